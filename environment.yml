@@ -1,0 +1,33 @@
+name: pdebench
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - fenics-dolfinx=0.11
+  - mpich
+  - mpi4py
+  - petsc=*=*real*
+  - petsc4py
+  - libblas=*=*openblas
+  - numpy>=2
+  - scipy>=1.15
+  - numba>=0.61
+  - h5py
+  - matplotlib-base
+  - pandas
+  - openpyxl
+  - jinja2
+  - meshio
+  - pydantic>=2
+  - typer
+  - rich
+  - threadpoolctl
+  - psutil
+  - pymetis
+  - scikit-sparse
+  - pip
+  - hatchling
+  - pytest
+  - hypothesis
+  - ruff
+  - mypy

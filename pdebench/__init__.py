@@ -1,0 +1,33 @@
+"""Active subspaces of PDEs with many random inputs."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names resolve on first use, so that importing the package loads no DOLFINx, MPI, PETSc or Numba.
+_HOMES = {
+    "Diffusion": "pde.diffusion",
+    "Input": "core.inputs",
+    "InputError": "core.errors",
+    "Inputs": "core.inputs",
+    "Interrupted": "core.errors",
+    "Model": "core.model",
+    "PdebenchError": "core.errors",
+    "Run": "core.run",
+    "SampleError": "core.errors",
+    "active_subspace": "analysis.subspace",
+    "load": "storage.runfile",
+    "sample": "sampling.driver",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pdebench' has no attribute {name!r}")
+    return getattr(import_module(f"pdebench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Subspaces, intervals, the linear check and surrogates: arrays in, frozen results out."""

@@ -1,0 +1,1 @@
+"""Inputs, models, samples, settings and errors: what every other package shares."""

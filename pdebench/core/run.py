@@ -1,0 +1,79 @@
+"""A finished run: its samples, settings and estimates."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.core.errors import InputError
+from pdebench.core.inputs import Inputs
+from pdebench.core.results import Moments, Subspace
+from pdebench.core.samples import COLUMNS, Rows, Samples, rows_per_chunk, spans
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """The samples of a stored run stay on disk until `x`, `f`, `gradients` or `weights` is used."""
+
+    rows: Rows = field(repr=False)
+    inputs: Inputs = field(repr=False)
+    #: "model" (its identity), "details", "method", "seed" and the other sampling settings
+    config: dict[str, Any]
+    #: 0 if rows are independent. Otherwise row i is in independent replicate i % replicates.
+    replicates: int
+    moments: Moments
+    #: None if the run has no gradients
+    subspace: Subspace | None = field(repr=False)
+    path: Path | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def x(self) -> Floats:
+        return self.rows.read("x", 0, len(self))
+
+    @cached_property
+    def f(self) -> Floats:
+        return self.rows.read("f", 0, len(self))
+
+    @cached_property
+    def gradients(self) -> Floats:
+        return self.rows.read("gradients", 0, len(self))
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.rows.read("weights", 0, len(self))
+
+    @property
+    def space(self) -> Subspace:
+        """The active subspace, for callers that cannot do without one."""
+        if self.subspace is None:
+            raise InputError("this run has no gradients, so it has no eigenpairs; use the linear check")
+        return self.subspace
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.subspace.warnings if self.subspace else ()
+
+    @property
+    def reliable(self) -> bool:
+        return not self.warnings
+
+    def typical(self, limit: int | None = None) -> Samples:
+        """Up to `limit` rows that follow the inputs' own density, for plots and fits that take no weights.
+
+        Importance-sampled rows are thinned by rejection; rows of equal weight are all kept.
+        """
+        chance = self.weights / self.weights.max()
+        kept = np.flatnonzero(np.random.default_rng(0).random(len(self)) < chance)[:limit]
+        parts: dict[str, list[Floats]] = {column: [] for column in COLUMNS[:3]}
+        for start, stop in spans(kept[-1] + 1, rows_per_chunk(len(self.inputs))):
+            wanted = kept[(kept >= start) & (kept < stop)] - start
+            for column, pieces in parts.items():
+                pieces.append(self.rows.read(column, start, stop)[wanted])
+        x, f, gradients = (np.concatenate(pieces) for pieces in parts.values())
+        return Samples(x, f, gradients, np.ones(len(kept)))

@@ -1,0 +1,47 @@
+"""Evaluated samples, in memory or behind a reader that streams them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from pdebench.core.arrays import Floats, Integers
+
+COLUMNS = ("x", "f", "gradients", "weights")
+
+
+class Rows(Protocol):
+    """Samples that may be too many to hold at once."""
+
+    def __len__(self) -> int: ...
+
+    def read(self, column: str, start: int, stop: int) -> Floats:
+        """Rows [start, stop) of one of COLUMNS."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Samples in memory, in normalised units. E[h] is estimated by the mean of weights * h."""
+
+    x: Floats  # (n, m)
+    f: Floats  # (n,)
+    gradients: Floats  # (n, m), or (n, 0) if there are none
+    weights: Floats  # (n,)
+
+    def __len__(self) -> int:
+        return len(self.f)
+
+    def __getitem__(self, rows: slice | Integers) -> "Samples":
+        return Samples(*(getattr(self, column)[rows] for column in COLUMNS))
+
+    def read(self, column: str, start: int, stop: int) -> Floats:
+        return getattr(self, column)[start:stop]
+
+
+def spans(count: int, step: int) -> Iterator[tuple[int, int]]:
+    """Cut range(count) into (start, stop) pairs of at most `step`."""
+    return ((start, min(start + step, count)) for start in range(0, count, step))
+
+
+def rows_per_chunk(columns: int) -> int:
+    """How many rows make about 16 MB: enough for BLAS and the disk, yet small beside the process."""
+    return max(1, 2**21 // max(columns, 1))

@@ -1,0 +1,78 @@
+"""The base of all settings, which flags, config files and Python arguments go through alike."""
+
+import difflib
+import numbers
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from pdebench.core.errors import InputError
+
+
+def to_number(value: Any) -> float:
+    """A number, or its text, which may be a fraction such as 1/64."""
+    try:
+        if isinstance(value, bool):
+            raise TypeError
+        return float(Fraction(value) if isinstance(value, str) and "/" in value else value)
+    except (TypeError, ValueError, ZeroDivisionError, OverflowError):
+        raise ValueError("should be a number") from None
+
+
+def to_whole(value: Any) -> int:
+    """A whole number, or its text, which may be written like 1e6."""
+    if isinstance(value, str) and value.isdecimal():
+        return int(value)
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        return int(value)
+    number = to_number(value)
+    if not number.is_integer():
+        raise ValueError("should be a whole number")
+    return int(number)
+
+
+def to_share(value: Any) -> float:
+    """A number, or a percentage such as 5%."""
+    if isinstance(value, str) and value.endswith("%"):
+        return to_number(value[:-1]) / 100
+    return to_number(value)
+
+
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(to_number)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(to_number)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(to_whole)]
+Seed = Annotated[int, Field(ge=0), BeforeValidator(to_whole)]
+Share = Annotated[float, Field(gt=0, lt=1, allow_inf_nan=False), BeforeValidator(to_share)]
+
+
+def unknown_setting(key: str, known: Iterable[str]) -> str:
+    known = sorted(known)
+    close = difflib.get_close_matches(key.lower(), known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"the settings are {', '.join(known)}"
+    return f"unknown setting {key!r}; {hint}"
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """Validate `values`, raising InputError with one plain clause for each fault."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise InputError("; ".join(map(cls._explain, error.errors()))) from None
+
+    @classmethod
+    def _explain(cls, fault: Any) -> str:
+        message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if not fault["loc"]:
+            return message
+        key = str(fault["loc"][0])
+        if fault["type"] == "extra_forbidden":
+            return unknown_setting(key, cls.model_fields)
+        if fault["type"] == "missing":
+            return f"{key} is required"
+        return f"{key} {message}, not {fault['input']!r}"

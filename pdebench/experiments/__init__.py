@@ -1,0 +1,1 @@
+"""The published experiments, written over the public API."""

@@ -1,0 +1,1 @@
+"""Users' Python functions and external commands as models."""

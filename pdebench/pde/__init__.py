@@ -1,0 +1,1 @@
+"""Meshes, random fields and the diffusion problem."""

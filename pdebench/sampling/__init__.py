@@ -1,0 +1,1 @@
+"""Point streams, importance sampling and the parallel driver."""

@@ -1,0 +1,1 @@
+"""Solvers of the discrete problem and its adjoint, behind one interface."""
