@@ -1,0 +1,93 @@
+"""One self-contained HTML page, with its figures and tables also saved as files beside it."""
+
+import base64
+import numbers
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from pdebench import __version__
+from pdebench.report.style import mark_unreliable
+from pdebench.storage.atomic import atomic_path
+from pdebench.storage.export import write_csv
+
+DOTS_PER_INCH = 200
+
+
+def _cell(value: Any) -> dict[str, Any]:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        return {"text": "" if value is None else str(value), "number": False}
+    return {"text": f"{value:,}" if isinstance(value, numbers.Integral) else f"{value:.4g}", "number": True}
+
+
+class Report:
+    """Collects blocks in order. All text is escaped; `name` is a file's stem in figures/ or tables/."""
+
+    def __init__(self, title: str, folder: str | os.PathLike[str]) -> None:
+        self.title = title
+        self.folder = Path(folder)
+        self._blocks: list[dict[str, Any]] = []
+
+    def section(self, title: str) -> None:
+        self._blocks.append({"kind": "section", "text": title, "anchor": f"section-{len(self._blocks)}"})
+
+    def subsection(self, title: str) -> None:
+        self._blocks.append({"kind": "subsection", "text": title})
+
+    def text(self, text: str) -> None:
+        self._blocks.append({"kind": "text", "text": text})
+
+    def warning(self, text: str) -> None:
+        self._blocks.append({"kind": "warning", "text": text})
+
+    def figure(self, name: str, figure: Figure, caption: str, warnings: Iterable[str] = ()) -> None:
+        """Save `figure` as PNG and PDF and embed it. `warnings` are written on the figure itself."""
+        mark_unreliable(figure, warnings)
+        png, pdf = (self.folder / "figures" / f"{name}.{suffix}" for suffix in ("png", "pdf"))
+        with atomic_path(png) as temporary:
+            figure.savefig(temporary, dpi=DOTS_PER_INCH)
+            image = base64.b64encode(temporary.read_bytes()).decode()
+        # The layout is settled, and would cost as much again as the drawing.
+        figure.set_layout_engine(None)
+        # Journals refuse the default Type 3 fonts.
+        with atomic_path(pdf) as temporary, matplotlib.rc_context({"pdf.fonttype": 42}):
+            figure.savefig(temporary, dpi=DOTS_PER_INCH, metadata={"CreationDate": None})
+        if not self._blocks or self._blocks[-1]["kind"] != "figures":
+            self._blocks.append({"kind": "figures", "figures": []})
+        self._blocks[-1]["figures"].append(
+            {"name": name, "image": image, "caption": caption, "inches": figure.get_figwidth()}
+        )
+
+    def table(
+        self, name: str, header: Sequence[str], rows: Iterable[Sequence[Any]], caption: str, shown: int = 200
+    ) -> None:
+        """Show the first rows with numbers to four digits, and save all rows and digits as CSV."""
+        rows = [list(row) for row in rows]
+        write_csv(self.folder / "tables" / f"{name}.csv", header, rows)
+        if len(rows) > shown:
+            caption += f" These are the first {shown} of {len(rows):,} rows."
+        cells = [[_cell(value) for value in row] for row in rows[:shown]]
+        self._blocks.append(
+            {"kind": "table", "name": name, "header": header, "rows": cells, "caption": caption}
+        )
+
+    def write(self) -> Path:
+        """Write report.html, and return its path."""
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("pdebench.report", "."),
+            autoescape=True,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        page = templates.get_template("page.html").render(
+            title=self.title, blocks=self._blocks, version=__version__
+        )
+        path = self.folder / "report.html"
+        with atomic_path(path) as temporary:
+            temporary.write_text(page, encoding="utf-8")
+        return path

@@ -1,0 +1,79 @@
+"""The look that all figures share. Nothing here touches pyplot or Matplotlib's global settings."""
+
+import math
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+
+# Okabe and Ito's palette, which stays distinct under the common colour-vision deficiencies.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+GREY = "#555555"
+WARNING = "#A33A00"
+PANEL_INCHES = (3.6, 2.9)
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+def new_figure(rows: int = 1, columns: int = 1) -> tuple[Figure, Any]:
+    """A figure and its axes, which are shaped as `matplotlib.pyplot.subplots` shapes them."""
+    width, height = PANEL_INCHES
+    figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
+    axes = figure.subplots(rows, columns)
+    for ax in figure.axes:
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.set_prop_cycle(color=COLOURS)
+        ax.tick_params(labelsize=9)
+        ax.ticklabel_format(scilimits=(-3, 4))
+    return figure, axes
+
+
+def literal(text: object) -> str:
+    """Users' text for a label: a `$` stays a dollar sign and does not start mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def subscript(number: int) -> str:
+    return str(number).translate(_SUBSCRIPTS)
+
+
+def _plain_label(value: float, _position: int) -> str:
+    return f"{value:g}"
+
+
+def _log_label(value: float, _position: int) -> str:
+    digits, exponent = f"{value:.3e}".split("e")
+    power = f"10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+    return power if float(digits) == 1 else f"{float(digits):g}×{power}"
+
+
+def log_scale(ax: Axes, which: str = "y") -> Axes:
+    """Make axis "x" or "y" logarithmic, once its data are drawn.
+
+    Labels are plain Unicode and minor ticks are few, because those two take most of a log plot's time.
+    """
+    ax.set(**{f"{which}scale": "log"})
+    axis: Axis = getattr(ax, f"{which}axis")
+    low, high = sorted(axis.get_view_interval())
+    decades = math.log10(high) - math.log10(low)
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2 else (1,), numticks=8))
+    axis.set_major_formatter(FuncFormatter(_plain_label if low > 1e-3 and high < 1e4 else _log_label))
+    axis.set_minor_locator(NullLocator())
+    axis.set_minor_formatter(NullFormatter())
+    return ax
+
+
+def mark_unreliable(figure: Figure, reasons: Iterable[str]) -> None:
+    """Write under the panels why they cannot be trusted, so that the reasons travel with the picture."""
+    characters = int(figure.get_figwidth() * 15)
+    lines = [line for reason in reasons for line in textwrap.wrap(f"Unreliable: {reason}", characters)]
+    if lines:
+        figure.set_figheight(figure.get_figheight() + 0.14 * len(lines))
+        figure.supxlabel(literal("\n".join(lines)), color=WARNING, fontsize=8)
