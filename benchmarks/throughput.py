@@ -1,0 +1,74 @@
+"""Samples of f and its gradient per second on one core, beside the tuned library loops."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+import pdebench as pb
+from benchmarks.baselines import BLOCK, AssemblyMap, Baseline, DolfinxLoop, Problem, write_unstructured_square
+from benchmarks.harness import execute, figure, points, run_cases, scratch, seconds_per_sample
+
+NAMES = {DolfinxLoop: "tuned DOLFINx loop", AssemblyMap: "assembly map"}
+
+
+def require_agreement(model: pb.Diffusion, baseline: Baseline) -> None:
+    x = points(2)
+    tolerance = 1e-8 if baseline.solver_name.startswith("CG") else 1e-10
+    for ours, theirs in zip(model.evaluate(x), baseline.evaluate(x), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * np.abs(theirs).max())
+
+
+def compare(
+    mesh: int | str, targets: dict[type[Baseline], float], steps: tuple[int, int] = (BLOCK, 16)
+) -> None:
+    """`steps` are the fewest points that the product and a baseline get in one call."""
+    model, problem = pb.Diffusion(mesh=mesh, threads=1), Problem(mesh)
+    baselines = [kind(problem) for kind in targets]
+    for baseline in baselines:
+        require_agreement(model, baseline)
+    entries = [(model.evaluate, steps[0]), *((baseline.evaluate, steps[1]) for baseline in baselines)]
+    ours, *theirs = seconds_per_sample(*entries, rounds=3 if mesh == 512 else 5)
+    figure(f"pdebench ({model.solver_name})", 1e3 * ours, "ms")
+    for baseline, time in zip(baselines, theirs, strict=True):
+        name = NAMES[type(baseline)]
+        figure(f"{name} ({baseline.solver_name})", 1e3 * time, "ms")
+        figure(f"speed-up over the {name}", time / ours, "×", at_least=targets[type(baseline)])
+
+
+def unstructured() -> None:
+    with scratch() as folder:
+        compare(str(write_unstructured_square(folder / "square.msh")), {DolfinxLoop: 8})
+
+
+def single() -> None:
+    def one_by_one(evaluate: Callable) -> tuple[Callable, int]:
+        return (lambda x: [evaluate(row[None]) for row in x]), 1
+
+    model, loop = pb.Diffusion(threads=1), DolfinxLoop(Problem(128))
+    ours, theirs = seconds_per_sample(one_by_one(model.evaluate), one_by_one(loop.evaluate))
+    figure("pdebench, one sample a call", 1e3 * ours, "ms")
+    figure(f"tuned DOLFINx loop ({loop.solver_name})", 1e3 * theirs, "ms")
+    figure("speed-up", theirs / ours, "×", at_least=1.5)
+
+
+def avx2() -> None:
+    """The headline case with Numba, but not the baseline's BLAS, kept from wider vectors."""
+    limits = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    code = "from benchmarks.throughput import *; compare(128, {DolfinxLoop: 0})"
+    print(execute(sys.executable, "-c", code, OMP_NUM_THREADS="1", **limits), end="")
+
+
+CASES = {
+    "mesh32": partial(compare, 32, {DolfinxLoop: 25, AssemblyMap: 0}, (16 * BLOCK, BLOCK)),
+    "mesh128": partial(compare, 128, {DolfinxLoop: 20, AssemblyMap: 10}, (BLOCK, BLOCK)),
+    "mesh512": partial(compare, 512, {DolfinxLoop: 8}, (16, 4)),
+    "unstructured": unstructured,
+    "cube24": partial(compare, "cube:24", {DolfinxLoop: 3}, (16, 8)),
+    "single": single,
+    "avx2": avx2,
+}
+
+if __name__ == "__main__":
+    run_cases(__doc__, CASES)
