@@ -44,7 +44,7 @@ def _no_groups(path: Path, is_xdmf: bool) -> str:
     remedy = (
         f"write tagged facets into it, or into {path.stem}_facets{path.suffix} beside it"
         if is_xdmf
-        else 'add groups such as Physical Curve("dirichlet") and Physical Curve("output"), or Physical Surface '
-        "in 3D; in MSH 2.2, Mesh.SaveAll erases them"
+        else 'add groups such as Physical Curve("dirichlet") and Physical Curve("output"), or '
+        "Physical Surface in 3D; in MSH 2.2, Mesh.SaveAll erases them"
     )
     return f"it has no physical groups on its boundary, so the Dirichlet boundary cannot be chosen; {remedy}"
