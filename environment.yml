@@ -1,33 +1,40 @@
 name: pdebench
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   - python=3.12
+  # The solver stack. DOLFINx changes its interface with each minor release.
   - fenics-dolfinx=0.11
-  - mpich
-  - mpi4py
-  - petsc=*=*real*
+  - mpich>=4.3,<6
+  - mpi4py=4
+  - petsc * *real*
   - petsc4py
-  - libblas=*=*openblas
-  - numpy>=2
-  - scipy>=1.15
-  - numba>=0.61
-  - h5py
-  - matplotlib-base
-  - pandas
-  - openpyxl
-  - jinja2
-  - meshio
-  - pydantic>=2
-  - typer
-  - rich
-  - threadpoolctl
-  - psutil
-  - pymetis
-  - scikit-sparse
-  - pip
+  - libblas * *openblas # BLIS, which may be chosen otherwise, is much slower here
+  - numba>=0.61,<0.69 # the batched solver uses its low-level extension interface
+  # The rest of pyproject.toml's dependencies
+  - h5py=3
+  - jinja2=3
+  - matplotlib-base>=3.8,<4
+  - meshio>=5.3.5,<6
+  - numpy=2
+  - openpyxl=3
+  - pandas>=2.2,<4
+  - psutil>=5.9
+  - pydantic>=2.7,<3
+  - pymetis>=2025.2
+  - rich>=13
+  - scipy>=1.15,<2
+  - threadpoolctl>=3.5,<4
+  - typer>=0.16,<1
+  # Installing, testing and benchmarking. New releases of the linters bring new findings.
+  - editables
   - hatchling
-  - pytest
   - hypothesis
-  - ruff
-  - mypy
+  - mypy=1.20
+  - pip
+  - pytest>=8
+  - ruff=0.16
+  - scikit-sparse=0.5
+  - pip:
+      - import-linter>=2.5,<3
