@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from pdebench.core.errors import InputError
 from pdebench.pde.fields.field import MAX_TERMS, Box, RandomField
+from pdebench.pde.fields.isotropic import IsotropicField
 from pdebench.pde.fields.separable import SeparableField
 from pdebench.pde.settings import FieldSettings
 
@@ -19,9 +20,7 @@ def build_field(settings: FieldSettings, lower: ArrayLike, upper: ArrayLike) -> 
     if settings.terms > MAX_TERMS:
         raise InputError(f"terms is limited to {MAX_TERMS:,}, not {settings.terms:,}")
     box = _box(settings, np.asarray(lower, dtype=float), np.asarray(upper, dtype=float))
-    if settings.kernel != "separable":
-        raise InputError(f"the {settings.kernel} kernel is not available")
-    return SeparableField(settings, box)
+    return (SeparableField if settings.kernel == "separable" else IsotropicField)(settings, box)
 
 
 def _box(settings: FieldSettings, lower: np.ndarray, upper: np.ndarray) -> Box:

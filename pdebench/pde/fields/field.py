@@ -78,8 +78,8 @@ def count_for_share(shares: Floats, wanted: float) -> int | None:
     return count if count <= len(shares) else None
 
 
-def share_out_of_reach(wanted: float, shares: Floats) -> InputError:
+def share_out_of_reach(wanted: float, shares: Floats, limit: int) -> InputError:
     return InputError(
-        f"{100 * wanted:.12g}% of the variance needs more than the limit of {len(shares):,} terms, "
-        f"which keep {100 * shares.sum():.4g}%; ask for a smaller share, or give terms as a count"
+        f"{100 * wanted:.12g}% of the variance needs more than the limit of {limit:,} terms (the first "
+        f"{len(shares):,} keep {100 * shares.sum():.4g}%); ask for a smaller share, or give terms as a count"
     )

@@ -45,7 +45,7 @@ class SeparableField(RandomField):
         if isinstance(settings.terms, float):
             needed = count_for_share(shares, settings.terms)
             if needed is None:
-                raise share_out_of_reach(settings.terms, shares)
+                raise share_out_of_reach(settings.terms, shares, MAX_TERMS)
             count = needed
         #: (terms, d) the index of each mode's factor along each axis
         self.indices = indices[:count]
