@@ -19,6 +19,7 @@ _HOMES = {
     "active_subspace": "analysis.subspace",
     "load": "storage.runfile",
     "sample": "sampling.driver",
+    "taylor_test": "experiments.taylor",
 }
 __all__ = list(_HOMES)
 
