@@ -6,10 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pdebench.core.arrays import Floats, finite_matrix
+from pdebench.core.arrays import Floats, Integers, finite_matrix
 from pdebench.core.errors import InputError
 
 CLEAR, WEAK, NONE = "clear linear trend", "weak linear trend", "no linear trend"
+IN_LOG = " in log f"
+_MEANINGS = {
+    CLEAR: "One direction explains most of the output's variation.",
+    WEAK: "The direction w explains only part of the output's variation.",
+    NONE: "The weights mean nothing; more samples, or gradients, may still find a subspace.",
+}
 #: The leave-one-out R² from which a trend is weak, and from which it is clear
 WEAK_R2, CLEAR_R2 = 0.1, 0.6
 #: A few rows can line up by luck, so a trend must also pass the F test at this level.
@@ -37,6 +43,25 @@ class LinearCheck:
     better_log_r2_loo: float | None
     active: Floats = field(repr=False)  # (n,), wᵀx
     f: Floats = field(repr=False)  # (n,), never the logarithm
+
+    @property
+    def ranking(self) -> Integers:
+        """The inputs' positions, largest weight first."""
+        return np.argsort(-np.abs(self.w), kind="stable")
+
+    def findings(self, output: str = "f") -> list[str]:
+        """The result in sentences, for summaries and reports."""
+        sentences = [
+            f"Linear fit of {'log ' * self.log}{output} on {len(self.w)} inputs, "
+            f"from {len(self.f):,} samples: R² = {self.r2:.4f} in-sample and {self.r2_loo:.4f} leave-one-out.",
+            f"Verdict: {self.verdict}. {_MEANINGS[self.verdict.removesuffix(IN_LOG)]}",
+        ]
+        if self.better_log_r2_loo is not None:
+            sentences.append(
+                f"log {output} fits much better (leave-one-out R² = {self.better_log_r2_loo:.4f}); "
+                "use --log for its weights."
+            )
+        return sentences
 
     def angle_to(self, direction: Floats) -> float:
         """Degrees, from 0 to 90, between w and the line along `direction`."""
@@ -163,7 +188,7 @@ def linear_check(
         logged = design.fit(np.log(values / size))
         if logged.verdict == CLEAR and fit.r2_loo < 0.99 and 1 - logged.r2_loo < (1 - fit.r2_loo) / 2:
             better_log_r2_loo = logged.r2_loo
-            verdict = CLEAR if fit.verdict == CLEAR else f"{CLEAR} in log f"
+            verdict = CLEAR if fit.verdict == CLEAR else CLEAR + IN_LOG
 
     w = fit.slope / (np.linalg.norm(fit.slope) or 1.0)
     lower, upper = design.weight_intervals(fit, seed).T

@@ -1,0 +1,123 @@
+"""What users' functions and commands share: physical units, the chain rule and finite differences."""
+
+from abc import abstractmethod
+from decimal import Decimal
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from pdebench.core.arrays import Floats, finite_matrix
+from pdebench.core.errors import InputError, SampleError
+from pdebench.core.model import Model
+from pdebench.core.schema import Count, Positive, Settings
+from pdebench.storage.bounds import inputs_from
+
+#: f, and its gradient (m,) by the physical inputs if the model gave one
+Answer = tuple[float, Floats | None]
+
+
+class Failure(Exception):
+    """One evaluation failed; the message says how."""
+
+
+class PointwiseSettings(Settings):
+    differences: bool = False
+    #: In normalised units. Two steps must fit between the centre and a bound.
+    step: Annotated[Positive, Field(le=0.5)] | None = None
+    threads: Count | None = None
+
+
+class Pointwise(Model):
+    """A model that takes one point at a time, in physical units."""
+
+    default_step: float
+
+    def __init__(self, inputs: Any, settings: PointwiseSettings) -> None:
+        self.inputs = inputs_from(inputs)
+        self.differences = settings.differences or settings.step is not None
+        self.step = settings.step or self.default_step
+
+    @abstractmethod
+    def answer(self, x: Floats, with_gradient: bool) -> Answer:
+        """Evaluate at one physical point (m,), or raise Failure."""
+
+    def identity(self) -> dict[str, Any]:
+        return {"differences": self.step} if self.differences else {}
+
+    def details(self) -> dict[str, Any]:
+        note = f"Gradients, where used, are finite differences with step {self.step:g} in normalised units."
+        return {"notes": [note] if self.differences else []}
+
+    def values(self, x: ArrayLike) -> Floats:
+        points = finite_matrix(x, "x", len(self.inputs))
+        return np.array([self._checked(row, z, False)[0] for row, z in enumerate(points)], dtype=float)
+
+    def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
+        points = finite_matrix(x, "x", len(self.inputs))
+        f, gradients = np.empty(len(points)), np.empty(points.shape)
+        for row, z in enumerate(points):
+            f[row], gradient = self._checked(row, z, not self.differences)
+            if self.differences:
+                gradient = self._differences(row, z, f[row])
+            elif gradient is None:
+                raise InputError(
+                    "the model gives a value but no gradient; ask for finite differences (--differences), "
+                    "or use the gradient-free check (pdebench check)"
+                )
+            gradients[row] = gradient
+        return f, gradients
+
+    def _checked(self, row: int, z: Floats, with_gradient: bool) -> Answer:
+        """The answer at a normalised point, with its gradient normalised too."""
+        x = self.inputs.to_physical(z)
+        try:
+            f, gradient = self.answer(x.copy(), with_gradient)
+            if not np.isfinite(f):
+                raise Failure(f"the model gave {f}")
+            if gradient is None or not with_gradient:
+                return f, None
+            if gradient.shape != x.shape:
+                raise Failure(f"the gradient has shape {gradient.shape}, but there are {len(x)} inputs")
+            if (bad := np.flatnonzero(~np.isfinite(gradient))).size:
+                raise Failure(f"the derivative by {self.inputs.names[bad[0]]} is {gradient[bad[0]]}")
+        except Failure as failure:
+            raise self._error(row, z, str(failure)) from failure.__cause__
+        return f, gradient * self.inputs.stretch(x)
+
+    def _error(self, row: int, z: Floats, cause: str) -> SampleError:
+        x = self.inputs.to_physical(z).tolist()
+        point = ", ".join(f"{name}={value!r}" for name, value in zip(self.inputs.names, x, strict=True))
+        return SampleError(row, f"{cause}\nIts inputs were {point}")
+
+    def _differences(self, row: int, z: Floats, f: float) -> Floats:
+        """Second-order differences: central, or one-sided and inward within a step of a bound."""
+        gradient, seen = np.empty(len(z)), [f]
+
+        def moved(k: int, step: float) -> float:
+            point = z.copy()
+            point[k] += step
+            seen.append(self._checked(row, point, False)[0])
+            return seen[-1]
+
+        for k, at_bound in enumerate(self.inputs.bounded & (np.abs(z) + self.step > 1)):
+            if at_bound:
+                inward = -np.sign(z[k]) * self.step
+                gradient[k] = (4 * (moved(k, inward) - f) - (moved(k, 2 * inward) - f)) / (2 * inward)
+            else:
+                gradient[k] = (moved(k, self.step) - moved(k, -self.step)) / (2 * self.step)
+        # At a round point an exact answer can be round too.
+        if (z != z.round(6)).any() and 0 < np.ptp(seen) < 50 * _last_digit(seen):
+            raise self._error(
+                row,
+                z,
+                f"the output ({float(f)!r}) has too few digits for finite differences with step "
+                f"{self.step:g}; give more digits, or a larger --step",
+            )
+        return gradient
+
+
+def _last_digit(values: list[float]) -> float:
+    """The place value of the last decimal digit that any of the values uses."""
+    return 10.0 ** min(int(Decimal(repr(float(value))).normalize().as_tuple().exponent) for value in values)

@@ -1,0 +1,112 @@
+"""Running an external program with a time limit, and leaving none of its processes behind."""
+
+import os
+import signal
+import subprocess
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from pdebench.models.pointwise import Failure
+
+# With these, a program that uses MPI would try to join the job that launched pdebench.
+_LAUNCHER_PREFIXES = (
+    "PMI_",
+    "PMIX_",
+    "HYDI_",
+    "MPI_LOCAL",
+    "OMPI_COMM_WORLD_",
+    "OMPI_MCA_ess",
+    "OMPI_MCA_orte",
+    "MV2_COMM_WORLD_",
+    "SLURM_STEP_NUM_TASKS",
+)
+_TAIL_BYTES = 2**20
+
+
+def tail(path: Path) -> str:
+    """The end of a file, which may be a log of any length."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        return file.read().decode("utf-8-sig", errors="replace")
+
+
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+class Launcher:
+    def __init__(self, timeout: float, one_core_each: bool) -> None:
+        self.timeout = timeout
+        self._defaults = {"OMP_NUM_THREADS": "1"} if one_core_each else {}
+        self._lock = threading.Lock()
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._cancellations = 0
+        self._this_thread = threading.local()
+
+    def begin(self) -> None:
+        """Start a series of runs on this thread. `cancel` also stops those of it that are yet to start."""
+        self._this_thread.cancellations = self._cancellations
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancellations += 1
+            for process in self._running:
+                _kill_group(process)
+
+    def run(self, arguments: list[str], folder: Path, stdin: Path, stdout: Path, stderr: Path) -> None:
+        """Raise Failure unless the program exits with status 0 in time."""
+        process = self._start(arguments, folder, stdin, stdout, stderr)
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            _kill_group(process)
+
+        # A timer, since Popen.wait polls when it has a timeout, which slows short commands.
+        timer = threading.Timer(min(self.timeout, threading.TIMEOUT_MAX), expire)
+        timer.daemon = True
+        try:
+            timer.start()
+            status = process.wait()
+        finally:
+            timer.cancel()
+            _kill_group(process)
+            process.wait()
+            with self._lock:
+                self._running.discard(process)
+        if status == 0:
+            return
+        if expired.is_set():
+            cause = f"timed out: it passed the time limit of {self.timeout:g} s (--timeout) and was killed"
+        elif status < 0:
+            cause = f"was killed by signal {-status} ({signal.strsignal(-status)})"
+        else:
+            cause = f"exited with status {status}"
+        last_words = "\n".join((tail(stderr).strip() or tail(stdout).strip()).splitlines()[-5:])[-1000:]
+        raise Failure(f"the command {cause}" + (f", after printing:\n{last_words}" if last_words else ""))
+
+    def _start(
+        self, arguments: list[str], folder: Path, stdin: Path, stdout: Path, stderr: Path
+    ) -> subprocess.Popen[bytes]:
+        inherited = {
+            key: value for key, value in os.environ.items() if not key.startswith(_LAUNCHER_PREFIXES)
+        }
+        with stdin.open("rb") as source, stdout.open("wb") as out, stderr.open("wb") as errors, self._lock:
+            if getattr(self._this_thread, "cancellations", self._cancellations) != self._cancellations:
+                raise Failure("the command was cancelled")
+            try:
+                process = subprocess.Popen(
+                    arguments,
+                    cwd=folder,
+                    env=self._defaults | inherited | {"PWD": str(folder)},
+                    stdin=source,
+                    stdout=out,
+                    stderr=errors,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise Failure(f"cannot start {arguments[0]}: {error.strerror}") from None
+            self._running.add(process)
+        return process

@@ -1,0 +1,129 @@
+"""The ways in which users describe inputs, in TOML, Python, flags and tables of bounds."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pdebench.core.errors import InputError
+from pdebench.core.inputs import BOUNDED, Input, Inputs
+from pdebench.core.schema import to_number, unknown_setting
+
+MAX_INPUTS = 10_000
+
+_SYNONYMS = {
+    "name": "name input parameter param variable column",
+    "lower": "lower low lo min minimum lowerbound lb",
+    "upper": "upper high hi max maximum upperbound ub",
+    "distribution": "distribution dist scale type prior",
+    "nominal": "nominal",
+    "percent": "percent percentage pct",
+    "mean": "mean",
+    "std": "std sd stdev",
+    "mu": "mu",
+    "sigma": "sigma",
+    "median": "median",
+}
+_KEYS = {word: key for key, words in _SYNONYMS.items() for word in words.split()}
+_DISTRIBUTIONS = {"log": "loguniform", "linear": "uniform", "lin": "uniform", "gaussian": "normal"}
+_NEEDS = {
+    "normal": "mean and std, or nominal and percent",
+    "lognormal": "mu and sigma (of ln x), median and sigma, or mean and std (of x)",
+}
+
+
+def _letters(text: object) -> str:
+    return re.sub("[^a-z]", "", str(text).lower())
+
+
+def spec_key(word: str) -> str | None:
+    """The parameter that a key or column heading stands for."""
+    return _KEYS.get(_letters(word))
+
+
+def _fields_of(spec: Any) -> Mapping[str, Any]:
+    """Spell out the short forms: [lower, upper], "lower:upper" and "nominal ± percent%"."""
+    if isinstance(spec, Mapping):
+        return spec
+    if isinstance(spec, str):
+        if around := re.fullmatch(r"(.+?)(?:±|\+/?-)(.+)%\s*", spec):
+            return {"nominal": around[1], "percent": around[2]}
+        spec = spec.split(":")
+    if hasattr(spec, "__len__") and len(spec) in (2, 3):
+        return dict(zip(("lower", "upper", "distribution"), spec, strict=False))
+    raise ValueError('should be [lower, upper], "nominal ± percent%", or a table of parameters')
+
+
+def _parameters(distribution: str, given: dict[str, float]) -> tuple[float, float]:
+    """`Input`'s a and b."""
+    keys = set(given)
+    if keys == {"nominal", "percent"} and distribution != "lognormal":
+        nominal, reach = given["nominal"], abs(given["nominal"]) * given["percent"] / 100
+        if not reach > 0:
+            raise ValueError("nominal ± percent needs a nominal value other than 0 and a positive percentage")
+        return (nominal, reach) if distribution == "normal" else (nominal - reach, nominal + reach)
+    if distribution not in _NEEDS and keys - {"nominal"} == {"lower", "upper"}:
+        return given["lower"], given["upper"]
+    if distribution in _NEEDS and keys == {"mu", "sigma"}:
+        return given["mu"], given["sigma"]
+    if distribution == "normal" and keys in ({"mean", "std"}, {"mean", "sigma"}):
+        return given["mean"], given.get("std", given.get("sigma", math.nan))
+    if distribution == "lognormal" and keys in ({"median", "sigma"}, {"mean", "std"}):
+        if min(given.values()) <= 0:
+            raise ValueError(f"{' and '.join(given)} must be positive")
+        if "median" in given:
+            return math.log(given["median"]), given["sigma"]
+        variance = math.log1p((given["std"] / given["mean"]) ** 2)
+        return math.log(given["mean"]) - variance / 2, math.sqrt(variance)
+    needs = _NEEDS.get(distribution, "lower and upper, or nominal and percent")
+    raise ValueError(f"a {distribution} input needs {needs}, but has {', '.join(given) or 'none of them'}")
+
+
+def input_from_spec(name: str, spec: Any) -> Input:
+    given: dict[str, float] = {}
+    distribution = None
+    try:
+        for word, value in _fields_of(spec).items():
+            key = spec_key(word)
+            if key is None:
+                raise ValueError(unknown_setting(str(word), _SYNONYMS))
+            if key == "distribution":
+                distribution = _DISTRIBUTIONS.get(_letters(value), _letters(value))
+            elif key != "name":
+                given[key] = _number(key, value)
+        distribution = distribution or ("normal" if "mean" in given else "uniform")
+        known = distribution in (*BOUNDED, *_NEEDS)
+        a, b = _parameters(distribution, given) if known else (0.0, 1.0)  # Input names the choices
+    except ValueError as error:
+        raise InputError(f"input {name!r}: {error}") from None
+    return Input(name, distribution, a, b)
+
+
+def _number(key: str, value: Any) -> float:
+    try:
+        return to_number(value.removesuffix("%") if key == "percent" and isinstance(value, str) else value)
+    except ValueError:
+        raise ValueError(f"{key} should be a number, not {value!r}") from None
+
+
+def inputs_from_spec(spec: Any) -> Inputs:
+    """Inputs from {name: description}, a list of descriptions, "a=0:1,b=5±10%", or a count on [-1, 1]."""
+    if isinstance(spec, Inputs):
+        return spec
+    if isinstance(spec, int | str) and str(spec).isdecimal():
+        if int(spec) > MAX_INPUTS:
+            raise InputError(f"{int(spec):,} inputs are more than the limit of {MAX_INPUTS:,}")
+        spec = [(-1, 1)] * int(spec)
+    if isinstance(spec, str):
+        parts = [part.partition("=") for part in spec.split(",")]
+        return Inputs(input_from_spec(name.strip(), text) for name, _, text in parts)
+    if isinstance(spec, Mapping):
+        return Inputs(input_from_spec(str(name), item) for name, item in spec.items())
+    if not (isinstance(spec, Sequence) or getattr(spec, "shape", None)):
+        raise InputError(f"inputs should be a count, or a table of names and ranges, not {spec!r}")
+
+    def named(k: int, item: Any) -> Input:
+        name = item.get("name") if isinstance(item, Mapping) else None
+        return item if isinstance(item, Input) else input_from_spec(str(name or f"x{k + 1}"), item)
+
+    return Inputs(named(k, item) for k, item in enumerate(spec))

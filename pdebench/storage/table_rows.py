@@ -1,0 +1,125 @@
+"""Choosing a table's rows, and refusing those with missing cells or in other units."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from pdebench.core.arrays import Floats, Integers
+from pdebench.core.errors import InputError
+from pdebench.core.inputs import Inputs
+from pdebench.storage.table_columns import listed
+from pdebench.storage.table_file import Table
+from pdebench.storage.table_layout import filled_width
+
+#: How far past a bound, in half-ranges, rounding to a few digits may put a value
+ROUNDING = 1e-5
+#: No sample of a normal input lies this many standard deviations out.
+FARTHEST_NORMAL = 8
+
+
+def chosen_rows(table: Table, ranges: str | None) -> Integers:
+    """The rows in ranges such as "1-50,60-", which count the data rows from 1."""
+    count = len(table.values)
+    chosen = np.full(count, ranges is None)
+    for part in [] if ranges is None else ranges.split(","):
+        match = re.fullmatch(r"(\d+)(?:[-:](\d*))?", part.strip())
+        if not match:
+            raise InputError(f"rows should be ranges such as 1-50,60-, not {ranges!r}")
+        first, last = int(match[1]), int(match[1] if match[2] is None else match[2] or count)
+        if not 1 <= first <= last <= count:
+            raise InputError(f"rows {part} are not in {table.path}, whose rows run from 1 to {count}")
+        chosen[first - 1 : last] = True
+    return np.flatnonzero(chosen)
+
+
+class RowFilter:
+    """The rows still in use, and a note for each time that some were dropped."""
+
+    def __init__(self, table: Table, rows: Integers) -> None:
+        self.table = table
+        self.rows = rows
+        self.notes: list[str] = []
+
+    def values(self, columns: Sequence[int]) -> Floats:
+        return self.table.values[np.ix_(self.rows, columns)]
+
+    def _reject(self, faulty: np.ndarray, fault: str, example: str, remedy: str, drop: bool) -> None:
+        rows = self.rows[faulty]
+        subject = f"{len(rows):,} of {len(self.rows):,} rows"
+        if drop and not faulty.all():
+            self.notes.append(f"Dropped {subject} {fault}: row {listed(rows + 1)}.")
+            self.rows = self.rows[~faulty]
+            return
+        others = f" There are {subject} {fault}: rows {listed(rows + 1)}." if len(rows) > 1 else ""
+        advice = "" if faulty.all() else f" {remedy}, or choose rows with --rows."
+        raise InputError(f"{self.table.path}, {self.table.where(rows[0])}: {example}.{others}{advice}")
+
+    def require_complete(self, columns: Sequence[int], drop: bool) -> None:
+        missing = ~np.isfinite(self.values(columns))
+        faulty = missing.any(axis=1)
+        if not faulty.any():
+            return
+        first = faulty.argmax()
+        cells, column = self.table.cells(self.rows[first]), columns[missing[first].argmax()]
+        length = max(filled_width(cells), min(len(cells), self.table.width))
+        if length != self.table.width and missing[first].all():
+            example = f"it has {length} cells, but the table has {self.table.width} columns"
+        elif column < len(cells) and cells[column]:
+            example = (
+                f"{self.table.label(column)!r} holds {cells[column][:40]!r}, which is not a finite number"
+            )
+        else:
+            example = f"{self.table.label(column)!r} is missing"
+        self._reject(faulty, "with missing cells", example, "Fill it in, pass --drop-missing", drop)
+
+    def require_inside(self, columns: Sequence[int], inputs: Inputs, drop: bool) -> None:
+        x = self.values(columns)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            reach = np.abs(inputs.to_normalised(x))
+        outside = ~(reach <= np.where(inputs.bounded, 1 + ROUNDING, FARTHEST_NORMAL))
+        faulty = outside.any(axis=1)
+        if not faulty.any():
+            return
+        first = faulty.argmax()
+        k = outside[first].argmax()
+        allowed = (
+            f"the bounds [{inputs.lower[k]:.10g}, {inputs.upper[k]:.10g}]"
+            if inputs.bounded[k]
+            else "the reach of its distribution"
+        )
+        example = f"{inputs.names[k]!r} is {x[first, k]:.10g}, outside {allowed}"
+        remedy = "Correct the bounds or the units, pass --drop-outside"
+        self._reject(faulty, "outside the bounds", example, remedy, drop)
+
+    def require_together(self, columns: Sequence[int], drop: bool) -> None:
+        """With no bounds to go by, rows in other units show as a few values far from all the rest."""
+        x = self.values(columns)
+        apart = np.column_stack([_far_from_the_rest(column) for column in x.T])
+        faulty = apart.any(axis=1)
+        if not faulty.any():
+            return
+        first = faulty.argmax()
+        k = apart[first].argmax()
+        rest = x[~apart[:, k], k]
+        example = (
+            f"{self.table.label(columns[k])!r} is {x[first, k]:g}, far outside the other rows' "
+            f"{rest.min():g} to {rest.max():g}, as if in other units"
+        )
+        remedy = "Give the true ranges with --bounds, pass --drop-outside"
+        self._reject(faulty, "far from the rest", example, remedy, drop)
+
+
+def _far_from_the_rest(values: Floats) -> np.ndarray:
+    """(n,) flags for a minority beyond a gap that spans over 3/4 of the range."""
+    ordered = np.unique(values)
+    nobody = np.zeros(len(values), dtype=bool)
+    # Among few distinct values, as of a switch, such a gap is ordinary.
+    if len(ordered) < 10:
+        return nobody
+    scale = np.log(ordered) if ordered[0] > 0 else ordered
+    gap = np.diff(scale).argmax()
+    if scale[gap + 1] - scale[gap] <= 0.75 * (scale[-1] - scale[0]):
+        return nobody
+    below = values <= ordered[gap]
+    return below if below.mean() < 0.5 else ~below
