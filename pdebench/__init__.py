@@ -17,9 +17,17 @@ _HOMES = {
     "Run": "core.run",
     "SampleError": "core.errors",
     "active_subspace": "analysis.subspace",
+    "activity_scores": "analysis.activity",
+    "analyze": "analysis.study",
+    "export": "storage.export",
+    "extremes": "analysis.extremes",
+    "fit_ridge": "analysis.ridge_fit",
     "load": "storage.runfile",
+    "matching_inputs": "analysis.matching",
     "sample": "sampling.driver",
+    "surrogate_mean": "analysis.control_variate",
     "taylor_test": "experiments.taylor",
+    "write_report": "report.surrogate_report",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,91 @@
+"""A run's active directions, from all its rows and with some rows held out.
+
+Held-out errors are honest only if the held-out rows had no part in choosing the directions either.
+"""
+
+import numpy as np
+
+from pdebench.analysis.ridge import CannotFit, Scale
+from pdebench.core.arrays import Floats, largest_entry_positive
+from pdebench.core.errors import InputError
+from pdebench.core.run import Run
+from pdebench.core.samples import Samples, rows_per_chunk, spans
+
+#: A later gap is more often noise than structure, and needs many rows to fit.
+MAX_DEFAULT_DIMENSION = 3
+
+
+def checked_dimension(run: Run, dimension: int | None) -> int:
+    """The number of active variables: as asked, or at the eigenvalues' widest gap if that is early."""
+    if dimension is None:
+        suggested = run.subspace.dimension if run.subspace else 1
+        return suggested if 1 <= suggested <= MAX_DEFAULT_DIMENSION else 1
+    if not 1 <= dimension <= len(run.inputs):
+        raise InputError(f"dimension must be from 1 to the {len(run.inputs)} inputs, not {dimension}")
+    if dimension > 1 and run.subspace is None:
+        raise InputError(
+            f"without gradients there is only one active variable, so dimension cannot be {dimension}"
+        )
+    return dimension
+
+
+class Eigenvectors:
+    """The leading eigenvectors of C."""
+
+    def __init__(self, run: Run, dimension: int) -> None:
+        self._run = run
+        self.basis = run.space.eigenvectors[:, :dimension]
+
+    def without(self, rows: Samples) -> Floats:
+        """The basis (m, n) that the other rows give. Rows whose gradients were not read change nothing."""
+        from scipy.linalg import eigh
+
+        if not rows.gradients.size:
+            return self.basis
+        share = (rows.gradients.T * rows.weights) @ rows.gradients / len(self._run)
+        m, n = self.basis.shape
+        _, vectors = eigh(self._run.space.covariance - share, subset_by_index=(m - n, m - 1))
+        return largest_entry_positive(vectors[:, ::-1])
+
+
+class Slope:
+    """The linear check's w, for f or log |f|, streamed and weighted."""
+
+    def __init__(self, run: Run, scale: Scale) -> None:
+        m = len(run.inputs)
+        if len(run) < m + 3:
+            raise CannotFit(
+                f"{len(run)} rows without gradients are too few for {m} inputs; at least {m + 3} are needed"
+            )
+        self._scale, self._offset = scale, scale.forward(run.f).mean()
+        self._products = np.zeros((m + 2, m + 2))
+        for start, stop in spans(len(run), rows_per_chunk(m)):
+            self._products += self._outer(
+                run.rows.read("x", start, stop), run.f[start:stop], run.weights[start:stop]
+            )
+        if np.linalg.matrix_rank(self._products[:-1, :-1], hermitian=True, rtol=1e-12) <= m:
+            raise CannotFit("the inputs are collinear, so the slope of f is not determined")
+        self.slope = self._solve(self._products)
+        self.basis = self._unit(self.slope)
+
+    def _outer(self, x: Floats, f: Floats, weights: Floats) -> Floats:
+        values = self._scale.forward(f)
+        system = np.column_stack([np.ones(len(f)), x, values - self._offset]) * np.sqrt(weights)[:, None]
+        return system.T @ system
+
+    @staticmethod
+    def _solve(products: Floats) -> Floats:
+        from scipy.linalg import lstsq
+
+        # Holding rows out can make the rest collinear.
+        return lstsq(products[:-1, :-1], products[:-1, -1], cond=1e-13, lapack_driver="gelsy")[0][1:]
+
+    @staticmethod
+    def _unit(slope: Floats) -> Floats:
+        if not slope.any():
+            raise CannotFit("f has no linear trend at all, so there is no direction to follow")
+        return slope[:, None] / np.linalg.norm(slope)
+
+    def without(self, rows: Samples) -> Floats:
+        """The basis (m, 1) that the other rows give."""
+        return self._unit(self._solve(self._products - self._outer(rows.x, rows.f, rows.weights)))

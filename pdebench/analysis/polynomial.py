@@ -1,0 +1,45 @@
+"""Least-squares polynomials in a few variables."""
+
+import math
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+
+MAX_DEGREE = 12
+
+
+def term_count(variables: int, degree: int) -> int:
+    return math.comb(variables + degree, degree)
+
+
+class Polynomial:
+    """A weighted fit of values (k,) at points (k, n) in about [-1, 1]ⁿ, with weights (k,) of mean 1."""
+
+    def __init__(self, points: Floats, values: Floats, weights: Floats, degree: int) -> None:
+        self.description = f"polynomial of degree {degree}"
+        self._degree = degree
+        variables = points.shape[1]
+        terms = combinations_with_replacement(range(variables + 1), degree)
+        self._powers = np.array([np.bincount(term, minlength=variables + 1)[1:] for term in terms])
+        self._offset = values.mean()
+        scale = np.sqrt(weights)
+        system = np.column_stack([self._basis(points), values - self._offset]) * scale[:, None]
+        triangle = np.linalg.qr(system, mode="r")
+        # Inputs with few distinct levels leave high degrees undetermined.
+        self._inverse = np.linalg.pinv(triangle[:-1, :-1], rcond=1e-10)
+        self._coefficients = self._inverse @ triangle[:-1, -1]
+
+    def _basis(self, points: Floats) -> Floats:
+        basis = np.ones((len(self._powers), len(points)))
+        for coordinate, powers in zip(points.T, self._powers.T, strict=True):
+            basis *= np.polynomial.legendre.legvander(coordinate, self._degree).T[powers]
+        return basis.T
+
+    def __call__(self, points: Floats) -> Floats:
+        return self._offset + self._basis(points) @ self._coefficients
+
+    def spread(self, points: Floats) -> Floats:
+        """The standard deviation of a new value about the fit, in units of the residual's."""
+        return np.sqrt(1 + np.sum((self._basis(points) @ self._inverse) ** 2, axis=1))

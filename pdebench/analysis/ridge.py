@@ -1,0 +1,156 @@
+"""Ridge surrogates f(x) ≈ g(Wᵀx), and their predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pdebench.core.arrays import Floats, finite_matrix
+from pdebench.core.errors import InputError
+from pdebench.core.inputs import Inputs
+from pdebench.core.samples import Samples, spans
+
+#: Keeps far extrapolations of log f, and their squares, finite.
+_LARGEST_EXPONENT = 340.0
+#: Points farther out than this, in normalised units, are taken for a mix-up of units or columns.
+_FARTHEST_BOUNDED, _FARTHEST_NORMAL = 2.0, 40.0
+
+
+class CannotFit(InputError):
+    """The rows, rather than the settings, rule a surrogate out."""
+
+
+class Profile(Protocol):
+    """The function g, fitted at points in [-1, 1]ⁿ."""
+
+    description: str
+
+    def __call__(self, points: Floats) -> Floats: ...
+
+    def spread(self, points: Floats) -> Floats: ...
+
+
+def _in_blocks(function: Callable[[Floats], Floats], points: Floats) -> Floats:
+    """A profile's basis has hundreds of columns, so it is built for few rows at a time."""
+    values = np.empty(len(points))
+    for start, stop in spans(len(points), 4096):
+        values[start:stop] = function(points[start:stop])
+    return values
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What is fitted: f itself, or log |f| when all f have the sign `sign`. Both rise with f."""
+
+    log: bool = False
+    sign: float = 1.0
+
+    def forward(self, f: Floats) -> Floats:
+        return self.sign * np.log(self.sign * f) if self.log else f
+
+    def back(self, levels: Floats) -> Floats:
+        return self.sign * np.exp(np.minimum(self.sign * levels, _LARGEST_EXPONENT)) if self.log else levels
+
+    def __str__(self) -> str:
+        return "f" if not self.log else "log f" if self.sign > 0 else "log(-f)"
+
+
+@dataclass(frozen=True)
+class RidgeFunction:
+    """One fit. Its box, `centre` ± `reach`, is the range of the active variables that it was fitted on."""
+
+    basis: Floats  # (m, n)
+    centre: Floats  # (n,)
+    reach: Floats  # (n,)
+    profile: Profile
+
+    def boxed(self, y: Floats) -> Floats:
+        """(k, n) active variables -> coordinates in which the box is [-1, 1]ⁿ."""
+        return (y - self.centre) / self.reach
+
+    def levels(self, y: Floats) -> Floats:
+        """(k, n) active variables -> (k,) values on the fitted scale."""
+        return _in_blocks(self.profile, self.boxed(y))
+
+    def spread(self, y: Floats) -> Floats:
+        return _in_blocks(self.profile.spread, self.boxed(y))
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Predicted f, with the interval that holds 95% of true values. All arrays are (k,)."""
+
+    f: Floats
+    lower: Floats
+    upper: Floats
+    #: Outside the bounds or the sampled range of the active variables, where no error was measured
+    extrapolated: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Errors under the inputs' density, each row being predicted by a fit that never saw it."""
+
+    #: Mean of |error / f|; None if f changes sign or vanishes
+    relative_error: float | None
+    rms_error: float
+    #: On the fitted scale, where a few large values do not decide it
+    r2: float
+    predictions: Floats = field(repr=False)  # one for each of the ridge's samples
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """A surrogate of a run. `fit_ridge` makes one."""
+
+    inputs: Inputs = field(repr=False)
+    scale: Scale
+    function: RidgeFunction = field(repr=False)
+    #: Fit k saw none of the run's rows i with i % len(folds) == k, or of those replicates.
+    folds: tuple[RidgeFunction, ...] = field(repr=False)
+    #: The rows that it was fitted on
+    samples: Samples = field(repr=False)
+    held_out: HeldOut
+    #: Half the 95% interval on the fitted scale, where the fit itself is certain
+    half_width: float
+
+    @property
+    def basis(self) -> Floats:
+        """(m, n) directions in normalised units."""
+        return self.function.basis
+
+    @property
+    def dimension(self) -> int:
+        return self.basis.shape[1]
+
+    @property
+    def log(self) -> bool:
+        return self.scale.log
+
+    def __str__(self) -> str:
+        variables = "1 active variable" if self.dimension == 1 else f"{self.dimension} active variables"
+        return f"{self.function.profile.description} for {self.scale} in {variables}"
+
+    def predict(self, x: ArrayLike) -> Prediction:
+        """Predict at (k, m) points in the inputs' physical units."""
+        points = finite_matrix(x, "x", len(self.inputs))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            z = self.inputs.to_normalised(points)
+        astray = ~(np.abs(z) <= np.where(self.inputs.bounded, _FARTHEST_BOUNDED, _FARTHEST_NORMAL))
+        if astray.any():
+            row, column = np.argwhere(astray)[0]
+            raise InputError(
+                f"point {row + 1} has {self.inputs.names[column]} = {points[row, column]:g}, far outside "
+                "that input's range; points must be in physical units"
+            )
+        outside = (np.abs(z[:, self.inputs.bounded]) > 1 + 1e-9).any(axis=1)
+        found = self.predict_active(z @ self.basis)
+        return Prediction(found.f, found.lower, found.upper, found.extrapolated | outside)
+
+    def predict_active(self, y: Floats) -> Prediction:
+        """Predict at (k, n) values of the active variables."""
+        levels, margin = self.function.levels(y), self.half_width * self.function.spread(y)
+        f, lower, upper = (self.scale.back(levels + side * margin) for side in (0, -1, 1))
+        return Prediction(f, lower, upper, (np.abs(self.function.boxed(y)) > 1 + 1e-9).any(axis=1))

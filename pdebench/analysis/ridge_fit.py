@@ -1,0 +1,216 @@
+"""Fit a ridge surrogate, choosing its scale and flexibility by cross-validation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from pdebench.analysis.directions import Eigenvectors, Slope, checked_dimension
+from pdebench.analysis.kriging import LENGTHS, Kriging
+from pdebench.analysis.polynomial import MAX_DEGREE, Polynomial, term_count
+from pdebench.analysis.ridge import CannotFit, HeldOut, Profile, Ridge, RidgeFunction, Scale
+from pdebench.core.arrays import Floats, Integers
+from pdebench.core.errors import InputError
+from pdebench.core.run import Run
+from pdebench.core.samples import Samples, rows_per_chunk, spans
+from pdebench.core.schema import Count, Settings, to_whole
+
+#: A function of a few variables gains nothing from more rows than this.
+FIT_ROWS = 8192
+MAX_DIMENSION = 50
+_FOLDS = 8
+_LEAVE_ONE_OUT_ROWS = 32
+_MAX_TERMS, _MAX_CHOSEN_TERMS, _MAX_CHOSEN_DEGREE = 1000, 130, 8
+
+Fitter = Callable[[Floats, Floats, Floats], Profile]
+
+
+class RidgeSettings(Settings):
+    """None leaves the choice to the run: the eigenvalues' gap, or the held-out error."""
+
+    dimension: Annotated[int, Field(ge=1, le=MAX_DIMENSION), BeforeValidator(to_whole)] | None = None
+    surrogate: Literal["polynomial", "kriging"] = "polynomial"
+    degree: Annotated[Count, Field(le=MAX_DEGREE)] | None = None
+    log: bool | None = None
+
+    @model_validator(mode="after")
+    def _degree_goes_with_polynomial(self) -> Self:
+        if self.degree is not None and self.surrogate != "polynomial":
+            raise ValueError("a degree belongs to the polynomial surrogate, not to kriging")
+        return self
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One candidate's fits without each fold, and the levels (k,) that they predict for it."""
+
+    scale: Scale
+    basis: Floats
+    fitter: Fitter
+    folds: tuple[RidgeFunction, ...]
+    active: Floats  # (k, n), along the directions of the fit that left the row out
+    levels: Floats
+
+
+def fit_ridge(
+    run: Run,
+    dimension: int | None = None,
+    surrogate: str = "polynomial",
+    degree: int | None = None,
+    log: bool | None = None,
+) -> Ridge:
+    """Fit f or log f on the first `dimension` eigenvectors, or on the linear check's w without gradients."""
+    settings = RidgeSettings.checked(dimension=dimension, surrogate=surrogate, degree=degree, log=log)
+    dimension = checked_dimension(run, settings.dimension)
+    if np.ptp(run.f) == 0:
+        raise CannotFit("f is constant, so there is nothing for a surrogate to fit")
+    scales = _scales(run.f, settings.log)
+    rows, samples = _fit_rows(run)
+    fold = fold_of(run, rows, _fold_count(run))
+    fitters = _fitters(run, settings, dimension, len(rows) - int(np.bincount(fold).max()))
+    trials = list(_cross_validate(run, samples, fold, dimension, scales, fitters))
+    best = _simplest_adequate(trials, samples)
+    function = _fit(
+        best.basis, samples.x @ best.basis, best.scale.forward(samples.f), samples.weights, best.fitter
+    )
+    held_out, half_width = _held_out(best, samples), _half_width(best, samples, fold)
+    return Ridge(run.inputs, best.scale, function, best.folds, samples, held_out, half_width)
+
+
+def fold_of(run: Run, rows: Integers, folds: int) -> Integers:
+    """Points of one quasi-random replicate depend on each other, so they are held out together."""
+    return (rows % run.replicates if run.replicates > 1 else rows) % folds
+
+
+def effective_count(weights: Floats) -> float:
+    """How many equal terms would carry the sum as evenly."""
+    shares = weights / weights.sum()
+    return float(1 / (shares @ shares))
+
+
+def _fold_count(run: Run) -> int:
+    units = min(run.replicates, len(run)) if run.replicates > 1 else len(run)
+    return units if len(run) <= _LEAVE_ONE_OUT_ROWS else min(units, _FOLDS)
+
+
+def _one_signed(f: Floats) -> bool:
+    return bool(f.min() > 0 or f.max() < 0)
+
+
+def _scales(f: Floats, log: bool | None) -> list[Scale]:
+    if log and not _one_signed(f):
+        raise InputError(f"log f cannot be fitted: f runs from {f.min():g} to {f.max():g}")
+    choices = (False, True)[: 1 + _one_signed(f)] if log is None else (log,)
+    return [Scale(choice, float(np.sign(f[0])) if choice else 1.0) for choice in choices]
+
+
+def _fit_rows(run: Run) -> tuple[Integers, Samples]:
+    """All rows, or a random choice, since tables are often sorted."""
+    if len(run) <= FIT_ROWS:
+        x, gradients = (run.rows.read(column, 0, len(run)) for column in ("x", "gradients"))
+        return np.arange(len(run)), Samples(x, run.f, gradients, run.weights)
+    rows = np.sort(np.random.default_rng(0).choice(len(run), FIT_ROWS, replace=False))
+    pieces = [
+        run.rows.read("x", start, stop)[rows[(rows >= start) & (rows < stop)] - start]
+        for start, stop in spans(len(run), rows_per_chunk(len(run.inputs)))
+    ]
+    # One row's gradient has no pull on eigenvectors from this many, so gradients stay unread.
+    return rows, Samples(np.concatenate(pieces), run.f[rows], np.empty((FIT_ROWS, 0)), run.weights[rows])
+
+
+def _fitters(run: Run, settings: RidgeSettings, dimension: int, training_rows: int) -> list[Fitter]:
+    """The candidates, simplest first."""
+    fewest = term_count(dimension, settings.degree or 1)
+    if fewest > _MAX_TERMS:
+        raise InputError(
+            f"degree {settings.degree} in {dimension} variables has {fewest:,} terms; at most {_MAX_TERMS:,} fit"
+        )
+    if training_rows < fewest + 2:
+        raise CannotFit(
+            f"{len(run)} rows are too few to fit {fewest} coefficients and test them on held-out rows"
+        )
+    if settings.surrogate == "kriging":
+        # f varies more slowly along later directions. The trend takes part of that, hence the weak power.
+        eigenvalues = run.subspace.eigenvalues[:dimension] if run.subspace else np.ones(1)
+        stretch = np.maximum(eigenvalues / (eigenvalues[0] or 1), 1e-4) ** -0.25
+        return [partial(Kriging, lengths=length * stretch) for length in LENGTHS]
+    if settings.degree:
+        return [partial(Polynomial, degree=settings.degree)]
+    most = max(fewest, min(training_rows // 2, _MAX_CHOSEN_TERMS))
+    degrees = range(1, _MAX_CHOSEN_DEGREE + 1)
+    return [partial(Polynomial, degree=degree) for degree in degrees if term_count(dimension, degree) <= most]
+
+
+def _fit(basis: Floats, y: Floats, levels: Floats, weights: Floats, fitter: Fitter) -> RidgeFunction:
+    centre, reach = (y.max(axis=0) + y.min(axis=0)) / 2, np.ptp(y, axis=0) / 2
+    reach[reach == 0] = 1
+    # Importance sampling visits the tails that carry the mean. A floor keeps the fit true there too.
+    floored = weights + 0.1 * (weights.mean() or 1)
+    return RidgeFunction(basis, centre, reach, fitter((y - centre) / reach, levels, floored / floored.mean()))
+
+
+def _cross_validate(
+    run: Run, samples: Samples, fold: Integers, dimension: int, scales: list[Scale], fitters: list[Fitter]
+) -> Iterator[_Trial]:
+    members = [fold == k for k in range(fold.max() + 1)]
+    bases: list[Floats] = []
+    for scale in scales:
+        if run.subspace is None or not bases:
+            directions = Eigenvectors(run, dimension) if run.subspace else Slope(run, scale)
+            bases = [directions.without(samples[np.flatnonzero(held)]) for held in members]
+            projections = [samples.x @ basis for basis in bases]
+        known = scale.forward(samples.f)
+        for fitter in fitters:
+            folds, active, levels = [], np.empty_like(projections[0]), np.empty(len(samples))
+            for held, others, y in zip(members, bases, projections, strict=True):
+                folds.append(_fit(others, y[~held], known[~held], samples.weights[~held], fitter))
+                active[held], levels[held] = y[held], folds[-1].levels(y[held])
+            yield _Trial(scale, directions.basis, fitter, tuple(folds), active, levels)
+
+
+def _losses(trial: _Trial, f: Floats) -> Floats:
+    return np.abs(trial.scale.back(trial.levels) - f) / (np.abs(f) if _one_signed(f) else 1)
+
+
+def _simplest_adequate(trials: list[_Trial], samples: Samples) -> _Trial:
+    """The best trial's scale, and on it the first fit within a standard error of the best.
+
+    A flexible fit that wins by luck extrapolates badly.
+    """
+    shares = samples.weights / samples.weights.sum()
+    losses = np.array([_losses(trial, samples.f) for trial in trials])
+    best = int((losses @ shares).argmin())
+    excess = losses - losses[best]
+    noise = np.linalg.norm((excess - (excess @ shares)[:, None]) * shares, axis=1)
+    rounding = 1e-12 * (1 if _one_signed(samples.f) else np.abs(samples.f).max())
+    # A few wild errors inflate the noise; they must not excuse the fit that made them.
+    allowed = np.minimum(noise, 0.1 * losses[best] @ shares) + rounding
+    adequate = np.flatnonzero(excess @ shares <= allowed)
+    return next(trials[k] for k in adequate if trials[k].scale == trials[best].scale)
+
+
+def _held_out(trial: _Trial, samples: Samples) -> HeldOut:
+    f, shares = samples.f, samples.weights / samples.weights.sum()
+    predictions, known = trial.scale.back(trial.levels), trial.scale.forward(f)
+    relative = float(shares @ _losses(trial, f)) if _one_signed(f) else None
+    r2 = 1 - shares @ (trial.levels - known) ** 2 / (shares @ (known - shares @ known) ** 2)
+    return HeldOut(relative, float(np.sqrt(shares @ (predictions - f) ** 2)), float(r2), predictions)
+
+
+def _half_width(trial: _Trial, samples: Samples, fold: Integers) -> float:
+    """The multiple of the profile's spread that holds 95% of held-out errors, whatever their distribution."""
+    from scipy.special import stdtrit
+
+    known = trial.scale.forward(samples.f)
+    errors = np.abs(trial.levels - known)
+    for k, function in enumerate(trial.folds):
+        errors[fold == k] /= function.spread(trial.active[fold == k])
+    count = effective_count(samples.weights)
+    level = min(0.95 * (1 + 1 / count), 1.0)
+    width = np.quantile(errors, level, weights=samples.weights, method="inverted_cdf")
+    if count < 100:  # too few rows to see the tail
+        width = max(width, stdtrit(count, 0.975) * np.sqrt(np.average(errors**2, weights=samples.weights)))
+    return float(max(width, 1e-14 * np.abs(known).max()))

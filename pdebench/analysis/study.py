@@ -1,0 +1,143 @@
+"""Everything that a run's subspace is used for, in one call."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pdebench.analysis.activity import activity_scores
+from pdebench.analysis.control_variate import SurrogateMean, surrogate_mean
+from pdebench.analysis.design import Design, require_same_inputs
+from pdebench.analysis.directions import checked_dimension
+from pdebench.analysis.extremes import Extremes, extremes
+from pdebench.analysis.linear import LinearCheck, linear_check
+from pdebench.analysis.matching import MatchSettings, matching_inputs
+from pdebench.analysis.ridge import CannotFit, Prediction, Ridge
+from pdebench.analysis.ridge_fit import RidgeSettings, fit_ridge
+from pdebench.core.arrays import Floats, finite_matrix
+from pdebench.core.errors import InputError, SampleError
+from pdebench.core.model import Model
+from pdebench.core.run import Run
+
+#: Below this held-out R² the subspace misses too much of f to choose inputs by.
+POOR_R2 = 0.5
+#: The linear check holds its rows in memory, so it takes at most this many numbers.
+_CHECK_NUMBERS = 25_000_000
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Parts that could not be computed are None, and `warnings` says why."""
+
+    run: Run = field(repr=False)
+    dimension: int
+    activity_scores: Floats | None = field(repr=False)  # (m,)
+    #: For a run without gradients, in place of its eigenpairs
+    check: LinearCheck | None = field(repr=False)
+    warnings: tuple[str, ...]
+    ridge: Ridge | None = None
+    mean: SurrogateMean | None = None
+    extremes: Extremes | None = None
+    measurement: float | None = None
+    matches: tuple[Design, ...] = ()
+    points: Floats | None = field(default=None, repr=False)  # (k, m), in physical units
+    prediction: Prediction | None = field(default=None, repr=False)
+
+
+def analyze(
+    run: Run,
+    model: Model | None = None,
+    *,
+    dimension: int | None = None,
+    surrogate: str = "polynomial",
+    degree: int | None = None,
+    log: bool | None = None,
+    predict: ArrayLike | None = None,
+    match: float | None = None,
+    matches: int = 3,
+    seed: int = 0,
+) -> Analysis:
+    """Activity scores, a surrogate, the mean and the extremes; on request predictions and matching inputs.
+
+    Only `model` is ever evaluated. `predict` is (k, m) points in physical units, `match` a measured f.
+    """
+    if not isinstance(run, Run):
+        raise InputError(f"analyze takes a run from sample, load or load_table, not {type(run).__name__}")
+    settings = RidgeSettings.checked(dimension=dimension, surrogate=surrogate, degree=degree, log=log)
+    wanted = None if match is None else MatchSettings.checked(measurement=match, count=matches, seed=seed)
+    points = None if predict is None else finite_matrix(predict, "predict", len(run.inputs))
+    dimension = checked_dimension(run, settings.dimension)
+    require_same_inputs(model, run.inputs)
+
+    check = None if run.subspace else _linear_check(run, bool(settings.log and run.f.min() > 0))
+    scores = None
+    try:
+        scores = activity_scores(run, dimension)
+        ridge = fit_ridge(run, **settings.model_dump())
+    except CannotFit as cause:
+        if wanted is not None or points is not None:
+            raise
+        return Analysis(run, dimension, scores, check, (f"no surrogate was fitted: {cause}",))
+
+    prediction = None if points is None else ridge.predict(points)
+    if model is not None:
+        _require_same_values(model, run)
+    found = matching_inputs(ridge, model=model, **wanted.model_dump()) if wanted else []
+    mean = surrogate_mean(run, ridge)
+    warnings = [*_fit_warnings(ridge, prediction), *mean.warnings]
+    try:
+        ends = extremes(ridge, model)
+    except SampleError as failure:
+        ends = extremes(ridge)
+        warnings.append(f"the extremes are unconfirmed, since the model failed at one: {failure.cause}")
+    if ends.confirmed is False:
+        warnings.append("the model does not confirm the extremes: over 1% of the samples go beyond one")
+    if wanted and len(found) < wanted.count:
+        warnings.append(f"only {len(found)} of {wanted.count} searches met the measurement")
+    measurement = wanted.measurement if wanted else None
+    return Analysis(
+        run,
+        dimension,
+        scores,
+        check,
+        tuple(warnings),
+        ridge,
+        mean,
+        ends,
+        measurement,
+        tuple(found),
+        points,
+        prediction,
+    )
+
+
+def _linear_check(run: Run, log: bool) -> LinearCheck:
+    rows = run.typical(_CHECK_NUMBERS // len(run.inputs))
+    return linear_check(rows.x, rows.f, run.inputs.names, log)
+
+
+def _require_same_values(model: Model, run: Run) -> None:
+    """Another model, or another output, would confirm nothing. A solver's own noise is let through."""
+    row = int(np.argsort(run.f)[len(run) * 9 // 10])
+    value, stored = float(model.values(run.rows.read("x", row, row + 1))[0]), float(run.f[row])
+    quartiles = np.quantile(run.f, [0.25, 0.75])
+    if not math.isclose(value, stored, rel_tol=1e-5, abs_tol=0.25 * np.ptp(quartiles)):
+        raise InputError(
+            f"this is not the run's model: at sample {row} it gives f = {value:g}, not {stored:g}"
+        )
+
+
+def _fit_warnings(ridge: Ridge, prediction: Prediction | None) -> list[str]:
+    warnings = []
+    if ridge.held_out.r2 < POOR_R2:
+        warnings.append(
+            f"the surrogate explains little of f (held-out R² {ridge.held_out.r2:.2f}), so its extremes and "
+            "matches are guesses; try more active variables or more samples"
+        )
+    if prediction is not None and prediction.extrapolated.any():
+        warnings.append(
+            f"{prediction.extrapolated.sum():,} of {len(prediction.f):,} points lie outside the bounds or "
+            "the sampled range of the active variables, where the error was not measured"
+        )
+    return warnings
