@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -90,6 +91,11 @@ def execute(*command: object, **environment: str) -> str:
     if result.returncode:
         sys.exit(f"{' '.join(words)} exited with {result.returncode}:\n{result.stderr}")
     return result.stdout
+
+
+def peak_megabytes(statuses: str) -> list[float]:
+    """The peak memory in the text of each /proc/PID/status. ru_maxrss would count the parent's too."""
+    return [int(size) * 1024 / 1e6 for size in re.findall(r"VmHWM:\s*(\d+)", statuses)]
 
 
 def figure(label: str, value: float, unit: str, at_least: float = 0, at_most: float = 0) -> None:

@@ -8,7 +8,17 @@ import numpy as np
 
 import pdebench as pb
 from benchmarks.baselines import BLOCK, AssemblyMap, Baseline, DolfinxLoop, Problem, write_unstructured_square
-from benchmarks.harness import execute, figure, points, run_cases, scratch, seconds_per_sample
+from benchmarks.harness import (
+    execute,
+    figure,
+    interleaved,
+    points,
+    run_cases,
+    samples_lasting,
+    scratch,
+    seconds_per_sample,
+)
+from pdebench.solvers.batched.supernodes import find_supernodes
 
 NAMES = {DolfinxLoop: "tuned DOLFINx loop", AssemblyMap: "assembly map"}
 
@@ -53,6 +63,18 @@ def single() -> None:
     figure("speed-up", theirs / ours, "×", at_least=1.5)
 
 
+def dgemm() -> None:
+    """Values alone cost the field, the assembly and the factorisation, so this share is a lower bound."""
+    model, square = pb.Diffusion(threads=1), points(1000, 1000)
+    x = samples_lasting(0.3, model.values, BLOCK)
+    ours, blas = interleaved(lambda: model.values(x), lambda: square @ square)
+    rate = 2 * find_supernodes(model._solver.system).multiplications * len(x) / ours
+    peak = 2 * len(square) ** 3 / blas
+    figure("factorisation, with the field and assembly in its time", rate / 1e9, "Gflop/s")
+    figure("dgemm", peak / 1e9, "Gflop/s")
+    figure("share", 100 * rate / peak, "%")
+
+
 def avx2() -> None:
     """The headline case with Numba, but not the baseline's BLAS, kept from wider vectors."""
     limits = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
@@ -67,6 +89,7 @@ CASES = {
     "unstructured": unstructured,
     "cube24": partial(compare, "cube:24", {DolfinxLoop: 3}, (16, 8)),
     "single": single,
+    "dgemm": dgemm,
     "avx2": avx2,
 }
 

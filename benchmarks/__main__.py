@@ -1,0 +1,9 @@
+"""Every timing but the slow cases: python -m benchmarks."""
+
+import subprocess
+import sys
+
+MODULES = ("throughput", "commands", "scaling", "bootstrap", "solver_choice")
+
+statuses = [subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode for name in MODULES]
+sys.exit(any(statuses))

@@ -1,0 +1,110 @@
+"""More cores, more samples and larger meshes."""
+
+import json
+import statistics
+import sys
+import time
+from functools import partial
+
+import psutil
+
+from benchmarks.commands import peaks_of_run
+from benchmarks.harness import cores, execute, figure, run_cases, scratch
+
+# MPICH then sends over the loopback interface, where bytes are counted, what it would pass through memory.
+OVER_TCP = {
+    "MPIR_CVAR_NOLOCAL": "1",
+    "MPIR_CVAR_CH4_NETMOD": "ofi",
+    "FI_PROVIDER": "tcp",
+    "FI_TCP_IFACE": "lo",
+}
+
+
+def phases(
+    samples: int, mesh: int = 128, ranks: int = 1, threads: int = 1, free: str = "", **environment: str
+) -> dict:
+    """The seconds of start-up, sampling and analysis (which includes writing the run file) on rank 0."""
+    with scratch() as folder, cores(ranks * threads):
+        began = time.time()
+        program = [
+            sys.executable,
+            "-m",
+            "benchmarks.timed_run",
+            folder / "run.h5",
+            samples,
+            mesh,
+            threads,
+            free,
+        ]
+        times = json.loads(execute("mpiexec", "-n", ranks, *program, **environment))
+        return times | {"start": times["start"] - began, "whole": time.time() - began}
+
+
+def two_cores() -> None:
+    layouts = {"one core": {}, "two ranks": {"ranks": 2}, "two threads": {"threads": 2}}
+    rounds = [[phases(4096, **layout)["sampling"] for layout in layouts.values()] for _ in range(3)]
+    times = dict(zip(layouts, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+    one = times.pop("one core")
+    figure("one core, sampling 4,096 at mesh 128", one, "s")
+    for name, both in times.items():
+        figure(f"speed-up on {name}", one / both, "×", at_least=1.9)
+
+
+def many_samples(*counts: int) -> None:
+    for count in counts:
+        times = phases(count, mesh=32)
+        figure(f"{count:,} samples at mesh 32, whole process", times["whole"], "s")
+        figure("  for each sample", 1e6 * times["whole"] / count, "µs")
+        figure(
+            "  analysis and run file",
+            100 * times["analysis"] / times["whole"],
+            "%",
+            at_most=10 * (count >= 10**6),
+        )
+        figure("  peak memory", times["peak"], "MB")
+
+
+def serial_share() -> None:
+    """What no number of ranks shortens, and the efficiency at 1,000 ranks that follows from it."""
+    count, ranks = 100_000, 1000
+    sent = -psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+    free = phases(count, ranks=2, free="free", **OVER_TCP)
+    sent += psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+    receiving, analysis = free["main_thread"] / free["remote"], free["analysis"] / count
+    figure("traffic for each sample of another rank", sent / free["remote"], "bytes")
+    figure("rank 0 receiving and checkpointing, for each sample", 1e6 * receiving, "µs")
+    figure("rank 0 analysing and writing, for each sample", 1e6 * analysis, "µs")
+    for mesh, samples in ((128, 2048), (512, 64)):
+        real = phases(samples, mesh)
+        each = real["sampling"] / samples
+        figure(f"mesh {mesh}: serial share of a sample", 100 * (receiving + analysis) / each, "%")
+        # Receiving overlaps with the others' work; start-up and the analysis do not.
+        elapsed = real["start"] + 10**6 * (max(each / ranks, receiving) + analysis)
+        figure(
+            f"  predicted efficiency, {ranks:,} ranks and 10⁶ samples",
+            100 * 10**6 * each / ranks / elapsed,
+            "%",
+        )
+
+
+def mesh1024() -> None:
+    options = ["--mesh", 1024, "--ranks-per-sample", 2, "--samples", 4, "--method", "mc"]
+    with cores(2):
+        began = time.time()
+        peaks = peaks_of_run(*options, ranks=2)
+    figure("4 samples, each on two ranks, whole process", time.time() - began, "s")
+    for peak in peaks:
+        figure("peak memory of a rank", peak, "MB", at_most=4000)
+
+
+CASES = {
+    "cores": two_cores,
+    "samples": partial(many_samples, 100_000),
+    "million": partial(many_samples, 100_000, 1_000_000),
+    "serial": serial_share,
+    "mesh1024": mesh1024,
+}
+SLOW = ("million", "mesh1024")
+
+if __name__ == "__main__":
+    run_cases(__doc__, CASES, SLOW)
