@@ -22,11 +22,14 @@ _HOMES = {
     "export": "storage.export",
     "extremes": "analysis.extremes",
     "fit_ridge": "analysis.ridge_fit",
+    "discretisation_error": "experiments.refinement",
     "load": "storage.runfile",
     "matching_inputs": "analysis.matching",
     "sample": "sampling.driver",
     "surrogate_mean": "analysis.control_variate",
     "taylor_test": "experiments.taylor",
+    "write_solution": "experiments.solutions",
+    "write_training_data": "experiments.solutions",
     "write_report": "report.surrogate_report",
 }
 __all__ = list(_HOMES)
