@@ -1,6 +1,9 @@
 """The errors that users see. The command line prints their message and exits with their status."""
 
 import signal
+from typing import Any
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 
 
 class PdebenchError(Exception):
@@ -20,6 +23,9 @@ class SampleError(PdebenchError, RuntimeError):
 
     Models give the row of the array that they were passed; the driver renumbers it for the whole run.
     """
+
+    #: f and gradients of the rows before the failed one, if the model has them, for the driver to keep
+    finished: tuple[Any, Any] | None = None
 
     def __init__(self, sample: int, cause: str) -> None:
         super().__init__(sample, cause)

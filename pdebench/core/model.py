@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats
 from pdebench.core.inputs import Inputs
+from pdebench.core.run import Picture
 
 
 class Model(ABC):
@@ -14,8 +15,10 @@ class Model(ABC):
 
     inputs: Inputs
     has_gradients: bool = True
-    #: How many calls may run at once, each on its own thread. At 1, all are made on the calling thread.
+    #: How many calls may run at once, each on its own thread
     threads: int = 1
+    #: Whether calls may leave the calling thread even at one thread, which keeps it free for MPI traffic
+    thread_safe: bool = False
     #: The driver passes multiples of this many points where it can.
     batch: int = 1
     #: The MPI communicator whose ranks must all make every call together, if there is one.
@@ -43,6 +46,10 @@ class Model(ABC):
 
     def coarse(self) -> "Model | None":
         """A much cheaper approximation with the same inputs, on which to fit the importance sampler."""
+        return None
+
+    def picture(self, direction: Floats) -> Picture | None:
+        """A direction among the inputs as a field on the model's domain, if it has one."""
         return None
 
     def cancel(self) -> None:  # noqa: B027 - most models have nothing to cancel

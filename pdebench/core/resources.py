@@ -2,13 +2,15 @@
 
 import math
 import os
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pdebench.core.errors import InputError
 from pdebench.core.world import launched_ranks, ranks_on_this_host
@@ -71,11 +73,22 @@ def cache_folder() -> Path:
     raise InputError(f"cannot write compiled code to {home}; set XDG_CACHE_HOME to a writable folder")
 
 
-def worker_pool(threads: int) -> ThreadPoolExecutor:
-    """Threads that each stay on one core: BLAS and `parallel_map` start no further threads from them."""
+@cache
+def _thread_pools(_modules_loaded: int) -> Any:
+    """Finding the libraries takes milliseconds, so it is repeated only after an import."""
     from threadpoolctl import ThreadpoolController
 
-    controller = ThreadpoolController()
+    return ThreadpoolController()
+
+
+def serial_blas() -> AbstractContextManager[Any]:
+    """Keep BLAS on one thread: ranks then do not compete, and sums do not depend on the core count."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+def worker_pool(threads: int) -> ThreadPoolExecutor:
+    """Threads that each stay on one core: BLAS and `parallel_map` start no further threads from them."""
+    controller = _thread_pools(len(sys.modules))
 
     def mark() -> None:
         _this_thread.is_worker = True

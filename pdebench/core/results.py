@@ -8,6 +8,8 @@ from pdebench.core.arrays import Floats
 
 #: How many eigenvalues summaries show and the tolerance applies to.
 LEADING = 6
+#: Below this share of the largest, an eigenvalue is zero but for the gradients' own error.
+ZERO = 1e-14
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,7 @@ class Subspace:
     @property
     def relative_error(self) -> float:
         """The farthest that a leading interval reaches from its eigenvalue, as a share of it."""
-        # Eigenvalues that are zero but for the gradients' own error have no relative accuracy to reach.
-        resolved = np.flatnonzero(self.eigenvalues[:LEADING] > 1e-14 * self.eigenvalues[0])
+        resolved = np.flatnonzero(self.eigenvalues[:LEADING] > ZERO * self.eigenvalues[0])
         reach = np.abs(self.intervals[resolved] / self.eigenvalues[resolved, None] - 1)
         return float(reach.max(initial=0.0))
 

@@ -7,11 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.core.arrays import Floats
+from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
 from pdebench.core.results import Moments, Subspace
 from pdebench.core.samples import COLUMNS, Rows, Samples, rows_per_chunk, spans
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The first eigenvector as a field on a 2D domain, so that it can be drawn with no solver."""
+
+    points: Floats  # (vertices, 2)
+    cells: Integers  # (cells, 3)
+    first_mode: Floats  # (cells,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,7 @@ class Run:
     moments: Moments
     #: None if the run has no gradients
     subspace: Subspace | None = field(repr=False)
+    picture: Picture | None = field(default=None, repr=False)
     path: Path | None = None
 
     def __len__(self) -> int:

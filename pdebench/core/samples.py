@@ -1,8 +1,10 @@
 """Evaluated samples, in memory or behind a reader that streams them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
+
+import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 
@@ -35,6 +37,14 @@ class Samples:
 
     def read(self, column: str, start: int, stop: int) -> Floats:
         return getattr(self, column)[start:stop]
+
+
+def join(parts: Sequence[Samples]) -> Samples:
+    return Samples(*(np.concatenate([getattr(part, column) for part in parts]) for column in COLUMNS))
+
+
+def take(rows: Rows, start: int, stop: int) -> Samples:
+    return Samples(*(rows.read(column, start, stop) for column in COLUMNS))
 
 
 def spans(count: int, step: int) -> Iterator[tuple[int, int]]:

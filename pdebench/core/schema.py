@@ -54,6 +54,14 @@ def unknown_setting(key: str, known: Iterable[str]) -> str:
     return f"unknown setting {key!r}; {hint}"
 
 
+def _first_of_each(error: ValidationError) -> Iterable[Any]:
+    """One fault for each setting: the rest follow from it."""
+    faults: dict[Any, Any] = {}
+    for fault in error.errors():
+        faults.setdefault(fault["loc"][:1], fault)
+    return faults.values()
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -63,7 +71,7 @@ class Settings(BaseModel):
         try:
             return cls(**values)
         except ValidationError as error:
-            raise InputError("; ".join(map(cls._explain, error.errors()))) from None
+            raise InputError("; ".join(map(cls._explain, _first_of_each(error)))) from None
 
     @classmethod
     def _explain(cls, fault: Any) -> str:

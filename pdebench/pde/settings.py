@@ -106,3 +106,9 @@ class DiffusionSettings(FieldSettings):
     solver: Literal["auto", "batched", "petsc"] = "auto"
     threads: Count | None = None
     ranks_per_sample: Count = 1
+
+    @model_validator(mode="after")
+    def _groups_use_petsc(self) -> Self:
+        if self.ranks_per_sample > 1 and self.solver == "batched":
+            raise ValueError("ranks_per_sample above 1 needs the petsc solver, not batched")
+        return self

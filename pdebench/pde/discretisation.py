@@ -1,0 +1,180 @@
+"""Reduce the finite-element problem to the arrays that the solvers need. No DOLFINx object outlives this."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import basix.ufl
+import dolfinx
+import numpy as np
+import ufl
+
+from pdebench.core.arrays import Floats, Integers
+from pdebench.core.errors import InputError
+from pdebench.core.resources import require_memory
+from pdebench.pde import forms
+from pdebench.pde.meshes import Domain
+from pdebench.pde.settings import DiffusionSettings, Output
+from pdebench.solvers.interface import Partition, System
+
+#: Peak bytes a cell while building, with multigrid's share, by dimension and degree
+_BYTES_PER_CELL = {(2, 1): 1200, (2, 2): 12_000, (3, 1): 2000, (3, 2): 45_000}
+#: The degree of the rule at whose points a is taken. That of degree 1 is the centroid.
+_QUADRATURE = {(2, 1): 1, (2, 2): 4, (3, 1): 1, (3, 2): 2}
+
+
+@dataclass(frozen=True)
+class Discretisation:
+    system: System
+    partition: Partition
+    points: Floats  # (points, d) where a is taken, sorted with the first axis fastest
+    cell_nodes: Integers  # (cells, d + 1) the nodes at each cell's vertices
+    node_points: Floats  # (nodes, d), set at vertices only
+    u_offset: float  # the System solves for u less this
+
+
+def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discretisation:
+    """Collective on `comm`."""
+    kind = (domain.dimension, settings.degree)
+    require_memory(
+        float(min(domain.cell_count, 10**30)) * _BYTES_PER_CELL[kind] / comm.size,
+        f"mesh {settings.mesh}",
+        "use a coarser mesh, or share it with ranks_per_sample",
+    )
+    dirichlet = settings.dirichlet or dict.fromkeys(domain.default_dirichlet, 0.0)
+    domain.check_anchored(dirichlet)
+    problem = _Problem(domain, domain.build(comm), settings.degree, _QUADRATURE[kind])
+
+    boundary, fixed = np.zeros((problem.nodes, 2)), np.zeros(problem.nodes, bool)
+    for name, value in dirichlet.items():
+        nodes = problem.boundary_nodes(name)
+        boundary[nodes, 0], fixed[nodes] = value, True
+    output, functional, offset = Output.parse(settings.output), np.zeros(problem.nodes), 0.0
+    if output.kind == "flux":
+        for name in output.groups:
+            boundary[problem.boundary_nodes(name), 1] = 1.0
+        if comm.allreduce(boundary[~fixed, 1].any()):
+            raise InputError(
+                f"output {settings.output} needs a Dirichlet boundary; those are {', '.join(dirichlet)}"
+            )
+        # A flux does not see a constant in u, and loses no digits if u is zero where it is measured.
+        offset = max(comm.allgather(boundary[boundary[:, 1] > 0, 0].max(initial=-np.inf)))
+        boundary[fixed, 0] -= offset
+    else:
+        functional = problem.functional(output)
+        if not comm.allreduce((np.abs(functional[~fixed]) > 1e-12).any()):
+            raise InputError(f"output {settings.output} lies on a Dirichlet boundary, so f would be constant")
+    if not comm.allreduce(not fixed.all()):
+        raise InputError("every node of the mesh is on a Dirichlet boundary; use a finer mesh")
+
+    points = problem.quadrature_points()
+    order = np.lexsort(snap(points).T)
+    load = problem.integral(np.full(len(problem.cell_dofs), settings.source))
+    cell_nodes = problem.cell_dofs[:, : domain.dimension + 1].copy()
+    node_points = np.zeros((problem.nodes, domain.dimension))
+    node_points[cell_nodes] = problem.corners
+    system = System(*problem.links(order), load, functional, fixed, boundary)
+    return Discretisation(system, problem.partition(comm), points[order], cell_nodes, node_points, offset)
+
+
+def snap(points: Floats) -> Floats:
+    """Coordinates that are equal if they differ only by rounding."""
+    lower = np.array([axis.min() for axis in points.T])
+    extent = np.array([axis.max() for axis in points.T]) - lower
+    return np.rint((points - lower) / np.maximum(extent, 1e-300) * 2.0**42)
+
+
+class _Problem:
+    """The function spaces on one mesh, and what is assembled on them."""
+
+    def __init__(self, domain: Domain, mesh: Any, degree: int, quadrature: int) -> None:
+        self.domain, self.mesh, self.degree = domain, mesh, degree
+        mesh.topology.create_connectivity(domain.dimension - 1, domain.dimension)
+        self.space = dolfinx.fem.functionspace(mesh, ("Lagrange", degree))
+        self.cell_dofs = self.space.dofmap.list
+        self.index_map = self.space.dofmap.index_map
+        self.nodes = self.index_map.size_local + self.index_map.num_ghosts
+        self.corners = mesh.geometry.x[:, : domain.dimension][mesh.geometry.dofmaps[0]]
+        element = basix.ufl.quadrature_element(mesh.basix_cell(), degree=quadrature)
+        self.reference_points = element.custom_quadrature()[0]
+        self.a = dolfinx.fem.Function(dolfinx.fem.functionspace(mesh, element))
+        self.a_dofs = self.a.function_space.dofmap.list
+        self.dx = ufl.Measure("dx", mesh, metadata={"quadrature_degree": quadrature})
+
+    def partition(self, comm: Any) -> Partition:
+        local = np.arange(self.nodes, dtype=np.int32)
+        return Partition(comm, self.index_map.size_local, self.index_map.local_to_global(local))
+
+    def boundary_nodes(self, name: str) -> Integers:
+        facets = self.domain.facets(self.mesh, name)
+        return dolfinx.fem.locate_dofs_topological(self.space, self.domain.dimension - 1, facets)
+
+    def quadrature_points(self) -> Floats:
+        origins = self.corners[:, :1]
+        return (origins + self.reference_points @ (self.corners[:, 1:] - origins)).reshape(
+            -1, self.domain.dimension
+        )
+
+    def links(self, order: Integers) -> tuple[Integers, Integers, Floats]:
+        """On the discontinuous space the matrix is the cells' own blocks, here for one point of each at a time."""
+        broken = dolfinx.fem.functionspace(self.mesh, ("Discontinuous Lagrange", self.degree))
+        form = forms.compile_form(forms.stiffness(broken, self.a, self.dx))
+        (cells, size), per_cell = self.cell_dofs.shape, len(self.reference_points)
+        i, j = np.triu_indices(size, 1)
+        dofs = broken.dofmap.list
+        matrix = dolfinx.fem.create_matrix(form)
+        entries = matrix.indptr[dofs][:, i] + np.argsort(np.argsort(dofs))[:, j]
+        weights = np.empty((cells, per_cell, len(i)))
+        for point in range(per_cell):
+            self.a.x.array[self.a_dofs] = np.arange(per_cell) == point
+            matrix.data[:] = 0.0
+            dolfinx.fem.assemble_matrix(matrix, form)
+            weights[:, point] = -matrix.data[entries]
+        weights = weights.reshape(-1, len(i))[order]
+        # Right angles give zeros, but for rounding.
+        point, pair = np.nonzero(np.abs(weights) > 1e-14 * (np.abs(weights) @ np.ones(len(i)))[:, None])
+        cell = order[point] // per_cell
+        nodes = np.column_stack([self.cell_dofs[cell, i[pair]], self.cell_dofs[cell, j[pair]]])
+        return np.searchsorted(point, np.arange(len(order) + 1)), nodes, weights[point, pair]
+
+    def integral(self, cell_weights: Floats) -> Floats:
+        self.a.x.array[self.a_dofs] = cell_weights[:, None]
+        return _assemble(forms.integral(self.space, self.a, self.dx))
+
+    def functional(self, output: Output) -> Floats:
+        if output.kind == "point":
+            return self._point_value(np.array(output.point))
+        if output.kind == "domain":
+            inside = np.full(len(self.cell_dofs), 0.0 if output.groups else 1.0)
+            for name in output.groups:
+                inside[self.domain.cells(self.mesh, name)] = 1.0
+            vector = self.integral(inside)
+        else:
+            vector = self._boundary_integral(output.groups or (self.domain.default_output,))
+        return vector / self.mesh.comm.allreduce(vector.sum())
+
+    def _boundary_integral(self, names: tuple[str, ...]) -> Floats:
+        facets = np.unique(np.concatenate([self.domain.facets(self.mesh, name) for name in names]))
+        outside = np.isin(facets, dolfinx.mesh.exterior_facet_indices(self.mesh.topology))
+        if self.mesh.comm.allreduce(not outside.all()) or not self.mesh.comm.allreduce(len(facets)):
+            raise InputError(f"the output boundary {', '.join(names)} must lie on the outside of the mesh")
+        tags = dolfinx.mesh.meshtags(self.mesh, self.domain.dimension - 1, facets, np.ones_like(facets))
+        return _assemble(forms.integral(self.space, 1, ufl.Measure("ds", self.mesh, subdomain_data=tags)(1)))
+
+    def _point_value(self, point: Floats) -> Floats:
+        if len(point) != self.domain.dimension:
+            raise InputError(f"the output point needs {self.domain.dimension} coordinates, not {len(point)}")
+        origins = self.corners[:, :1]
+        local = np.linalg.solve((self.corners[:, 1:] - origins).mT, (point - origins).mT)[..., 0]
+        depth = np.minimum(local.min(axis=1), 1 - local.sum(axis=1))
+        depths = self.mesh.comm.allgather(depth.max())
+        if not max(depths) > -1e-9:
+            raise InputError(f"the output point ({', '.join(f'{s:g}' for s in point)}) lies outside the mesh")
+        vector = np.zeros(self.nodes)
+        if np.argmax(depths) == self.mesh.comm.rank:
+            cell = depth.argmax()
+            vector[self.cell_dofs[cell]] = self.space.element.basix_element.tabulate(0, local[[cell]]).ravel()
+        return vector
+
+
+def _assemble(form: Any) -> Floats:
+    return dolfinx.fem.assemble_vector(forms.compile_form(form)).array.copy()

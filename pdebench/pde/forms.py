@@ -1,0 +1,50 @@
+"""The diffusion problem in UFL, and its compilation."""
+
+import hashlib
+import shutil
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import dolfinx
+import ffcx
+import ufl
+from mpi4py import MPI
+
+from pdebench.core.errors import PdebenchError
+from pdebench.core.resources import cache_folder
+
+
+def stiffness(space: Any, a: Any, dx: Any) -> Any:
+    return a * ufl.inner(ufl.grad(ufl.TrialFunction(space)), ufl.grad(ufl.TestFunction(space))) * dx
+
+
+def integral(space: Any, weight: Any, measure: Any) -> Any:
+    """The load of a source, and the functional of an average."""
+    return weight * ufl.TestFunction(space) * measure
+
+
+def compile_form(form: Any) -> Any:
+    """Compile in a private folder that is then renamed, so no kill or race leaves a half-built cache."""
+    key = f"{form.signature()} {dolfinx.__version__} {ffcx.__version__} {sys.version} {sys.prefix}"
+    folder = cache_folder() / f"form-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
+
+    def compile_in(place: Path) -> Any:
+        return dolfinx.fem.form(form, jit_options={"cache_dir": place}, jit_comm=MPI.COMM_SELF)
+
+    if folder.exists():
+        return compile_in(folder)
+    private = Path(tempfile.mkdtemp(prefix="compiling-", dir=folder.parent))
+    try:
+        compiled = compile_in(private)
+    except Exception as error:
+        raise PdebenchError(f"FFCx could not compile a form (is a C compiler on PATH?): {error}") from error
+    else:
+        if not folder.exists():
+            with suppress(OSError):  # another process got there first
+                private.rename(folder)
+        return compiled
+    finally:
+        shutil.rmtree(private, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Sparse Cholesky with one sample in each SIMD lane."""

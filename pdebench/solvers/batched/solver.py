@@ -1,0 +1,115 @@
+"""The batched solver: shares samples among threads and checks every answer."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.core.resources import parallel_map
+from pdebench.core.samples import spans
+from pdebench.solvers.batched.cholesky import factorise, substitute_back
+from pdebench.solvers.batched.plan import Plan
+from pdebench.solvers.coefficient import (
+    Batch,
+    new_batch,
+    project_gradients,
+    set_coefficient,
+    set_sensitivities,
+)
+from pdebench.solvers.interface import ACCURACY, LARGEST_LOG, Expansion, Solver, System, check_sample
+from pdebench.solvers.lanes import LANES, kernel, lane_array
+
+
+@kernel
+def _solve(
+    system: System,
+    plan: Plan,
+    expansion: Expansion,
+    batch: Batch,
+    factor: Floats,
+    x: Floats,
+    with_states: bool,
+    results: Floats,
+    gradients: Floats,
+) -> None:
+    for first in range(0, len(x), LANES):
+        set_coefficient(expansion, batch, x, first)
+        factorise(plan, batch, factor)
+        if with_states:
+            substitute_back(plan, batch, factor)
+            set_sensitivities(system, batch)
+        if gradients.shape[1]:
+            project_gradients(expansion, batch, gradients, first)
+        for lane in range(min(LANES, len(x) - first)):
+            for k in range(results.shape[1]):
+                results[first + lane, k] = batch.results[k, lane]
+
+
+class BatchedSolver(Solver):
+    name = "batched"
+    batch = LANES
+
+    def __init__(self, system: System, plan: Plan, threads: int) -> None:
+        self.system, self.plan, self.threads = system, plan, threads
+        self._idle: deque[tuple[Batch, Floats]] = deque()
+        # With links of one sign nothing can cancel in f, so values need no check against u and p.
+        self._can_cancel = bool((system.link_weight < 0).any() or system.boundary.any())
+
+    def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
+        results, slopes = np.empty((len(x), 4)), np.empty((len(x), x.shape[1] if gradients else 0))
+        with_states = gradients or self._can_cancel
+
+        def solve(span: tuple[int, int]) -> None:
+            rows = slice(*span)
+            with self._workspace(x.shape[1]) as workspace:
+                _solve(
+                    self.system,
+                    self.plan,
+                    expansion,
+                    *workspace,
+                    x[rows],
+                    with_states,
+                    results[rows],
+                    slopes[rows],
+                )
+
+        # Calls of some tens of milliseconds balance the threads and let Ctrl-C through.
+        batches = min(2**22 // self.plan.entries, len(x) // (8 * LANES * self.threads))
+        parallel_map(solve, spans(len(x), LANES * max(1, batches)), self.threads)
+
+        f, extreme_log, lagrangian, scale = results.T
+        finite = np.isfinite(f) & np.isfinite(slopes).all(axis=1)
+        with np.errstate(invalid="ignore"):
+            error = np.abs(f - lagrangian) / np.maximum(scale, 1e-300) if with_states else np.zeros(len(x))
+        for sample in np.flatnonzero(~(finite & (extreme_log < LARGEST_LOG) & (error <= ACCURACY))):
+            check_sample(int(sample), extreme_log[sample], finite[sample], error[sample])
+        return f.copy(), slopes
+
+    def states(self, expansion: Expansion, x: Floats) -> Floats:
+        with self._workspace(len(x)) as (batch, factor):
+            _solve(
+                self.system,
+                self.plan,
+                expansion,
+                batch,
+                factor,
+                x[None],
+                True,
+                np.empty((1, 4)),
+                np.empty((1, 0)),
+            )
+            return batch.states[:-2, 0].reshape(-1, 2).copy()
+
+    @contextmanager
+    def _workspace(self, terms: int) -> Iterator[tuple[Batch, Floats]]:
+        """Arrays for one thread, kept between calls because touching new memory is slow."""
+        try:
+            batch, factor = self._idle.pop()
+        except IndexError:
+            batch, factor = new_batch(self.system, terms), lane_array(self.plan.entries)
+        if len(batch.x) != terms:
+            batch = new_batch(self.system, terms)
+        yield batch, factor
+        self._idle.append((batch, factor))

@@ -1,0 +1,33 @@
+"""Choose a solver that fits in memory and is fastest for the system."""
+
+from pdebench.core.resources import memory_per_rank, require_memory
+from pdebench.solvers.batched.plan import build_plan, plan_bytes
+from pdebench.solvers.batched.solver import BatchedSolver
+from pdebench.solvers.batched.supernodes import find_supernodes
+from pdebench.solvers.interface import Partition, Solver, System
+from pdebench.solvers.lanes import LANES
+
+#: Multigrid takes as long for each link as the batched factorisation does for this many multiplications.
+_MULTIGRID_COST = 5000 * LANES
+#: Beyond these many nodes, in 2D and 3D, even ordering the unknowns for the batched solver is wasted.
+_BATCHED_NODES = {2: 5_000_000, 3: 400_000}
+#: Up to these, PETSc factors the matrix; beyond them multigrid is faster.
+_DIRECT_NODES = {2: 100_000, 3: 3_000}
+
+
+def choose_solver(name: str, system: System, partition: Partition, dimension: int, threads: int) -> Solver:
+    nodes, alone = len(system.load), partition.comm.size == 1
+    if name == "batched" or (name == "auto" and alone and nodes <= _BATCHED_NODES[dimension]):
+        supernodes = find_supernodes(system)
+        shared, each = plan_bytes(supernodes)
+        each += 8 * LANES * (system.points + 2 * nodes)
+        # Half the memory is left for the mesh, the field and everything else on the host.
+        fitting = min(threads, int((memory_per_rank() / 2 - shared) / each))
+        faster = supernodes.multiplications < _MULTIGRID_COST * len(system.link_weight) * fitting
+        if name == "batched" or faster:
+            require_memory(1.2 * (shared + each), "the batched solver on this mesh", "use the petsc solver")
+            return BatchedSolver(system, build_plan(system, supernodes), max(fitting, 1))
+
+    from pdebench.solvers.petsc import PetscSolver
+
+    return PetscSolver(system, partition, dimension, iterative=not alone or nodes > _DIRECT_NODES[dimension])

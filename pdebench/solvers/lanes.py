@@ -1,0 +1,162 @@
+"""A Numba type for one SIMD register of doubles, in which each lane belongs to a different sample."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, codegen, types
+from numba.extending import intrinsic, models, overload, register_model
+
+from pdebench.core.arrays import Floats
+from pdebench.core.resources import cache_folder
+
+_FEATURES = numba.config.CPU_FEATURES
+#: One register's worth: wider lanes would spill the kernels' twelve accumulators.
+LANES = 8 if "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES) else 4
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile to cached code that releases the GIL. The cache avoids the install, which may be read-only."""
+    chosen = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = chosen or str(cache_folder() / "numba")
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    finally:
+        numba.config.CACHE_DIR = chosen
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that allocates nothing, and so need not count references to arrays."""
+    return compiled(function, _nrt=False)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a part of a kernel, whose lanes must stay in registers."""
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(forceinline=True, error_model="numpy", **options)(function)
+
+
+def lane_array(count: int) -> Floats:
+    """Zeros shaped (count, LANES), aligned to a cache line."""
+    raw = np.zeros(count * LANES + 8)
+    start = -raw.ctypes.data % 64 // 8
+    return raw[start : start + count * LANES].reshape(count, LANES)
+
+
+class LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_lanes = LanesType()
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _element(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any = None) -> Any:
+    """The address of array[index], with none of Numba's handling of negative indices."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(data, kind.as_pointer()) if kind else data, [index], inbounds=True)
+
+
+def _call(builder: Any, name: str, arguments: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(arguments))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
+    return builder.call(function, arguments)
+
+
+@intrinsic
+def at(_: Any, array: Any, index: Any) -> Any:
+    """array.flat[index] of a contiguous array."""
+    return array.dtype(array, index), lambda c, b, s, a: b.load(_element(c, b, s, a))
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    return _lanes(array, row), lambda c, b, s, a: b.load(_element(c, b, s, a, _VECTOR), align=8)
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _element(context, builder, signature, arguments, _VECTOR), align=8)
+
+    return types.none(array, row, _lanes), emit
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """The same number in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _lanes(types.float64), emit
+
+
+@intrinsic
+def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
+    """x * y + z"""
+    return _lanes(x, y, z), lambda c, b, s, a: _call(b, "fmuladd", a)
+
+
+@intrinsic
+def fnma(_: Any, x: Any, y: Any, z: Any) -> Any:
+    """z - x * y"""
+    return _lanes(x, y, z), lambda c, b, s, a: _call(b, "fmuladd", [b.fneg(a[0]), a[1], a[2]])
+
+
+@intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    return _lanes(x), lambda c, b, s, a: _call(b, "sqrt", a)
+
+
+@intrinsic
+def magnitude(_: Any, x: Any) -> Any:
+    return _lanes(x), lambda c, b, s, a: _call(b, "fabs", a)
+
+
+@intrinsic
+def larger(_: Any, x: Any, y: Any) -> Any:
+    return _lanes(x, y), lambda c, b, s, a: b.select(b.fcmp_ordered(">", *a), *a)
+
+
+@intrinsic
+def scale_by_power_of_two(_: Any, x: Any, biased: Any) -> Any:
+    """x * 2^k, where the low bits of `biased` hold k + 1023."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = ir.VectorType(ir.IntType(64), LANES)
+        power = builder.shl(builder.bitcast(arguments[1], bits), bits([52] * LANES))
+        return builder.fmul(arguments[0], builder.bitcast(power, _VECTOR))
+
+    return _lanes(x, biased), emit
+
+
+def _define_operator(python_operator: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, x: Any, y: Any) -> Any:
+        return _lanes(x, y), lambda c, b, s, a: getattr(b, instruction)(*a)
+
+    @overload(python_operator, jit_options={"forceinline": True})
+    def choose(x: Any, y: Any) -> Any:
+        def on_lanes(x: Any, y: Any) -> Any:
+            return apply(x, y)
+
+        return on_lanes if x == y == _lanes else None
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

@@ -1,0 +1,165 @@
+"""One sample at a time through PETSc: sparse Cholesky, or CG with algebraic multigrid."""
+
+from typing import Any
+
+import numpy as np
+from petsc4py import PETSc as _PETSc
+from scipy import sparse
+
+from pdebench.core.arrays import Floats
+from pdebench.core.errors import SampleError
+from pdebench.solvers.coefficient import (
+    EXTREME_LOG,
+    new_batch,
+    project_gradients,
+    set_coefficient,
+    set_sensitivities,
+)
+from pdebench.solvers.interface import Expansion, Partition, Solver, System, check_sample
+
+PETSc: Any = _PETSc  # its stubs do not describe the enumerations
+_REFINED = 1e-12
+_MAX_REFINEMENTS = 8
+
+
+class PetscSolver(Solver):
+    """Builds its PETSc objects once. On a partition of several ranks, every call is collective."""
+
+    name = "petsc"
+
+    def __init__(self, system: System, partition: Partition, dimension: int, iterative: bool) -> None:
+        self.system, self.comm = system, partition.comm
+        self._link_point = system.link_point
+        links, nodes = len(system.link_weight), len(system.load)
+        self._difference = sparse.csr_array(
+            (np.tile([1.0, -1.0], links), system.link_nodes.ravel(), 2 * np.arange(links + 1)), (links, nodes)
+        )
+        self._assembly, rows, columns = _assembly_map(system)
+        index = partition.global_index.astype(PETSc.IntType)
+        sizes = (partition.owned, None)
+        self._matrix = PETSc.Mat().create(self.comm)
+        self._matrix.setSizes((sizes, sizes))
+        self._matrix.setType("aij")
+        self._matrix.setPreallocationCOO(index[rows], index[columns])
+        self._matrix.setOption(PETSc.Mat.Option.SPD, True)
+        self._right = PETSc.Vec().createGhost(index[partition.owned :], sizes, comm=self.comm)
+        self._step = self._right.duplicate()
+        self._krylov = _krylov(self._matrix, dimension, iterative)
+        self._batch = new_batch(system, 0)
+
+    def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
+        f, slopes = np.empty(len(x)), np.empty((len(x), x.shape[1] if gradients else 0))
+        with_adjoint = gradients or self._sum(self.system.boundary[:, 1].sum()) > 0
+        for sample in range(len(x)):
+            f[sample], states = self._solve(expansion, x, sample, with_adjoint)
+            if gradients:
+                self._batch.states[:-2] = states.reshape(-1, 1)
+                set_sensitivities(self.system, self._batch)
+                project_gradients(expansion, self._batch, slopes[sample : sample + 1], 0)
+                slopes[sample] = self._sum(slopes[sample])
+        return f, slopes
+
+    def states(self, expansion: Expansion, x: Floats) -> Floats:
+        return self._solve(expansion, x[None], 0, True)[1]
+
+    def _sum(self, value: Any) -> Any:
+        return self.comm.allreduce(value)
+
+    def _solve(
+        self, expansion: Expansion, x: Floats, sample: int, with_adjoint: bool
+    ) -> tuple[float, Floats]:
+        system = self.system
+        if len(self._batch.x) != x.shape[1]:
+            self._batch = new_batch(system, x.shape[1])
+        set_coefficient(expansion, self._batch, x[sample : sample + 1], 0)
+        extreme_log = max(self.comm.allgather(self._batch.results[EXTREME_LOG, 0]))
+        check_sample(sample, extreme_log)
+        a = self._batch.a[:, 0].copy()
+        self._matrix.setValuesCOO(self._assembly @ a)
+        self._krylov.setOperators(self._matrix)
+        conductance = system.link_weight * a[self._link_point]
+
+        loads = [system.load, system.functional][: 1 + with_adjoint]
+        states = system.boundary.T[: len(loads)].copy()
+        flows = [conductance * (self._difference @ state) for state in states]
+        # Residuals from the links are free of the assembled diagonal's rounding, so refinement removes it.
+        with np.errstate(all="ignore"):
+            for _ in range(_MAX_REFINEMENTS):
+                for state, load, flow in zip(states, loads, flows, strict=True):
+                    state += self._correction(load - self._difference.T @ flow, sample)
+                flows = [conductance * (self._difference @ state) for state in states]
+                error = np.max([self._error(*pair) for pair in zip(loads, flows, states[::-1], strict=True)])
+                if not error > _REFINED:
+                    break
+            f = system.functional @ states[0]
+            if with_adjoint:
+                f += system.load @ states[1] - flows[0] @ (self._difference @ states[1])
+        f = self._sum(f)
+        check_sample(sample, extreme_log, np.isfinite(f), error)
+        return f, states.T
+
+    def _correction(self, residual: Floats, sample: int) -> Floats:
+        with self._right.localForm() as local:
+            local.array[:] = np.where(self.system.fixed, 0.0, residual)
+        self._right.ghostUpdate(PETSc.InsertMode.ADD, PETSc.ScatterMode.REVERSE)
+        self._krylov.solve(self._right, self._step)
+        if (reason := self._krylov.getConvergedReason()) < 0:
+            name = next(name for name, code in vars(PETSc.KSP.ConvergedReason).items() if code == reason)
+            raise SampleError(sample, f"PETSc lost a pivot or did not converge ({name}); lower the variance")
+        self._step.ghostUpdate(PETSc.InsertMode.INSERT, PETSc.ScatterMode.FORWARD)
+        with self._step.localForm() as local:
+            return np.where(self.system.fixed, 0.0, local.array_r)
+
+    def _error(self, load: Floats, flow: Floats, weight: Floats) -> float:
+        """The residual weighted by the other state, which is the error in f, over the size of its terms."""
+        free = np.where(self.system.fixed, 0.0, weight)
+        work = flow * (self._difference @ free)
+        residual, scale = self._sum(np.array([load @ free - work.sum(), np.abs(work).sum()]))
+        return abs(residual) / max(scale, 1e-300)
+
+
+def _assembly_map(system: System) -> tuple[Any, Any, Any]:
+    """The matrix that takes (a, 1) to K's entries, and their rows and columns. Fixed rows are the identity's."""
+    i, j = system.link_nodes.T.astype(np.int64)
+    nodes, point, weight = len(system.load), system.link_point, system.link_weight
+    fixed = np.flatnonzero(system.fixed)
+    keys, points, weights = [fixed * (nodes + 1)], [np.full(len(fixed), system.points)], [np.ones(len(fixed))]
+    for row, column, sign in ((i, i, 1), (j, j, 1), (i, j, -1), (j, i, -1)):
+        free = ~(system.fixed[row] | system.fixed[column])
+        keys.append((row * nodes + column)[free])
+        points.append(point[free])
+        weights.append(sign * weight[free])
+    unique, entry = np.unique(np.concatenate(keys), return_inverse=True)
+    shape = (len(unique), system.points + 1)
+    return sparse.csr_array((np.concatenate(weights), (entry, np.concatenate(points))), shape), *np.divmod(
+        unique, nodes
+    )
+
+
+def _krylov(matrix: Any, dimension: int, iterative: bool) -> Any:
+    krylov = PETSc.KSP().create(matrix.comm)
+    krylov.setOptionsPrefix("pdebench_")
+    krylov.setOperators(matrix)
+    if not iterative:
+        krylov.setType("preonly")
+        krylov.pc.setType("cholesky")
+        krylov.pc.setFactorOrdering("nd")
+        if PETSc.Sys.hasExternalPackage("mumps"):
+            krylov.pc.setFactorSolverType("mumps")
+    else:
+        krylov.setType("cg")
+        krylov.setTolerances(rtol=1e-12, atol=0.0, max_it=500)
+        krylov.pc.setType("hypre" if PETSc.Sys.hasExternalPackage("hypre") else "gamg")
+        options = PETSc.Options("pdebench_pc_hypre_boomeramg_")
+        # hypre's defaults suit 2D; in 3D their coarse levels are far too dense.
+        tuning = {
+            "coarsen_type": "HMIS",
+            "interp_type": "ext+i",
+            "P_max": 4,
+            "strong_threshold": 0.25 * (dimension - 1),
+        }
+        for name, value in tuning.items():
+            if name not in options:
+                options[name] = value
+    krylov.setFromOptions()
+    return krylov
