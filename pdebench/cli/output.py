@@ -1,0 +1,113 @@
+"""What commands print: results on standard output, progress on standard error, from rank 0 alone."""
+
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pdebench.core.run import Run
+
+_LOG_SECONDS = 30.0
+
+
+def emit(as_json: bool, data: dict[str, Any], text: str) -> None:
+    from pdebench.core.world import world
+
+    if world().is_root:
+        print(json.dumps(_plain(data), allow_nan=False) if as_json else text, flush=True)
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no arrays, paths or non-finite numbers."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields progress(done, total): a bar on a terminal, and occasional plain lines in a log."""
+    from pdebench.core.world import world
+
+    if not world().is_root:
+        yield lambda done, total: None
+    elif _watched():
+        from rich import progress
+        from rich.console import Console
+
+        columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+        console = Console(stderr=True, force_terminal=True)
+        title = progress.TextColumn("{task.description}", markup=False)
+        with progress.Progress(
+            title, *columns, console=console, transient=True, redirect_stdout=False
+        ) as bar:
+            task = bar.add_task(label, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+    else:
+        logged = -math.inf
+
+        def log(done: int, total: int) -> None:
+            nonlocal logged
+            if time.monotonic() - logged >= _LOG_SECONDS:
+                logged = time.monotonic()
+                print(f"{label}: {done:,} of {total:,} samples", file=sys.stderr, flush=True)
+
+        yield log
+
+
+def _watched() -> bool:
+    """Whether standard error ends at a terminal. mpiexec puts a pipe between, so there its own stream counts."""
+    from pdebench.core.world import launched_ranks
+
+    if sys.stderr.isatty() or launched_ranks() == 1:
+        return sys.stderr.isatty()
+    import psutil
+
+    try:
+        launcher = next(p for p in psutil.Process().parents() if p.name().startswith(("mpiexec", "mpirun")))
+        return os.readlink(f"/proc/{launcher.pid}/fd/2").startswith(("/dev/pts/", "/dev/tty"))
+    except (StopIteration, OSError, psutil.Error):
+        return False
+
+
+def run_data(run: "Run") -> dict[str, Any]:
+    data = {
+        "samples": len(run),
+        "reliable": run.reliable,
+        "warnings": run.warnings,
+        "mean_f": run.moments.mean,
+        "mean_f_error": run.moments.mean_error,
+        "std_f": run.moments.std,
+        "std_f_error": run.moments.std_error,
+        "inputs": run.inputs.names,
+        "out": run.path,
+        "config": run.config,
+    }
+    if space := run.subspace:
+        data = {
+            "eigenvalues": space.eigenvalues,
+            "intervals": space.intervals,
+            "first_eigenvector": space.eigenvectors[:, 0],
+            "dimension": space.dimension,
+            "subspace_distances": space.distances,
+            "subspace_distance_intervals": space.distance_intervals,
+            "effective_samples": space.effective_samples,
+            **data,
+        }
+    return data
+
+
+def run_text(run: "Run") -> str:
+    from pdebench.report.summary import describe_run
+
+    return describe_run(run)

@@ -1,0 +1,59 @@
+"""A run in plain text."""
+
+import numpy as np
+
+from pdebench.core.results import LEADING, Subspace
+from pdebench.core.run import Run
+
+_SHOWN_INPUTS = 8
+
+
+def describe_run(run: Run) -> str:
+    moments = run.moments
+    lines = [*_setting(run), *run.config.get("details", {}).get("notes", [])]
+    if run.subspace:
+        lines += ["", *_eigenpairs(run.subspace, run.inputs.names)]
+    lines += [
+        "",
+        f"f: mean {moments.mean:.6g} ± {moments.mean_error:.2g}, "
+        f"standard deviation {moments.std:.6g} ± {moments.std_error:.2g} (standard errors)",
+        *(f"NOT RELIABLE: {warning}." for warning in run.warnings),
+    ]
+    return "\n".join([*lines, f"Run file: {run.path}"] if run.path else lines)
+
+
+def _setting(run: Run) -> list[str]:
+    config, lines = run.config, []
+    model, details = config.get("model", {}), config.get("details", {})
+    if model.get("kind") == "diffusion":
+        length = " × ".join(f"{value:g}" for value in np.atleast_1d(model["length"]))
+        lines = [
+            f"Diffusion on mesh {model['mesh']} ({details['solver']} solver), ℓ = {length}, σ² = {model['variance']:g}",
+            f"Covariance of log a: {details['kernel']}; "
+            f"{len(run.inputs):,} terms keep {details['variance_kept']:.1%} of its variance",
+        ]
+    source = {
+        "mc": "plain Monte Carlo",
+        "auto": "importance-sampled Sobol points" if config.get("tilted") else "Sobol points",
+    }.get(config.get("method", ""))
+    return [*lines, f"{len(run):,} samples" + (f" ({source}, seed {config['seed']})" if source else "")]
+
+
+def _eigenpairs(space: Subspace, names: tuple[str, ...]) -> list[str]:
+    lines = [" k  eigenvalue   95% interval              subspace error (95% interval)"]
+    for k, (value, (low, high)) in enumerate(zip(space.eigenvalues[:LEADING], space.intervals, strict=False)):
+        line = f"{k + 1:2d}  {value:.5e}  [{low:.4e}, {high:.4e}]"
+        if k < len(space.distances):
+            line += "  {:.2g} [{:.2g}, {:.2g}]".format(space.distances[k], *space.distance_intervals[k])
+        lines.append(line)
+    first = space.eigenvectors[:, 0]
+    shown = np.sort(np.argsort(-np.abs(first))[:_SHOWN_INPUTS])
+    width = max(len(names[k]) for k in shown)
+    return [
+        *lines,
+        f"Suggested dimension: {space.dimension} (the widest gap in log λ)",
+        "",
+        "First eigenvector"
+        + (f", largest {len(shown)} of {len(first)} entries:" if len(shown) < len(first) else ":"),
+        *(f"  {names[k]:<{width}}  {first[k]:+.4f}" for k in shown),
+    ]

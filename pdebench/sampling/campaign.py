@@ -1,0 +1,167 @@
+"""What rank 0 decides: which samples come next, when to stop, and what the result is."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdebench.analysis.summary import summarise
+from pdebench.core.arrays import Floats
+from pdebench.core.errors import InputError
+from pdebench.core.model import Model
+from pdebench.core.run import Run
+from pdebench.core.samples import Samples, take
+from pdebench.sampling.pilot import fit_on_coarse_model, pilot_rounds
+from pdebench.sampling.points import REPLICATES, PointStream, Stage
+from pdebench.sampling.settings import SamplingSettings
+from pdebench.sampling.worker import Span, call_model
+from pdebench.storage.checkpoint import START_AGAIN, SampleStore, Segment
+
+_FIRST_CHECK = 256
+_SPOT_CHECKS = 4
+
+
+class Order(NamedTuple):
+    """Evaluate `spans` of the stream with these stages, which brings the run to `count` samples."""
+
+    stages: list[Stage]
+    spans: list[Span]
+    count: int
+
+
+@dataclass(frozen=True)
+class Reweighted:
+    """The first `count` rows of `source`, with no weight before row `pilot` and the other weights scaled."""
+
+    source: Any
+    count: int
+    pilot: int
+    scale: float
+
+    def __len__(self) -> int:
+        return self.count
+
+    def read(self, column: str, start: int, stop: int) -> Floats:
+        values = self.source.read(column, start, min(stop, self.count))
+        if column == "weights":
+            return np.where(start + np.arange(len(values)) < self.pilot, 0.0, values * self.scale)
+        return values
+
+
+class Campaign:
+    def __init__(
+        self, model: Model, settings: SamplingSettings, gradients: bool, config: dict[str, Any]
+    ) -> None:
+        self._model, self._settings, self._gradients, self._config = model, settings, gradients, config
+        self._stages = [Stage(0, None)]
+        self._coarse_evaluations = 0
+        self._tilting_ended = True
+
+    def orders(self, store: SampleStore) -> Generator[Order, None, Run]:
+        """Yield work until the run is complete. The sizes at which it may stop do not depend on the ranks."""
+        settings, earlier = self._settings, store.earlier
+        limit = settings.samples or settings.max_samples
+        if earlier:
+            self._adopt(earlier, store)
+            limit = max(limit, len(earlier))
+        self._spot_check(store)
+        if earlier and all(
+            earlier.config.get(key) == self._config[key] for key in SamplingSettings.model_fields
+        ):
+            return earlier
+        if settings.samples:
+            store.require_room(limit, len(self._model.inputs))
+        if settings.method == "auto" and self._gradients:
+            yield from self._tilt(store, limit)
+        pilot = self._stages[-1].start
+        count = settings.samples or min(max(pilot + _FIRST_CHECK, len(earlier or ())), limit)
+        while True:
+            yield Order(self._stages, store.missing(count), count)
+            run = self._summarise(store, count)
+            if count == limit or (run.reliable and run.subspace):
+                return run
+            # Sobol points are at their best in powers of two.
+            count = min(pilot + 2 ** (count - pilot).bit_length(), limit)
+            store.require_room(count, len(self._model.inputs))
+
+    def _adopt(self, earlier: Run, store: SampleStore) -> None:
+        count, pilot = len(earlier), earlier.config.get("pilot_rows", 0)
+        if (self._settings.samples or count) < count:
+            raise InputError(
+                f"{earlier.path} already holds {count:,} samples, more than the {self._settings.samples:,} asked "
+                f"for. {START_AGAIN}"
+            )
+        as_drawn = Reweighted(earlier.rows, count, 0, (count - pilot) / count)
+        store.segments.insert(0, Segment(0, count, as_drawn, 0, earlier.config["fingerprint"]))
+
+    def _spot_check(self, store: SampleStore) -> None:
+        """If the model's code may have changed, see that it still gives a few of the stored answers."""
+        fingerprint = self._config["fingerprint"]
+        doubtful = [part for part in store.segments if fingerprint is None or part.fingerprint != fingerprint]
+        if not doubtful:
+            return
+        indices = np.concatenate([np.arange(part.start, part.stop) for part in doubtful])
+        for index in np.unique(indices[np.linspace(0, len(indices) - 1, _SPOT_CHECKS, dtype=int)]):
+            x = store.read("x", index, index + 1)
+            for column, new in zip(
+                ("f", "gradients"), call_model(self._model, x, self._gradients), strict=True
+            ):
+                old = store.read(column, index, index + 1)
+                if np.linalg.norm(new - old) > 1e-7 * np.linalg.norm(old):
+                    raise InputError(
+                        f"the model has changed: it no longer gives the stored {column} at sample {index}. "
+                        f"{START_AGAIN}"
+                    )
+
+    def _tilt(self, store: SampleStore, limit: int) -> Generator[Order, None, None]:
+        if coarse := self._model.coarse():
+            proposal, self._coarse_evaluations = fit_on_coarse_model(coarse, self._settings.seed)
+            self._stages = [Stage(0, proposal)]
+            return
+        # The pilot is then the run's first rows, so it is shared out, saved and resumed like the rest.
+        stream = PointStream(self._model.inputs, self._settings.seed, "auto")
+        rounds: Callable[[Any], tuple[int, list[Stage]]] = pilot_rounds(self._model.inputs, paid=True).send
+        samples: Samples | None = None
+        while True:
+            try:
+                stop, self._stages = rounds(samples)
+            except StopIteration as end:
+                self._stages = end.value
+                return
+            if stop > limit:
+                self._tilting_ended = len(self._stages) == 1
+                return
+            yield Order(self._stages, store.missing(stop), self._settings.samples or stop)
+            start = self._stages[-1].start
+            stream.use(self._stages)
+            samples = replace(
+                take(Reweighted(store, stop, 0, 1.0), start, stop), weights=stream.points(start, stop)[1]
+            )
+
+    def _summarise(self, store: SampleStore, count: int) -> Run:
+        # Rows from earlier, worse proposals would only add noise.
+        stage = [stage for stage in self._stages if stage.start + 2 * REPLICATES <= count or not stage.start][
+            -1
+        ]
+        config = self._config | {
+            "pilot_rows": stage.start,
+            "coarse_evaluations": self._coarse_evaluations,
+            "tilted": stage.proposal is not None,
+        }
+        rows = Reweighted(store, count, stage.start, count / (count - stage.start))
+        run = summarise(
+            rows, self._model.inputs, config, REPLICATES if self._settings.method == "auto" else 0
+        )
+        if run.subspace is None:
+            return run
+        warnings, error, goal = run.warnings, run.subspace.relative_error, self._settings.goal
+        if not self._tilting_ended or stage is not self._stages[-1]:
+            warnings += ("the samples ran out before the importance sampler was fitted; raise --samples",)
+        if goal and error > goal:
+            remedy = "--samples" if self._settings.samples else "--max-samples"
+            warnings += (
+                f"the tolerance of {100 * goal:.3g}% was not reached: after {count:,} samples the leading "
+                f"intervals reach {100 * error:,.1f}%; raise {remedy}",
+            )
+        return replace(run, subspace=replace(run.subspace, warnings=warnings))

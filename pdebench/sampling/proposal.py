@@ -1,0 +1,41 @@
+"""Gaussian mixtures to draw from in place of N(0, I), and the weights that correct for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Component:
+    """N(mean, I), stretched along a few orthonormal directions."""
+
+    share: float
+    mean: Floats  # (m,)
+    directions: Floats  # (m, k)
+    stretches: Floats  # (k,) standard deviations, none below 1, which would leave the weights unbounded
+
+    def place(self, z: Floats) -> Floats:
+        return self.mean + z + (z @ self.directions * (self.stretches - 1)) @ self.directions.T
+
+    def log_ratio(self, x: Floats) -> Floats:
+        """log(share × this density / that of N(0, I))"""
+        along = x @ self.directions - self.mean @ self.directions
+        constant = np.log(self.share) - np.log(self.stretches).sum() - self.mean @ self.mean / 2
+        return constant + x @ self.mean + along**2 @ (1 - self.stretches**-2) / 2
+
+
+@dataclass(frozen=True)
+class Proposal:
+    components: tuple[Component, ...]
+    #: (m, m) orthogonal. It turns the first Sobol coordinates, which are the most even, to where f varies.
+    rotation: Floats
+
+    def draw(self, choice: Floats, z: Floats) -> tuple[Floats, Floats]:
+        """Uniform `choice` (n,) and normal z (n, m) -> points and their likelihood ratios."""
+        x = z @ self.rotation.T
+        chosen = np.searchsorted(np.cumsum([part.share for part in self.components[:-1]]), choice, "right")
+        for index, part in enumerate(self.components):
+            x[chosen == index] = part.place(x[chosen == index])
+        return x, np.exp(-np.logaddexp.reduce([part.log_ratio(x) for part in self.components]))

@@ -1,0 +1,113 @@
+"""Evaluating spans of the point stream on this rank."""
+
+import time
+from collections import deque
+from concurrent import futures
+from contextlib import nullcontext, suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.core.errors import SampleError
+from pdebench.core.model import Model
+from pdebench.core.resources import worker_pool
+from pdebench.core.samples import Samples
+from pdebench.core.world import World
+from pdebench.sampling.points import PointStream
+from pdebench.sampling.signals import StopRequest
+
+Span = tuple[int, int]
+
+
+class Outcome(NamedTuple):
+    start: int
+    #: Those that were finished, from `start` on
+    samples: Samples | None
+    error: BaseException | None = None
+    seconds: float = 0.0
+
+
+def call_model(model: Model, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
+    """f and its gradients, shaped (n, 0) if they are not wanted, with their shapes and values checked."""
+    f, slopes = model.evaluate(x) if gradients else (model.values(x), x[:, :0])
+    f, slopes = np.asarray(f, float), np.asarray(slopes, float)
+    if f.shape != (len(x),) or (gradients and slopes.shape != x.shape):
+        raise SampleError(
+            0, f"the model returned shapes {f.shape} and {slopes.shape} for x of shape {x.shape}"
+        )
+    if not (finite := np.isfinite(f) & np.isfinite(slopes).all(axis=1)).all():
+        raise SampleError(int(finite.argmin()), "the model returned a value or gradient that is not finite")
+    return f, slopes
+
+
+class Worker:
+    """Takes spans and gives back outcomes, from a pool of threads or else from the calling thread."""
+
+    def __init__(
+        self, model: Model, stream: PointStream, gradients: bool, stop: StopRequest, job: World
+    ) -> None:
+        self.model, self._stream, self._gradients, self._stop = model, stream, gradients, stop
+        threaded = model.threads > 1 or (model.thread_safe and job.size > 1)
+        self._pool = worker_pool(model.threads) if threaded else None
+        self._queued: deque[Span] = deque()
+        self._running: set[futures.Future[Outcome]] = set()
+        self._group = World(model.group)
+
+    @property
+    def blocks(self) -> bool:
+        """Whether `collect` does the work itself, keeping the caller from its messages meanwhile."""
+        return self._pool is None
+
+    def submit(self, span: Span) -> None:
+        if self._pool:
+            self._running.add(self._pool.submit(self._evaluate, span))
+        else:
+            self._queued.append(span)
+
+    def collect(self, timeout: float) -> list[Outcome]:
+        """Outcomes as soon as there are any, or none after `timeout` seconds."""
+        if self._stop.error:
+            self.model.cancel()
+        if self._queued:
+            return [self._evaluate(self._queued.popleft())]
+        if not self._running:
+            time.sleep(timeout)
+        done, self._running = futures.wait(self._running, timeout, futures.FIRST_COMPLETED)
+        return [future.result() for future in done]
+
+    def follow(self) -> None:
+        """Join the first rank of the model's group in each of its calls, until it releases the group."""
+        while (x := self._group.share(None)) is not None:
+            with suppress(SampleError):  # every rank of the group raises it, and the first reports it
+                call_model(self.model, x, self._gradients)
+
+    def release_group(self) -> None:
+        self._group.share(None)
+
+    def close(self) -> None:
+        if self._pool:
+            if self._running:
+                self.model.cancel()
+            self._pool.shutdown(cancel_futures=True)
+
+    def _evaluate(self, span: Span) -> Outcome:
+        start, together = span[0], self._group.size > 1
+        if self._stop.error:
+            return Outcome(start, None, self._stop.error)
+        x, weights = self._stream.points(*span)
+        began = time.perf_counter()
+        try:
+            with self._stop.interruptible() if self.blocks and not together else nullcontext():
+                f, slopes = call_model(self.model, self._group.share(x.copy()), self._gradients)
+        except SampleError as error:
+            kept, row = error.finished, error.sample
+            samples = Samples(x[:row], kept[0], kept[1], weights[:row]) if kept and row else None
+            return Outcome(start, samples, self._stop.error or SampleError(start + row, error.cause))
+        except KeyboardInterrupt as error:
+            return Outcome(start, None, error)
+        except Exception as error:
+            if together:
+                raise  # the group is out of step, and only ending the job frees it
+            return Outcome(start, None, SampleError(start, f"{type(error).__name__}: {error}"))
+        return Outcome(start, Samples(x, f, slopes, weights), None, time.perf_counter() - began)
