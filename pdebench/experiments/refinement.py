@@ -1,6 +1,7 @@
 """The discretisation error of a run, from the same samples on a second built-in mesh."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -93,5 +94,5 @@ def discretisation_error(model: Model, run: Run) -> DiscretisationError:
     )
 
 
-def _ratio(error: float | np.floating, size: float | np.floating) -> float:
+def _ratio(error: Any, size: Any) -> float:
     return float(error / size) if size else 0.0

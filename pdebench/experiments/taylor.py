@@ -22,7 +22,7 @@ MOST_TRACED = 200
 
 class TaylorSettings(Settings):
     seed: Seed = 0
-    tolerance: Share = 1e-5
+    accuracy: Share = 1e-5
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,13 @@ class TaylorTest:
 
 
 def taylor_test(
-    model: Model, x: ArrayLike | None = None, seed: int = 0, tolerance: float = 1e-5
+    model: Model, x: ArrayLike | None = None, seed: int = 0, accuracy: float = 1e-5
 ) -> TaylorTest:
     """Check the gradient along random directions at `x` (m,), in normalised units, or at a random point.
 
-    It is wrong if it is off by more than `tolerance` of its norm, beyond what the differences can resolve.
+    It is wrong if it is off by more than `accuracy` of its norm, beyond what the differences can resolve.
     """
-    settings = TaylorSettings.checked(seed=seed, tolerance=tolerance)
+    settings = TaylorSettings.checked(seed=seed, accuracy=accuracy)
     if not model.has_gradients:
         raise InputError("the model gives no gradient, so there is none to verify")
     random, bounded = np.random.default_rng(settings.seed), model.inputs.bounded
@@ -97,7 +97,7 @@ def taylor_test(
     estimates, errors, best_steps = np.array([_derivative(d, rounding) for d in ahead - behind]).T
     scale = max(np.linalg.norm(gradient), np.abs(estimates).max(), np.finfo(float).tiny)
     misses = np.abs(directions @ gradient - estimates)
-    excess = misses - 5 * errors - settings.tolerance * scale
+    excess = misses - 5 * errors - settings.accuracy * scale
     worst = int(excess.argmax())
     wrong = bool(excess[worst] > 0)
     # At a stationary point the gradient gives no scale, but the change in f does.

@@ -31,7 +31,7 @@ class Fields:
     log_a: Floats  # (cells,) at centroids
     u: Floats  # (vertices,)
     adjoint: Floats  # (vertices,)
-    f: float
+    f: Any  # a number, or (n,) from many_fields
     gradient: Floats  # (terms,)
 
 
@@ -92,11 +92,19 @@ class Diffusion(Model):
         row = finite_matrix(np.atleast_2d(x), "x", self.field.terms)
         if len(row) != 1:
             raise InputError(f"x must be one point, with shape ({self.field.terms},), not {row.shape}")
-        f, gradient = self.evaluate(row)
-        points, cells, states = self._on_vertices(self._solver.states(self._expansion, row[0]))
-        log_a = self.field.mean + self._at_centroids(points, cells, row[0])
+        one = self.many_fields(row)
         return Fields(
-            points, cells, log_a, states[:, 0] + self._mesh.u_offset, states[:, 1], f[0], gradient[0]
+            one.points, one.cells, one.log_a[0], one.u[0], one.adjoint[0], one.f[0], one.gradient[0]
+        )
+
+    def many_fields(self, x: ArrayLike) -> Fields:
+        """The fields at (n, terms) points. All but the mesh gain a leading axis of length n."""
+        rows = finite_matrix(x, "x", self.field.terms)
+        f, gradients, states = self._solver.states(self._expansion, rows)
+        points, cells, states = self._on_vertices(states)
+        log_a = self.field.mean + self._at_centroids(points, cells, rows)
+        return Fields(
+            points, cells, log_a, states[..., 0] + self._mesh.u_offset, states[..., 1], f, gradients
         )
 
     def with_field(self, **changes: Any) -> "Diffusion":
@@ -167,16 +175,16 @@ class Diffusion(Model):
         ]
 
     def _on_vertices(self, node_values: Floats) -> tuple[Floats, Integers, Floats]:
-        """The whole mesh and values on its vertices, from each rank's part."""
+        """The whole mesh and (n, vertices, 2) values, from each rank's (n, nodes, 2)."""
         mesh, index = self._mesh, self._mesh.partition.global_index
         used = np.unique(mesh.cell_nodes)
-        part = (index[used], mesh.node_points[used], node_values[used], index[mesh.cell_nodes])
+        part = (index[used], mesh.node_points[used], node_values.swapaxes(0, 1)[used], index[mesh.cell_nodes])
         parts = self.group.allgather(part) if self.group else [part]
         nodes, points, values, cells = map(np.concatenate, zip(*parts, strict=True))
         nodes, first = np.unique(nodes, return_index=True)
-        return points[first], np.searchsorted(nodes, cells), values[first]
+        return points[first], np.searchsorted(nodes, cells), values[first].swapaxes(0, 1)
 
     def _at_centroids(self, points: Floats, cells: Integers, x: Floats) -> Floats:
         centroids = points[cells.T].mean(axis=0)
-        chunks = spans(len(cells), rows_per_chunk(len(x)))
-        return np.concatenate([self.field.modes(centroids[start:stop]) @ x for start, stop in chunks])
+        chunks = spans(len(cells), rows_per_chunk(self.field.terms))
+        return np.hstack([x @ self.field.modes(centroids[start:stop]).T for start, stop in chunks])

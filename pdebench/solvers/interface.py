@@ -74,8 +74,8 @@ class Solver(ABC):
         """(n, terms) -> f (n,) and its gradients, shaped (n, terms), or (n, 0) if they are not wanted."""
 
     @abstractmethod
-    def states(self, expansion: Expansion, x: Floats) -> Floats:
-        """(terms,) -> u and p, shaped (nodes, 2)."""
+    def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """(n, terms) -> f, its gradients, and u and p, shaped (n, nodes, 2)."""
 
 
 def check_sample(sample: int, extreme_log: float, finite: bool = True, error: float = 0.0) -> None:

@@ -53,14 +53,23 @@ class PetscSolver(Solver):
         for sample in range(len(x)):
             f[sample], states = self._solve(expansion, x, sample, with_adjoint)
             if gradients:
-                self._batch.states[:-2] = states.reshape(-1, 1)
-                set_sensitivities(self.system, self._batch)
-                project_gradients(expansion, self._batch, slopes[sample : sample + 1], 0)
-                slopes[sample] = self._sum(slopes[sample])
+                slopes[sample] = self._gradient(expansion, states)
         return f, slopes
 
-    def states(self, expansion: Expansion, x: Floats) -> Floats:
-        return self._solve(expansion, x[None], 0, True)[1]
+    def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
+        f, slopes, states = np.empty(len(x)), np.empty(x.shape), np.empty((len(x), len(self.system.load), 2))
+        for sample in range(len(x)):
+            f[sample], states[sample] = self._solve(expansion, x, sample, True)
+            slopes[sample] = self._gradient(expansion, states[sample])
+        return f, slopes, states
+
+    def _gradient(self, expansion: Expansion, states: Floats) -> Floats:
+        """(terms,) from u and p of the sample that was solved last."""
+        self._batch.states[:-2] = states.reshape(-1, 1)
+        set_sensitivities(self.system, self._batch)
+        gradient = np.empty((1, len(expansion.slot)))
+        project_gradients(expansion, self._batch, gradient, 0)
+        return self._sum(gradient[0])
 
     def _sum(self, value: Any) -> Any:
         return self.comm.allreduce(value)

@@ -39,7 +39,7 @@ COMBINATIONS = [
 def test_gradients_are_exact_with_both_solvers(settings):
     models = [pb.Diffusion(terms=20, solver=solver, **settings) for solver in ("batched", "petsc")]
     for model in models:
-        result = pb.taylor_test(model, tolerance=1e-8)
+        result = pb.taylor_test(model, accuracy=1e-8)
         assert result.passed, result.text
         assert result.slope == pytest.approx(2, abs=0.05)
     x = np.random.default_rng(0).standard_normal((3, 20))

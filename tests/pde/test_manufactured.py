@@ -36,7 +36,7 @@ def l2_error(name, degree, solver):
     one_mode = Expansion(0.0, table, np.arange(count), np.zeros(1, int), one, np.array([0, count]))
     chosen = choose_solver(solver, discrete.system._replace(load=load), discrete.partition, len(s), 1)
     u = fem.Function(space)
-    u.x.array[:] = chosen.states(one_mode, np.ones(1))[:, 0]
+    u.x.array[:] = chosen.states(one_mode, one)[2][0, :, 0]
     return np.sqrt(fem.assemble_scalar(compile_form((u - exact) ** 2 * dx)))
 
 

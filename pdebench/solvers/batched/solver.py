@@ -58,6 +58,15 @@ class BatchedSolver(Solver):
         self._can_cancel = bool((system.link_weight < 0).any() or system.boundary.any())
 
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
+        return self._evaluate(expansion, x, gradients, keep_states=False)[:2]
+
+    def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
+        return self._evaluate(expansion, x, True, keep_states=True)
+
+    def _evaluate(
+        self, expansion: Expansion, x: Floats, gradients: bool, keep_states: bool
+    ) -> tuple[Floats, Floats, Floats]:
+        states = np.empty((len(x), 2 * len(self.system.load) * keep_states))
         results, slopes = np.empty((len(x), 4)), np.empty((len(x), x.shape[1] if gradients else 0))
         with_states = gradients or self._can_cancel
 
@@ -74,10 +83,12 @@ class BatchedSolver(Solver):
                     results[rows],
                     slopes[rows],
                 )
+                if keep_states:
+                    states[rows] = workspace[0].states[:-2, : span[1] - span[0]].T
 
         # Calls of some tens of milliseconds balance the threads and let Ctrl-C through.
         batches = min(2**22 // self.plan.entries, len(x) // (8 * LANES * self.threads))
-        parallel_map(solve, spans(len(x), LANES * max(1, batches)), self.threads)
+        parallel_map(solve, spans(len(x), LANES * (1 if keep_states else max(1, batches))), self.threads)
 
         f, extreme_log, lagrangian, scale = results.T
         finite = np.isfinite(f) & np.isfinite(slopes).all(axis=1)
@@ -85,22 +96,7 @@ class BatchedSolver(Solver):
             error = np.abs(f - lagrangian) / np.maximum(scale, 1e-300) if with_states else np.zeros(len(x))
         for sample in np.flatnonzero(~(finite & (extreme_log < LARGEST_LOG) & (error <= ACCURACY))):
             check_sample(int(sample), extreme_log[sample], finite[sample], error[sample])
-        return f.copy(), slopes
-
-    def states(self, expansion: Expansion, x: Floats) -> Floats:
-        with self._workspace(len(x)) as (batch, factor):
-            _solve(
-                self.system,
-                self.plan,
-                expansion,
-                batch,
-                factor,
-                x[None],
-                True,
-                np.empty((1, 4)),
-                np.empty((1, 0)),
-            )
-            return batch.states[:-2, 0].reshape(-1, 2).copy()
+        return f.copy(), slopes, states.reshape(len(x), states.shape[1] // 2, 2)
 
     @contextmanager
     def _workspace(self, terms: int) -> Iterator[tuple[Batch, Floats]]:

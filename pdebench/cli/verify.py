@@ -1,0 +1,28 @@
+"""pdebench verify"""
+
+from dataclasses import asdict
+from typing import Any
+
+import typer
+
+from pdebench.cli.options import MODEL, PROBLEM, SEED, AsJson, Flag, build_model, takes
+from pdebench.cli.output import emit
+from pdebench.cli.solve import POINT
+
+_ACCURACY = (Flag("accuracy", "The error allowed, as a share of the gradient's norm. [default: 1e-5]", "A"),)
+
+
+@takes(PROBLEM, POINT, SEED, _ACCURACY, MODEL)
+def verify(settings: dict[str, Any], as_json: AsJson = False) -> None:
+    """Taylor test of any model's gradient. The exit status is 1 unless it is correct."""
+    from pdebench.experiments.taylor import TaylorSettings, taylor_test
+    from pdebench.sampling.rounds import once
+    from pdebench.storage.vector import read_vector
+
+    chosen = TaylorSettings.checked(**{key: settings[key] for key in ("seed", "accuracy") if key in settings})
+    model = build_model(settings)
+    x = read_vector(settings.get("x"), len(model.inputs))
+    result = once(model, lambda: taylor_test(model, x, chosen.seed, chosen.accuracy))
+    emit(as_json, {"passed": result.passed, **asdict(result)}, result.text)
+    if not result.passed:
+        raise typer.Exit(1)

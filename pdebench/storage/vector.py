@@ -1,0 +1,30 @@
+"""One point x, typed on the command line or kept in a file."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.core.errors import InputError
+
+_SEPARATORS = str.maketrans(",;[]", "    ")
+
+
+def read_vector(text: Any, size: int) -> Floats | None:
+    """Numbers in `text`, or in the text, JSON or .npy file that it names; "zeros" is `size` of them."""
+    if text is None:
+        return None
+    text = str(text)  # a config file may hold a list
+    if text == "zeros":
+        return np.zeros(size)
+    is_file = os.path.exists(text)
+    try:
+        if is_file and text.endswith(".npy"):
+            return np.load(text)
+        numbers = Path(text).read_text(encoding="utf-8-sig") if is_file else text
+        return np.array(numbers.translate(_SEPARATORS).split(), dtype=float)
+    except (OSError, ValueError, EOFError) as error:
+        subject = f"cannot read x from {text}" if is_file else "x is neither a file nor a list of numbers"
+        raise InputError(f"{subject}: {error}") from None

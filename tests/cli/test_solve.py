@@ -1,0 +1,128 @@
+import json
+import subprocess
+from pathlib import Path
+
+import h5py
+import meshio
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import pdebench as pb
+from pdebench.cli.main import build_app
+
+ROOT = Path(__file__).parents[2]
+SMALL = ("--mesh", "6", "--terms", "3")
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)  # a failing command would deafen pytest
+
+
+def command(*arguments, status=0):
+    result = CliRunner().invoke(build_app(), [*map(str, arguments), "--json"])
+    assert result.exit_code == status, result.output
+    return result.stderr if status == 2 else json.loads(result.stdout)
+
+
+def test_the_reference_point():
+    expected = json.loads((ROOT / "tests/data/diffusion.json").read_text())["long"]["at_x_equal_cos_k"][
+        "mesh_32"
+    ]
+    np.savetxt("x.txt", np.cos(np.arange(1, 101)))
+    printed = command("solve", "--mesh", 32, "--x", "x.txt")
+    assert printed["f"] == pytest.approx(expected["f"], rel=1e-9)
+    assert printed["gradient"][:5] == pytest.approx(expected["gradient_first_5"], rel=1e-9)
+    assert Path(printed["picture"]).read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("mesh", "degree"), [("5", 2), ("cube:3", 1)])
+def test_the_flow_cell_at_unit_coefficient_is_linear(mesh, degree):
+    flags = ("--mesh", mesh, "--degree", degree, "--mean", 2, "--x", "zeros")
+    printed = command("solve", ROOT / "runs/darcy.toml", *flags)
+    written = meshio.read(printed["out"])
+    assert printed["f"] == pytest.approx(np.exp(2))
+    assert written.cell_data["log_a"][0] == pytest.approx(2)
+    assert written.point_data["u"] == pytest.approx(1 - written.points[:, 0])
+    assert written.point_data["adjoint"] == pytest.approx(written.points[:, 0])
+    assert not Path("runs/darcy.h5").exists()
+
+
+def test_only_the_same_results_are_replaced_unasked():
+    cube = ("solve", "--mesh", "cube:3", "--terms", 3, "--out", "a.xdmf")
+    np.save("x.npy", [-1, 0.5, 2])
+    Path("x.json").write_text("[-1, 0.5, 2]")
+    assert len({command(*cube, "--x", x)["f"] for x in ("-1,0.5,2", "x.npy", "x.json")}) == 1
+    assert "--overwrite" in command(*cube, status=2)
+    command(*cube, "--overwrite")
+    Path("mine.h5").write_text("mine")
+    assert "--overwrite" in command("solve", *SMALL, "--samples", 2, "--out", "mine.h5", status=2)
+    assert Path("mine.h5").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("--x", "1,2"), "3 values"),
+        (("--x", "1,nan,2"), "finite"),
+        (("--x", "absent.txt"), "neither a file nor"),
+        (("--x", "1,2,3", "--samples", 2), "either"),
+        (("--samples", 0), "samples"),
+        (("--samples", "1e9", "--mesh", 128), "GB free"),
+        (("--seed", -1), "seed"),
+        (("--out", "a.vtk"), ".xdmf"),
+        (("--out", f"{__file__}/a.xdmf"), "cannot write"),
+    ],
+)
+def test_bad_input(flags, message):
+    assert message in command("solve", *SMALL, *flags, status=2)
+
+
+@pytest.mark.parametrize("solver", ["batched", "petsc"])
+def test_training_data(solver, monkeypatch):
+    monkeypatch.setattr("pdebench.experiments.solutions.rows_per_chunk", lambda columns: 4)
+    printed = command("solve", *SMALL, "--samples", 21, "--seed", 5, "--solver", solver, "--threads", 1)
+    model = pb.Diffusion(mesh=6, terms=3)
+    run = pb.sample(model, samples=21, seed=5, method="mc")
+    with h5py.File(printed["out"]) as file:
+        data = {name: values[()] for name, values in file.items()}
+    np.testing.assert_array_equal(data["x"], run.x)
+    np.testing.assert_allclose(data["gradients"], run.gradients, rtol=1e-9)
+    centroids = data["points"][data["cells"]].mean(axis=1)
+    np.testing.assert_allclose(data["log_a"], run.x @ model.field.modes(centroids).T, atol=1e-13)
+    right = np.flatnonzero(data["points"][:, 0] == 1)
+    np.testing.assert_allclose([data["u"][:, right].sum(axis=1) / 6, data["f"]], [run.f] * 2)
+
+
+@pytest.mark.parametrize(("ranks", "each"), [(3, 1), (2, 2)])
+def test_training_data_is_the_same_under_mpi(ranks, each):
+    flags = ("solve", *SMALL, "--kernel", "matern", "--samples", "13")
+    parallel = [
+        "mpiexec",
+        "-n",
+        str(ranks),
+        "pdebench",
+        *flags,
+        "--ranks-per-sample",
+        str(each),
+        "--out",
+        "many.h5",
+    ]
+    subprocess.run(parallel, check=True, timeout=300, capture_output=True)
+    command(*flags, "--out", "one.h5")
+    with h5py.File("one.h5") as one, h5py.File("many.h5") as many:
+        np.testing.assert_array_equal(one["x"], many["x"])
+        np.testing.assert_allclose(one["gradients"], many["gradients"], rtol=1e-9)
+        for name in ("u", "log_a"):  # a shared mesh is numbered differently
+            np.testing.assert_allclose(np.sort(one[name]), np.sort(many[name]), atol=1e-11)
+
+
+def test_verify():
+    assert command("verify", *SMALL)["slope"] == pytest.approx(2, abs=0.01)
+    Path("mine.py").write_text(
+        "def right(x):\n    return x @ x, 2 * x\n\ndef wrong(x):\n    return x @ x, 2 * x * [1, -1, 1]\n"
+    )
+    assert command("verify", "--model", "mine.py:right", "--inputs", 3)["passed"]
+    assert command("verify", "--model", "mine.py:wrong", "--inputs", 3, status=1)["suspects"] == ["x2"]
