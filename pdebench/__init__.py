@@ -7,6 +7,11 @@ __version__ = "0.1.0"
 
 # Names resolve on first use, so that importing the package loads no DOLFINx, MPI, PETSc or Numba.
 _HOMES = {
+    "Command": "models.command",
+    "Function": "models.function",
+    "check": "sampling.check",
+    "linear_check": "analysis.linear",
+    "load_table": "storage.tables",
     "Diffusion": "pde.diffusion",
     "Input": "core.inputs",
     "InputError": "core.errors",
@@ -25,8 +30,10 @@ _HOMES = {
     "discretisation_error": "experiments.refinement",
     "load": "storage.runfile",
     "matching_inputs": "analysis.matching",
+    "reproduce": "experiments.talk",
     "sample": "sampling.driver",
     "surrogate_mean": "analysis.control_variate",
+    "sweep": "experiments.variance_sweep",
     "taylor_test": "experiments.taylor",
     "write_solution": "experiments.solutions",
     "write_training_data": "experiments.solutions",

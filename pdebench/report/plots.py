@@ -53,7 +53,9 @@ def plot_eigenvalues(
     if values[0] > 0:
         # An interval that reaches zero runs off the bottom, and must not squeeze the eigenvalues together.
         lowest = min(np.min(line.get_ydata()) for line in ax.lines if line.get_linestyle() == "-")
-        ax.set_ylim(max(ax.dataLim.ymin, lowest / 100) / 2, ax.dataLim.ymax * 2)
+        bottom, top = max(ax.dataLim.ymin, lowest / 100), ax.dataLim.ymax
+        margin = max((top / bottom) ** 0.06, 1.1)
+        ax.set_ylim(bottom / margin, top * margin)
         log_scale(ax)
     return ax
 

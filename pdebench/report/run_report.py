@@ -5,6 +5,7 @@ import numpy as np
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.report import plots
+from pdebench.report.model_text import describe_model
 from pdebench.report.page import Report
 from pdebench.report.style import new_figure
 
@@ -21,20 +22,15 @@ def add_run(report: Report, run: Run, prefix: str = "", output: str = "f") -> No
 
 
 def _add_summary(report: Report, run: Run, output: str) -> None:
-    moments, details = run.moments, run.config.get("details", {})
+    moments = run.moments
     method = {"auto": " (method auto)", "mc": " (plain Monte Carlo)"}.get(run.config.get("method", ""), "")
     report.text(
         f"From {len(run):,} samples{method} of {len(run.inputs):,} inputs, {output} has mean "
         f"{moments.mean:.5g} ± {moments.mean_error:.2g} and standard deviation "
         f"{moments.std:.4g} ± {moments.std_error:.2g} (± one standard error)."
     )
-    if "kernel" in details and "variance_kept" in details:
-        report.text(
-            f"Covariance of log a: {details['kernel']}. "
-            f"The terms keep {details['variance_kept']:.1%} of its variance."
-        )
-    for note in details.get("notes", ()):
-        report.text(note)
+    for line in describe_model(run):
+        report.text(line)
     if run.subspace is not None:
         values = run.space.eigenvalues
         if len(values) > 1 and values[1] > 0:
@@ -66,7 +62,7 @@ def _add_figures(report: Report, run: Run, prefix: str, output: str) -> None:
     plots.plot_components(ax, first, run.inputs.names)
     report.figure(f"{prefix}eigenvector", figure, "The first eigenvector w₁, by component.", run.warnings)
 
-    if (picture := getattr(run, "picture", None)) is not None:
+    if picture := run.picture:
         figure, ax = new_figure()
         plots.plot_field(
             ax, picture.points, picture.cells, picture.first_mode, "change in log a", signed=True

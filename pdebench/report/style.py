@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 # Okabe and Ito's palette, which stays distinct under the common colour-vision deficiencies.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -44,6 +44,11 @@ def subscript(number: int) -> str:
     return str(number).translate(_SUBSCRIPTS)
 
 
+def legend(ax: Axes, where: str = "best") -> Axes:
+    ax.legend(loc=where, fontsize=8, frameon=False, handlelength=1.6, labelspacing=0.3)
+    return ax
+
+
 def _plain_label(value: float, _position: int) -> str:
     return f"{value:g}"
 
@@ -63,7 +68,10 @@ def log_scale(ax: Axes, which: str = "y") -> Axes:
     axis: Axis = getattr(ax, f"{which}axis")
     low, high = sorted(axis.get_view_interval())
     decades = math.log10(high) - math.log10(low)
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2 else (1,), numticks=8))
+    if decades < 0.7:
+        axis.set_major_locator(MaxNLocator(5))
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2 else (1,), numticks=8))
     axis.set_major_formatter(FuncFormatter(_plain_label if low > 1e-3 and high < 1e4 else _log_label))
     axis.set_minor_locator(NullLocator())
     axis.set_minor_formatter(NullFormatter())

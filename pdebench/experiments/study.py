@@ -1,0 +1,60 @@
+"""One diffusion problem over a grid of lengths and variances, on one mesh and one symbolic factorisation."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from pdebench.core.errors import InputError, SampleError
+from pdebench.core.run import Run
+from pdebench.core.schema import unknown_setting
+from pdebench.experiments.folder import Record
+from pdebench.experiments.settings import Grid, Length, case_label
+from pdebench.pde.diffusion import Diffusion
+from pdebench.pde.settings import DiffusionSettings
+from pdebench.sampling.driver import Progress, sample
+from pdebench.sampling.settings import SamplingSettings
+
+#: Given a run's label, a context that yields its `progress(done, total)`
+Bars = Callable[[str], AbstractContextManager[Progress | None]]
+
+
+class Study:
+    """Checks every setting, and every length against the mesh, before any solve. All calls are collective."""
+
+    def __init__(self, grid: Grid, settings: dict[str, Any], folder: Path | None, bars: Bars | None) -> None:
+        known = [*SamplingSettings.model_fields, *DiffusionSettings.model_fields]
+        if unknown := [key for key in settings if key not in known]:
+            raise InputError(unknown_setting(unknown[0], known))
+        sampling = {key: value for key, value in settings.items() if key in SamplingSettings.model_fields}
+        problem = {key: value for key, value in settings.items() if key not in sampling}
+        self.grid, self.folder, self._bars = grid, folder, bars
+        self.sampling = SamplingSettings.checked(**sampling)
+        self.model = Diffusion(**problem, length=grid.length[0])
+        # Not kept: a field can be as large as the mesh times the terms.
+        for length in grid.length[1:]:
+            self.model.with_field(length=length)
+
+    def record(self, command: str, runs: list[str]) -> Record:
+        fixed = {key: value for key, value in self.model.identity().items() if key not in Grid.model_fields}
+        settings = {"command": command, **fixed, "seed": self.sampling.seed, "method": self.sampling.method}
+        return Record(settings=settings, runs=runs)
+
+    def cases(self) -> Iterator[tuple[Length, float]]:
+        return ((length, variance) for length in self.grid.length for variance in sorted(self.grid.variance))
+
+    def at(self, length: Length, variance: float = 1.0) -> Diffusion:
+        return self.model.with_field(length=length, variance=variance)
+
+    def run(self, model: Diffusion, file: str, plain_samples: int | None = None) -> Run:
+        """Sample as the settings say, or take `plain_samples` by plain Monte Carlo. A stored run resumes."""
+        label = case_label(model.settings.length, model.settings.variance)
+        sampling = self.sampling.model_dump()
+        if plain_samples:
+            sampling = {"samples": plain_samples, "method": "mc", "seed": self.sampling.seed}
+            label += ", plain"
+        with self._bars(label) if self._bars else nullcontext() as progress:
+            try:
+                return sample(model, **sampling, out=self.folder and self.folder / file, progress=progress)
+            except SampleError as error:
+                raise SampleError(error.sample, f"{error.cause} (at {label})") from None

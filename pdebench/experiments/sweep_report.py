@@ -1,0 +1,177 @@
+"""The sections of a report that describe a sweep."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from pdebench.core.results import LEADING
+from pdebench.core.run import Run
+from pdebench.experiments import protocol
+from pdebench.experiments.results import Case, Sweep
+from pdebench.experiments.settings import case_label, length_label, length_name, length_value
+from pdebench.experiments.small_variance import LAW_TOLERANCE, GapCurve
+from pdebench.experiments.verdicts import case_warnings, describe_fit, describe_law, describe_unreliable
+from pdebench.report import plots, sweep_plots
+from pdebench.report.model_text import describe_model
+from pdebench.report.page import Report
+from pdebench.report.style import VERMILION, legend, new_figure
+
+PROTOCOL_LABEL = f"{protocol.SAMPLES} plain samples"
+
+
+def write_sweep(folder: Path, sweep: Sweep) -> Path:
+    report = Report("Active subspaces over lengths and variances", folder)
+    config = sweep.cases[0].run.config
+    problem = {
+        key: value for key, value in config["model"].items() if key not in ("kind", "length", "variance")
+    }
+    problem |= {"method": config["method"], "seed": config["seed"]}
+    report.text(
+        f"Settings: {', '.join(f'{key} {value}' for key, value in problem.items() if value is not None)}."
+    )
+    report.section("The cases")
+    add_cases(report, sweep)
+    add_gap(report, sweep)
+    return report.write()
+
+
+def add_cases(report: Report, sweep: Sweep, published_way: Sweep | None = None) -> None:
+    """Tables of all cases, then each one's eigenvalues and summary plot, with those of `published_way`."""
+    unreliable = [case for case in sweep.cases if not case.run.reliable]
+    report.text(
+        f"{len(sweep.cases) - len(unreliable)} of {len(sweep.cases)} cases are reliable. "
+        f"Together they took {sum(len(case.run) for case in sweep.cases):,} samples."
+    )
+    for case in unreliable:
+        report.warning(describe_unreliable(case))
+    _add_tables(report, sweep)
+    for length in sweep.kappa:
+        report.subsection(length_label(length))
+        cases = sweep.at(length)
+        for line in describe_model(cases[0].run):
+            report.text(line)
+        for case in cases:
+            _add_case(report, case, published_way.run(length, case.variance) if published_way else None)
+
+
+def _add_tables(report: Report, sweep: Sweep) -> None:
+    cases, spectra = [], []
+    for case in sweep.cases:
+        run, space, moments = case.run, case.run.space, case.run.moments
+        where = [length_value(case.length), case.variance]
+        cases.append(
+            [
+                *where,
+                len(run),
+                space.eigenvalues[0],
+                space.dimension,
+                *(moments.mean, moments.mean_error, moments.std, moments.std_error),
+                "yes" if run.reliable else "no",
+            ]
+        )
+        spectra += [
+            [*where, k + 1, value, *space.intervals[k], cases[-1][-1]]
+            for k, value in enumerate(space.eigenvalues[:LEADING])
+        ]
+    of_f = ["mean of f", "error of mean", "std of f", "error of std"]
+    report.table(
+        "sweep",
+        ["length", "variance", "samples", "λ₁", "dimension", *of_f, "reliable"],
+        cases,
+        "The cases. The dimension is where the widest gap in log λ lies; errors are standard errors.",
+    )
+    report.table(
+        "sweep-eigenvalues",
+        ["length", "variance", "k", "eigenvalue", "95% lower", "95% upper", "reliable"],
+        spectra,
+        "The leading eigenvalues of every case.",
+        shown=LEADING,
+    )
+
+
+def _add_case(report: Report, case: Case, small: Run | None) -> None:
+    run, label = case.run, case_label(case.length, case.variance)
+    figure, (left, right) = new_figure(1, 2)
+    figure.suptitle(label, fontsize=11)
+    reasons = list(run.warnings)
+    plots.plot_eigenvalues(left, run.space, label=f"{len(run):,} samples" if small else None)
+    if small:
+        plots.plot_eigenvalues(
+            left, small.space, label=PROTOCOL_LABEL, colour=VERMILION, marker="s", shift=0.15
+        )
+        legend(left)
+        reasons += [f"({PROTOCOL_LABEL}) {reason}" for reason in small.warnings]
+    typical = run.typical(plots.SUMMARY_POINTS)
+    plots.plot_summary(right, typical.x @ run.space.eigenvectors[:, 0], typical.f)
+    caption = f"{label}: eigenvalues with 95% intervals, and f at {len(typical):,} points from N(0, I)."
+    report.figure(f"sweep-{case.name}", figure, caption, reasons)
+
+
+def plot_gap(ax: Axes, curve: GapCurve) -> Axes:
+    """λ₁/λ₂ against σ² with its fitted line and the law κ/σ², shaded where that law fails."""
+    variances = curve.variances
+    if fit := curve.fit:
+        label = f"fit, slope {fit.slope:.2f}".replace("-", "−")
+        sweep_plots.plot_power_law(ax, variances[curve.reliable], fit.scale, fit.slope, label)
+    if curve.kappa:
+        label = f"κ/σ², κ = {curve.kappa:.4g}"
+        sweep_plots.plot_power_law(ax, variances, curve.kappa, -1, label, VERMILION, "--")
+    sweep_plots.plot_against_variance(
+        ax, variances, curve.ratios, curve.intervals, curve.reliable, "estimate"
+    )
+    if curve.kappa and curve.holding < len(variances):
+        left, right = ax.get_xlim()
+        start = np.sqrt(variances[curve.holding - 1] * variances[curve.holding]) if curve.holding else left
+        ax.axvspan(start, right, color="0.92", zorder=0, label=f"past the law's {LAW_TOLERANCE:.0%} range")
+        ax.set_xlim(left, right)
+    ax.set_ylabel("λ₁/λ₂")
+    return legend(ax, "lower left")
+
+
+def add_gap(report: Report, sweep: Sweep) -> None:
+    """The talk's conjecture and the small-variance law, for the lengths that have several variances."""
+    curves = {length: curve for length in sweep.kappa if len((curve := sweep.curve(length)).variances) > 1}
+    if not curves:
+        return
+    report.section("The gap λ₁/λ₂ against the variance")
+    report.text(
+        "The talk conjectures that log(λ₁/λ₂) falls linearly in log σ². For small σ², expanding ∇f "
+        "gives λ₁/λ₂ → κ/σ², where κ = |g|² / λ_max(P H² P), g and H are the gradient and Hessian of f at "
+        "x = 0 and σ = 1, and P = I − ggᵀ/|g|². Here κ comes from the model's own g and H, with no sampling."
+    )
+    for length, curve in curves.items():
+        report.text(f"At {length_label(length)}, {describe_fit(curve)} {describe_law(curve)}")
+    for length, curve in curves.items():
+        figure, ax = new_figure()
+        plot_gap(ax, curve).set_title(length_label(length), fontsize=11)
+        caption = f"λ₁/λ₂ at {length_label(length)}. The line is fitted to the reliable points."
+        report.figure(f"gap-length-{length_name(length)}", figure, caption, case_warnings(sweep.at(length)))
+    report.table(
+        "gap",
+        ["length", "variance", "λ₁/λ₂", "lower", "upper", "κ/σ²", "ratio to law", "reliable"],
+        [
+            [
+                *(length_value(length), variance, curve.ratios[i], *curve.intervals[i]),
+                *((curve.kappa / variance, curve.over_law[i]) if curve.kappa else (None, None)),
+                "yes" if curve.reliable[i] else "no",
+            ]
+            for length, curve in curves.items()
+            for i, variance in enumerate(curve.variances)
+        ],
+        "λ₁/λ₂ beside the law. Its bounds join the ends of the 95% intervals of λ₁ and λ₂.",
+    )
+    report.table(
+        "gap-fits",
+        ["length", "fitted slope", "κ", "law holds up to variance"],
+        [
+            [
+                length_value(length),
+                curve.fit.slope if curve.fit else None,
+                curve.kappa,
+                curve.holds_up_to,
+            ]
+            for length, curve in curves.items()
+        ],
+        "The fitted slopes and the law's constants.",
+    )
