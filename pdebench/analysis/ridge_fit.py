@@ -125,9 +125,7 @@ def _fitters(run: Run, settings: RidgeSettings, dimension: int, training_rows: i
     """The candidates, simplest first."""
     fewest = term_count(dimension, settings.degree or 1)
     if fewest > _MAX_TERMS:
-        raise InputError(
-            f"degree {settings.degree} in {dimension} variables has {fewest:,} terms; at most {_MAX_TERMS:,} fit"
-        )
+        raise InputError(f"that polynomial would have {fewest:,} terms; the limit is {_MAX_TERMS:,}")
     if training_rows < fewest + 2:
         raise CannotFit(
             f"{len(run)} rows are too few to fit {fewest} coefficients and test them on held-out rows"

@@ -16,7 +16,10 @@ from pdebench.core.world import launched_rank, launched_ranks, world
 
 #: Each is the function of that name in the module of that name.
 COMMANDS = (
+    "reproduce",
     "run",
+    "check",
+    "sweep",
     "solve",
     "verify",
 )

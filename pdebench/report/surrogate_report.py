@@ -10,7 +10,7 @@ from pdebench.analysis.study import Analysis
 from pdebench.report import surrogate_plots
 from pdebench.report.check import add_check
 from pdebench.report.page import Report
-from pdebench.report.plots import NAMED_COMPONENTS, SUMMARY_POINTS, plot_components
+from pdebench.report.plots import SUMMARY_POINTS, plot_components
 from pdebench.report.run_report import add_run
 from pdebench.report.style import new_figure
 from pdebench.report.surrogate_text import (
@@ -22,8 +22,6 @@ from pdebench.report.surrogate_text import (
     shares,
 )
 from pdebench.storage.export import distinct_name, write_csv
-
-_SHOWN_MATCHES = 5
 
 
 def write_report(analysis: Analysis, folder: str | os.PathLike[str], title: str | None = None) -> Path:
@@ -51,7 +49,7 @@ def _add_activity(report: Report, analysis: Analysis, output: str) -> None:
     report.section("Which inputs matter")
     names, parts, order = run.inputs.names, shares(scores), ranked(scores)
     source = f"the subspace of dimension {analysis.dimension}" if run.subspace else "the linear fit"
-    top = order[: min(15, NAMED_COMPONENTS)]
+    top = order[:12]
     figure, ax = new_figure()
     plot_components(ax, parts[top], [names[k] for k in top], "share of activity")
     which = "" if len(top) == len(names) else f": the largest {len(top)} of {len(names):,}"
@@ -81,7 +79,7 @@ def _add_surrogate(report: Report, analysis: Analysis, output: str) -> None:
 
 
 def _add_designs(report: Report, analysis: Analysis, output: str) -> None:
-    labelled, inputs = labelled_designs(analysis), analysis.run.inputs
+    labelled, inputs = labelled_designs(analysis, matches=None), analysis.run.inputs
     if not labelled or analysis.activity_scores is None:
         return
     report.section("Chosen inputs")
@@ -92,7 +90,7 @@ def _add_designs(report: Report, analysis: Analysis, output: str) -> None:
         report.text(
             f"The matches are {len(analysis.matches):,} of the inputs that give {analysis.measurement:g}."
         )
-    shown = dict(list(labelled.items())[: 2 + _SHOWN_MATCHES])
+    shown = labelled_designs(analysis)
     for label, design in shown.items():
         report.text(describe_design(label, design))
     order = ranked(analysis.activity_scores)
