@@ -22,6 +22,8 @@ COMMANDS = (
     "sweep",
     "solve",
     "verify",
+    "analyze",
+    "export",
 )
 #: How long a failing rank waits to learn whether the others fail too
 _AGREEMENT_SECONDS = 5.0
