@@ -1,0 +1,27 @@
+"""A cheap model that records its calls in ./calls, and that environment variables slow down or break."""
+
+import os
+import time
+
+import numpy as np
+
+from pdebench.storage import checkpoint
+
+RANK = os.environ.get("PMI_RANK", "0")
+SLOW = RANK in os.environ.get("SLOW_RANKS", "")
+if "SAVE_SECONDS" in os.environ:
+    checkpoint.SAVE_SECONDS = float(os.environ["SAVE_SECONDS"])
+
+inputs = 6
+scales = 0.7 ** np.arange(inputs)
+
+
+def waves(x):
+    if os.environ.get("FAILING_RANK") == RANK:
+        raise RuntimeError("the licence server is down")
+    if os.environ.get("CRASHING_RANK") == RANK:
+        os._exit(3)
+    time.sleep(0.05 if SLOW else 0)
+    with open("calls", "a") as calls:
+        calls.write(RANK)
+    return np.sin(scales * x).sum(), scales * np.cos(scales * x)
