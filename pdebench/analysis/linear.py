@@ -53,7 +53,8 @@ class LinearCheck:
         """The result in sentences, for summaries and reports."""
         sentences = [
             f"Linear fit of {'log ' * self.log}{output} on {len(self.w)} inputs, "
-            f"from {len(self.f):,} samples: R² = {self.r2:.4f} in-sample and {self.r2_loo:.4f} leave-one-out.",
+            f"from {len(self.f):,} samples: "
+            f"R² = {self.r2:.4f} in-sample and {self.r2_loo:.4f} leave-one-out.",
             f"Verdict: {self.verdict}. {_MEANINGS[self.verdict.removesuffix(IN_LOG)]}",
         ]
         if self.better_log_r2_loo is not None:

@@ -72,6 +72,7 @@ class Command(Pointwise):
     """
 
     default_step = 1e-3  # programs often print only six to eight digits
+    thread_safe = True
 
     def __init__(self, command: str | Sequence[str | os.PathLike[str]], inputs: Any, **options: Any) -> None:
         """`options` are timeout (seconds), threads, files, scratch, differences and step."""
@@ -127,13 +128,9 @@ class Command(Pointwise):
     def cancel(self) -> None:
         self._launcher.cancel()
 
-    def values(self, x: ArrayLike) -> Floats:
+    def _each(self, x: ArrayLike, with_gradients: bool) -> tuple[Floats, Floats]:
         self._launcher.begin()
-        return super().values(x)
-
-    def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
-        self._launcher.begin()
-        return super().evaluate(x)
+        return super()._each(x, with_gradients)
 
     def answer(self, x: Floats, with_gradient: bool) -> Answer:
         # Never an exponent: option parsers take -1e-05 for a flag.

@@ -51,22 +51,29 @@ class Pointwise(Model):
         return {"notes": [note] if self.differences else []}
 
     def values(self, x: ArrayLike) -> Floats:
-        points = finite_matrix(x, "x", len(self.inputs))
-        return np.array([self._checked(row, z, False)[0] for row, z in enumerate(points)], dtype=float)
+        return self._each(x, with_gradients=False)[0]
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
+        return self._each(x, with_gradients=True)
+
+    def _each(self, x: ArrayLike, with_gradients: bool) -> tuple[Floats, Floats]:
         points = finite_matrix(x, "x", len(self.inputs))
-        f, gradients = np.empty(len(points)), np.empty(points.shape)
+        f, gradients = np.empty(len(points)), np.empty(points.shape if with_gradients else (len(points), 0))
         for row, z in enumerate(points):
-            f[row], gradient = self._checked(row, z, not self.differences)
-            if self.differences:
-                gradient = self._differences(row, z, f[row])
-            elif gradient is None:
+            try:
+                f[row], gradient = self._checked(row, z, with_gradients and not self.differences)
+                if with_gradients and self.differences:
+                    gradient = self._differences(row, z, f[row])
+            except SampleError as error:
+                error.finished = f[:row], gradients[:row]
+                raise
+            if gradient is not None:
+                gradients[row] = gradient
+            elif with_gradients:
                 raise InputError(
                     "the model gives a value but no gradient; ask for finite differences (--differences), "
                     "or use the gradient-free check (pdebench check)"
                 )
-            gradients[row] = gradient
         return f, gradients
 
     def _checked(self, row: int, z: Floats, with_gradient: bool) -> Answer:

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.model import Model
+from pdebench.core.run import Picture
 from pdebench.models.digest import digest_of
 from pdebench.models.function import Function, describe
 
@@ -67,6 +68,7 @@ class FileModel(Model):
         self.model, self.reference = model, reference
         self.inputs, self.has_gradients = model.inputs, model.has_gradients
         self.threads, self.batch, self.group = model.threads, model.batch, model.group
+        self.thread_safe = model.thread_safe
         self._digest = digest_of(sources)
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
@@ -89,6 +91,9 @@ class FileModel(Model):
     def coarse(self) -> Model | None:
         coarse = self.model.coarse()
         return coarse and FileModel(coarse, self.reference, [])
+
+    def picture(self, direction: Floats) -> Picture | None:
+        return self.model.picture(direction)
 
     def cancel(self) -> None:
         self.model.cancel()

@@ -1,5 +1,9 @@
 """The linear check's figures and tables."""
 
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -41,3 +45,14 @@ def add_check(report: Report, check: LinearCheck, output: str = "f", prefix: str
     rows = [[check.names[k], check.w[k], *check.intervals[k]] for k in check.ranking]
     caption = "Weights in normalised units, largest first, with 95% bootstrap intervals."
     report.table(f"{prefix}-weights", ["input", "weight", "lower", "upper"], rows, caption, shown=30)
+
+
+def write_check(
+    check: LinearCheck, folder: str | os.PathLike[str], output: str = "f", notes: Iterable[str] = ()
+) -> Path:
+    """Write `folder`/report.html, with its figures and the table of weights beside it."""
+    report = Report(f"Linear check of {output}", folder)
+    for note in notes:
+        report.text(note)
+    add_check(report, check, output)
+    return report.write()

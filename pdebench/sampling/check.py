@@ -10,6 +10,7 @@ from pdebench.core.run import Run
 from pdebench.core.schema import Count, Seed, Settings
 from pdebench.core.world import world
 from pdebench.sampling.driver import sample
+from pdebench.storage.runfile import load
 
 SAMPLES_PER_INPUT = 4
 
@@ -35,28 +36,32 @@ def check(
     input by default. With `out` they are saved to that run file, from which a stopped check resumes.
     """
     settings = CheckSettings.checked(samples=samples, seed=seed, log=log)
-    if isinstance(source, Model):
-        count = settings.samples or SAMPLES_PER_INPUT * len(source.inputs)
-        require_enough_rows(count, len(source.inputs))
-        run = sample(
-            source,
-            samples=count,
-            seed=settings.seed,
-            method="mc",
-            gradients=False,
-            out=out,
-            overwrite=overwrite,
-            progress=progress,
-        )
-    elif not isinstance(source, Run):
+    if isinstance(source, Run):
+        if samples is not None or out is not None:
+            raise InputError("samples and out apply to a model; this run's samples are already drawn")
+        return world().on_root(lambda: check_run(source, settings))
+    if not isinstance(source, Model):
         raise InputError(f"check takes a model or a run, as from Function or load_table, not {source!r:.80}")
-    elif samples is not None or out is not None:
-        raise InputError("samples and out apply to a model; this run's samples are already drawn")
-    else:
-        run = source
+    count = settings.samples or SAMPLES_PER_INPUT * len(source.inputs)
+    require_enough_rows(count, len(source.inputs))
+    # The first points of a longer run are this run's points, so a smaller check needs no new evaluations.
+    stored = world().on_root(
+        lambda: len(load(out, lazy=True)) if out and os.path.isfile(out) and not overwrite else 0
+    )
+    run = sample(
+        source,
+        samples=max(count, stored),
+        seed=settings.seed,
+        method="mc",
+        gradients=False,
+        out=out,
+        overwrite=overwrite,
+        progress=progress,
+    )
+    return world().on_root(lambda: check_run(run, settings.model_copy(update={"samples": count})))
 
-    def fit() -> LinearCheck:
-        rows = run.typical()
-        return linear_check(rows.x, rows.f, run.inputs.names, settings.log, settings.seed)
 
-    return world().on_root(fit)
+def check_run(run: Run, settings: CheckSettings) -> LinearCheck:
+    """The check of a finished run's rows, or of its first `settings.samples`, on this rank alone."""
+    rows = run.typical(settings.samples)
+    return linear_check(rows.x, rows.f, run.inputs.names, settings.log, settings.seed)

@@ -36,6 +36,13 @@ def _is_header(row: Row) -> bool:
     return len(set(map(spec_key, row.cells)) - {None}) > 1 and not any(map(is_number, row.cells))
 
 
+def _is_remark(row: Row, keys: list[str | None]) -> bool:
+    """A comment, a spreadsheet's total, or a row of units, which has neither name nor numbers."""
+    name = dict(zip(keys, row.cells, strict=False)).get("name", "")
+    is_units = (not name or name.startswith(("[", "("))) and not any(map(is_number, row.cells))
+    return row.cells[0].startswith("#") or name == "Total" or is_units
+
+
 def _read_table(path: Path, decimal: str | None) -> Inputs:
     rows = list(islice(read_rows(path, default_sheet="bounds"), 2 * MAX_INPUTS))
     header = next(filter(_is_header, rows), None)
@@ -45,7 +52,7 @@ def _read_table(path: Path, decimal: str | None) -> Inputs:
         if "name" not in keys and keys[0] is None:
             keys[0] = "name"
         rows = [row for row in rows if row.line > header.line and row.cells != header.cells]
-    rows = [row for row in rows if not row.cells[0].startswith("#")]
+    rows = [row for row in rows if not _is_remark(row, keys)]
     if not rows or "name" not in keys or (not header and not any(map(is_number, rows[0].cells))):
         raise InputError(f"{path} should have the columns name, lower and upper, and a row for each input")
     if len(rows) > MAX_INPUTS:

@@ -32,8 +32,11 @@ class Row(NamedTuple):
 
 def number(cell: str, decimal: str = ".") -> float:
     """The number in a cell whose decimal mark is `decimal`, or NaN."""
-    if decimal == "." and _PLAIN.fullmatch(cell):
-        return float(cell)
+    if decimal == "." and "_" not in cell:
+        try:
+            return value if math.isfinite(value := float(cell)) else math.nan
+        except ValueError:
+            pass
     text = cell.lstrip("'").translate(_SPELLING)
     percent = text.endswith("%")
     text = text.removesuffix("%").strip()

@@ -88,7 +88,7 @@ class _Parser:
 
     def at_once(self, lines: list[str], separator: str) -> Floats | None:
         """The numbers of lines that are all plain data, several times faster; otherwise None."""
-        if any(line.count('"') % 2 or _MAY_BE_NO_DATA.match(line) for line in lines):
+        if any(('"' in line and line.count('"') % 2) or _MAY_BE_NO_DATA.match(line) for line in lines):
             return None
         if self.decimal == ",":
             if separator == "," or any("." in line for line in lines):
@@ -112,7 +112,7 @@ class _Parser:
     def text_blocks(self, path: Path) -> Iterator[_Block]:
         with table_cells.open_text(path) as (file, separator):
             done = 0
-            while lines := list(islice(file, _BLOCK_LINES)):
+            while lines := list(islice(file, _BLOCK_LINES if done else self.layout.first_data_line)):
                 if (
                     done >= self.layout.first_data_line
                     and (values := self.at_once(lines, separator)) is not None

@@ -55,6 +55,7 @@ def find_layout(rows: list[Row], path: Path, header: bool | None, wanted: Collec
         row for row in above if filled_width(row.cells) >= max(2, width - 1) and any(map(is_text, row.cells))
     ]
     if header is False:
+        start = next((k for k in range(start) if _is_failed(rows[k]) and is_number(rows[k].cells[0])), start)
         return Layout(None, width, numeric, rows[start].line, _skipped(rows[:start]))
     if not candidates and _numbers_are_names(rows[start:], numeric, path, header, wanted):
         candidates, start = [rows[start]], start + 1
@@ -66,6 +67,9 @@ def find_layout(rows: list[Row], path: Path, header: bool | None, wanted: Collec
         return _names_wanted(row, wanted), not units, len(set(filter(None, row.cells))) >= width - 1, row.line
 
     chosen = max(candidates, key=likeness)
+    half_numbers = is_number(chosen.cells[0]) and any(map(is_text, chosen.cells))
+    if header is None and half_numbers and not _names_wanted(chosen, wanted):
+        raise _header_or_data(path, chosen)
     # A first run that failed has few numbers, yet must be reported and not taken for a row of units.
     start = next((k for k in range(start) if rows[k].line > chosen.line and _is_failed(rows[k])), start)
     names = _aligned(chosen, width, rows[start:], path)
@@ -112,7 +116,11 @@ def _numbers_are_names(
         return True
     if steps != {1} and rest_are_whole:
         return False
-    raise InputError(f"{path}: line {rows[0].line} may be a header or data; give --header or --no-header")
+    raise _header_or_data(path, rows[0])
+
+
+def _header_or_data(path: Path, row: Row) -> InputError:
+    return InputError(f"{path}: line {row.line} may be a header or data; give --header or --no-header")
 
 
 def _aligned(header: Row, width: int, data: list[Row], path: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """A table of finished runs as a Run, ready for the same analysis as a sampled model."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,9 @@ from pdebench.core.run import Run
 from pdebench.core.samples import Samples
 from pdebench.storage.bounds import inputs_from
 from pdebench.storage.table_columns import Selection, listed, parts_of
-from pdebench.storage.table_file import read_table
+from pdebench.storage.table_file import Table, read_table
 from pdebench.storage.table_gradients import normalised_gradients
-from pdebench.storage.table_roles import TableSettings, find_roles
+from pdebench.storage.table_roles import Roles, TableSettings, find_roles
 from pdebench.storage.table_rows import RowFilter, chosen_rows
 
 
@@ -49,6 +50,7 @@ def load_table(
         settings.decimal,
     )
     roles = find_roles(table, settings, ranges)
+    _refuse_weighted(table, roles)
     names = [table.label(column) for column in roles.inputs]
 
     rows = RowFilter(table, chosen_rows(table, settings.rows))
@@ -83,6 +85,18 @@ def load_table(
     return summarise(Samples(z, f, slopes, np.ones(len(f))), density, config)
 
 
+def _refuse_weighted(table: Table, roles: Roles) -> None:
+    """An exported run ends in f, any df/dNAME, and weight. Without its weights it has the wrong density."""
+    *others, last = table.names or [""]
+    is_export = last.rstrip("_") == "weight" and others and re.fullmatch("f_*|df/d.*", others[-1])
+    is_used = table.width - 1 in (*roles.inputs, roles.output)
+    if is_export and not is_used and np.ptp(table.values[:, -1]) > 0:
+        raise InputError(
+            f"{table.path} looks like an exported run whose rows carry importance weights, which a table "
+            f"cannot use; analyse the run file itself, or rename the column {last!r} if it is something else"
+        )
+
+
 def _own_ranges(x: Floats, names: list[str]) -> Inputs:
     lower, upper = x.min(axis=0), x.max(axis=0)
     if len(x) == 1:
@@ -105,11 +119,11 @@ def _coverage_notes(z: Floats, inputs: Inputs) -> list[str]:
 
 def _refuse_outputs_among(z: Floats, names: list[str], selection: Any) -> None:
     """A bare * also sweeps up other outputs, which show by being predictable from the remaining columns."""
-    from scipy.special import betainc
-
     count, width = z.shape
     if "*" not in parts_of(selection) or not 1 < width < count:
         return
+    from scipy.special import betainc
+
     unexplained = 1 / np.linalg.inv(np.corrcoef(z.T) + 1e-12 * np.eye(width)).diagonal()
     by_luck = betainc((count - width) / 2, (width - 1) / 2, unexplained.clip(0, 1))
     if (suspects := np.flatnonzero((by_luck < 1e-3 / width) & (unexplained < 0.8))).size:

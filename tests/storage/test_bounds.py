@@ -16,6 +16,7 @@ EXPECTED = [Input("a", "uniform", 0.5, 1.5), Input("b", "loguniform", 0.001, 10)
         ("b.csv", "name,lower,upper,distribution\na,0.5,1.5,\nb,1e-3,10,log-uniform\n"),
         ("b.csv", "\ufeffRanges\n\nUnit;Max;Min;Parameter;Scale\nm;1,5;0,5;a;linear\n;10;0,001;b;log\n"),
         ("b.txt", "# name lower upper dist\na 0.5 1.5\nb 0.001 10 loguniform\n"),
+        ("b.csv", ",name,lower,upper,dist\n,,[m],[m],\n,a,0.5,1.5,\n,b,1e-3,10,log\n,Total,0.501,11.5,\n"),
         ("b.csv", "a,0.5,1.5\nb,0.001,10,loguniform\n"),
         ("b.csv", "name,nominal,percent,lower,upper,dist\na,1,50%,,,\nb,,,0.001,10,log\n"),
         ("b.toml", '[inputs]\na = "1 ± 50%"\nb = {lower = 1e-3, upper = 10, distribution = "loguniform"}'),

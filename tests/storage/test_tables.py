@@ -146,6 +146,8 @@ def test_a_bad_cell_names_its_row(load, row, cell):
 def test_a_first_run_that_failed_is_not_taken_for_units(load):
     with pytest.raises(InputError, match=r"row 1 \(line 2\)"):
         load([HEADER, ["1", *["failed"] * 8], *CLEAN[2:]])
+    with pytest.raises(InputError, match="header or data"):
+        load([["1", *["failed"] * 8], *CLEAN[2:]], **by_number(1))
 
 
 def test_a_missing_cell_in_an_unused_column_is_harmless(load):

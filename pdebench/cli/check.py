@@ -1,0 +1,147 @@
+"""pdebench check"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pdebench.cli.options import (
+    MODEL,
+    OUT,
+    PROBLEM,
+    SEED,
+    AsJson,
+    Flag,
+    build_model,
+    default_out,
+    pick,
+    read_config,
+    takes,
+)
+from pdebench.cli.output import emit, progress_bar
+from pdebench.cli.table_options import TABLE, read_source
+from pdebench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from pdebench.analysis.linear import LinearCheck
+
+_FIT = (
+    Flag("samples", "Evaluations of the model. [default: 4 for each input]"),
+    *SEED,
+    Flag("log", "Fit the logarithm of a positive output.", kind=bool),
+)
+_REWORDED = (
+    Flag(
+        "output", "A table's output column, by name or position from 0; or the PDE's f, as for run.", "WHAT"
+    ),
+    Flag(
+        "inputs",
+        "A table's input columns, as in a,b or 'x*' or 0-6; or a model's, as in a=0:1,b=5+-10%.",
+        "SPEC",
+    ),
+    Flag(
+        "out", "The folder for the report and samples, or a run file NAME.h5. [default: under runs/]", "PATH"
+    ),
+)
+# A model's config file serves run as well, whose own settings mean nothing here.
+_RUN_ONLY = tuple(Flag(name, "") for name in ("method", "tolerance", "max_samples"))
+_GROUPS = (_FIT, OUT, TABLE, MODEL, PROBLEM, _REWORDED)
+_Source = Annotated[
+    Path | None,
+    typer.Argument(metavar="[FILE]", help="A table of runs, a run file, or a CONFIG.toml of settings."),
+]
+_SHOWN_WEIGHTS = 20
+
+
+@takes(*_GROUPS, config=False)
+def check(settings: dict[str, Any], file: _Source = None, as_json: AsJson = False) -> None:
+    """Check, without gradients, for a one-dimensional active subspace of the PDE, your model or a table."""
+    from pdebench.core.world import world
+    from pdebench.report.check import write_check
+
+    if file and file.suffix.lower() == ".toml":
+        flags = {flag.name: flag for group in (*_GROUPS, _RUN_ONLY) for flag in group}
+        settings, file = read_config(file, flags) | settings, None
+    if file is None:
+        result, output, notes, folder = _check_model(settings)
+    else:
+        result, output, notes, folder = world().on_root(lambda: _check_file(file, settings))
+    report = world().on_root(lambda: write_check(result, folder, output, notes))
+    data = {
+        **{key: getattr(result, key) for key in ("w", "r2", "r2_loo", "intervals", "verdict", "log")},
+        **{key: getattr(result, key) for key in ("better_log_r2_loo", "slope", "intercept")},
+        "inputs": result.names,
+        "output": output,
+        "samples": len(result.f),
+        "notes": notes,
+        "report": report,
+    }
+    emit(
+        as_json,
+        data,
+        "\n".join([*notes, *result.findings(output), "", *_weights(result), "", f"Report: {report}"]),
+    )
+
+
+#: The check, the output's name, notes on the samples, and the report's folder
+_Checked = tuple["LinearCheck", str, list[str], Path]
+
+
+def _refuse(settings: dict[str, Any], allowed: list[tuple[Flag, ...]], subject: str) -> None:
+    if misplaced := sorted(settings.keys() - pick(settings, _FIT, OUT, *allowed).keys()):
+        raise InputError(f"{misplaced[0]} does not apply to {subject}")
+
+
+def _folder(out: Path) -> Path:
+    return out.with_suffix("") if out.suffix == ".h5" else out
+
+
+def _check_model(settings: dict[str, Any]) -> _Checked:
+    from pdebench.sampling.check import CheckSettings, check
+
+    _refuse(settings, [MODEL, PROBLEM, _RUN_ONLY], "a model; name the table that it is meant for")
+    fit = CheckSettings.checked(**pick(settings, _FIT))
+    model = build_model(settings)
+    out = Path(settings.get("out") or default_out(model, fit.seed, label="check", suffix=""))
+    with progress_bar("Evaluating") as progress:
+        result = check(
+            model,
+            **fit.model_dump(),
+            out=out if out.suffix == ".h5" else out / "samples.h5",
+            overwrite=settings.get("overwrite", False),
+            progress=progress,
+        )
+    details = model.details()
+    kernel = [f"Covariance of log a: {details['kernel']}"] if "kernel" in details else []
+    return result, "f", kernel + details.get("notes", []), _folder(out)
+
+
+def _check_file(path: Path, settings: dict[str, Any]) -> _Checked:
+    from pdebench.sampling.check import CheckSettings, check_run
+
+    _refuse(settings, [TABLE], f"{path}, whose runs are finished")
+    fit = CheckSettings.checked(**pick(settings, _FIT))
+    if fit.samples:
+        raise InputError(f"samples does not apply to {path}; choose a table's rows with --rows")
+    run = read_source(path, settings | {"gradients": False})
+    result = check_run(run, fit)
+    notes = list(run.config.get("details", {}).get("notes", []))
+    if len(result.f) < len(run):
+        notes.append(
+            f"The run's {len(run):,} weighted samples were thinned to follow the inputs' own density."
+        )
+    out = Path(settings.get("out") or Path("runs", f"check-{path.stem}"))
+    model = run.config.get("model", {})
+    return result, model["output"] if model.get("kind") == "table" else "f", notes, _folder(out)
+
+
+def _weights(result: "LinearCheck") -> list[str]:
+    shown = result.ranking[:_SHOWN_WEIGHTS]
+    width = max(len("input"), *(len(result.names[k]) for k in shown))
+    lines = [f"{'input':<{width}}  weight   95% interval"]
+    for k in shown:
+        lower, upper = result.intervals[k]
+        lines.append(f"{result.names[k]:<{width}}  {result.w[k]:+.4f}  [{lower:+.4f}, {upper:+.4f}]")
+    if len(shown) < len(result.w):
+        lines.append(f"and {len(result.w) - len(shown):,} smaller weights, which are in the report")
+    return lines
