@@ -9,7 +9,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.model import Model
 from pdebench.core.run import Run
-from pdebench.core.samples import take
+from pdebench.core.samples import Samples, take
 from pdebench.core.world import world
 from pdebench.pde.diffusion import Diffusion
 from pdebench.sampling.rounds import in_rounds
@@ -65,9 +65,9 @@ def discretisation_error(model: Model, run: Run) -> DiscretisationError:
     degree, job = model.settings.degree, world()
     can_halve = divisions // 2 * degree * min(model.field.wavelengths.min(), 0.5) >= NODES_PER_WAVE
     other_divisions = divisions // 2 if can_halve else 2 * divisions
-    count = min(len(run), SAMPLES_IF_COARSER if can_halve else SAMPLES_IF_FINER)
+    count = SAMPLES_IF_COARSER if can_halve else SAMPLES_IF_FINER
     other = model.with_mesh(other_divisions)
-    rows = job.on_root(lambda: take(run.rows, 0, count))
+    rows = job.on_root(lambda: _first_weighted(run, count))
     f, gradients = np.empty_like(rows.f), np.empty_like(rows.gradients)
 
     def keep(start: int, result: tuple[Floats, Floats]) -> None:
@@ -92,6 +92,12 @@ def discretisation_error(model: Model, run: Run) -> DiscretisationError:
         f=_ratio(np.linalg.norm(roots * errors), np.linalg.norm(roots * (rows.f - errors))),
         first_eigenvalue=float(np.expm1(2 * np.log(others / own) / growth)) if own and others else 0.0,
     )
+
+
+def _first_weighted(run: Run, count: int) -> Samples:
+    """Rows from a proposal that the run gave up have no weight."""
+    start = int(np.flatnonzero(run.weights)[0])
+    return take(run.rows, start, min(start + count, len(run)))
 
 
 def _ratio(error: Any, size: Any) -> float:

@@ -16,6 +16,8 @@ STEPS = np.logspace(-1, -6, 11)
 DIRECTIONS = 3
 #: Differences that are less certain than this share of the gradient confirm nothing.
 USELESS = 1e-2
+#: f is constant, as a conserved flux is, if it and its gradient vary by less than this share of it.
+CONSTANT = 1e-12
 #: A wrong gradient is traced to its inputs if there are at most this many, at two more calls each.
 MOST_TRACED = 200
 
@@ -102,7 +104,7 @@ def taylor_test(
     wrong = bool(excess[worst] > 0)
     # At a stationary point the gradient gives no scale, but the change in f does.
     variation = max(scale, np.abs(ahead - f).max() / STEPS[0])
-    noisy = errors.max() > USELESS * variation and (gradient.any() or (ahead != f).any())
+    noisy = errors.max() > USELESS * variation and variation > CONSTANT * abs(f) + np.finfo(float).tiny
 
     remainders = np.abs(ahead[worst] - f - STEPS * (directions[worst] @ gradient))
     orders = _orders(remainders)[remainders[1:] > 10 * errors[worst] * best_steps[worst]]

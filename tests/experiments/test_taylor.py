@@ -9,6 +9,8 @@ from pdebench.experiments.taylor import taylor_test
 W = np.linspace(0.1, 0.6, 8)
 FUNCTIONS = {
     "constant": (lambda x: 0 * x[:, 0] + 3, lambda x: 0 * x),
+    "constant but for rounding": (lambda x: (np.sin(x) ** 2 + np.cos(x) ** 2) @ W, lambda x: 0 * x),
+    "zero": (lambda x: 0 * x[:, 0], lambda x: 0 * x),
     "linear": (lambda x: x @ W + 1e4, lambda x: 0 * x + W),
     "quadratic": (lambda x: x**2 @ W, lambda x: 2 * x * W),
     "tiny": (lambda x: 1e-30 * np.exp(x @ W), lambda x: 1e-30 * np.outer(np.exp(x @ W), W)),
@@ -33,7 +35,7 @@ def test_correct_gradients_pass_at_every_seed(name):
     assert all(taylor_test(Formula(*FUNCTIONS[name]), seed=seed).passed for seed in range(100))
 
 
-@pytest.mark.parametrize("name", list(FUNCTIONS)[1:])
+@pytest.mark.parametrize("name", list(FUNCTIONS)[3:])
 @pytest.mark.parametrize("factor", [0, -1, 1.01])
 def test_wrong_gradients_fail_at_every_seed(name, factor):
     model = Formula(*FUNCTIONS[name], factors=factor)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
+from pdebench.core.resources import serial_blas
 from pdebench.pde.fields.galerkin import ROUNDING, families
 from pdebench.pde.fields.mixtures import Mixture
 from pdebench.pde.fields.separable import frequencies, leading_products
@@ -66,7 +66,7 @@ def expansion(mixture: Mixture, spans: tuple[float, ...], size: int) -> Expansio
         return earlier
     count = size + size // 8
     # On one thread, rounding is the same however many ranks or cores the job has.
-    with threadpool_limits(1):
+    with serial_blas():
         found = families(mixture, spans, degrees_needed(spans, count), count)
     values = np.concatenate([family.eigenvalues for family in found])
     order = np.argsort(-values, kind="stable")

@@ -31,7 +31,7 @@ def _read_file(path: Path) -> RawMesh:
     from meshio.xdmf.main import XdmfReader
 
     grids = [grid for grid in parse(path).iter("Grid") if grid.find("Topology") is not None]
-    geometry = next((found for grid in grids for found in grid.findall("Geometry")), None)
+    geometry = next((found for grid in grids for found in grid.findall("Geometry[DataItem]")), None)
     if geometry is None:
         raise InputError("it has no grid with a topology and a geometry")
     # meshio reads one grid a file, but DOLFINx writes one for each set of tags, on the first grid's points.
@@ -47,7 +47,7 @@ def _document(grid: Element, shared_geometry: Element) -> Element:
     """An XDMF document of this grid's mesh and cell data alone."""
     root = Element("Xdmf")
     alone = SubElement(SubElement(root, "Domain"), "Grid")
-    alone.extend(grid.findall("Geometry") or [shared_geometry])
+    alone.extend(grid.findall("Geometry[DataItem]") or [shared_geometry])
     alone.extend(grid.findall("Topology") + grid.findall("Attribute[@Center='Cell']"))
     alone.extend(item for item in grid.findall("Information") if (item.text or "").strip())
     for topology in alone.findall("Topology"):
