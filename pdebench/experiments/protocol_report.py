@@ -6,7 +6,7 @@ from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.experiments.protocol import CITATION, PUBLISHED_RATIOS, PUBLISHED_TERMS, RATIOS, SAMPLES, place
 from pdebench.experiments.results import MainCase, Sweep, Talk
-from pdebench.experiments.settings import length_label, variance_text
+from pdebench.experiments.settings import case_label, length_label, variance_text
 from pdebench.experiments.small_variance import fit_power_law
 from pdebench.experiments.sweep_report import PROTOCOL_LABEL
 from pdebench.experiments.verdicts import case_warnings
@@ -42,16 +42,17 @@ def _add_one_run(report: Report, main: MainCase, small: Run) -> None:
     covered = np.sum((lower <= space.eigenvalues[:LEADING]) & (space.eigenvalues[:LEADING] <= upper))
     gaps = [values[1] / values[RATIOS] for values in (small.space.eigenvalues, space.eigenvalues)]
     report.text(
-        f"At σ² = 1, {SAMPLES} samples miss λ₁ by {errors[0]:+.1%} and λ₂ by {errors[1]:+.1%}; "
+        f"At σ² = 1, {SAMPLES} samples err in λ₁ by {errors[0]:+.1%} and in λ₂ by {errors[1]:+.1%}; "
         f"{covered} of their {LEADING} bootstrap intervals contain the {_name(main.run)} value. They put "
         f"λ₂/λ{subscript(RATIOS + 1)} at {gaps[0]:.2f}, against {gaps[1]:.2f}."
     )
-    reasons = [*main.run.warnings, *(f"({PROTOCOL_LABEL}) {reason}" for reason in small.warnings)]
+    reasons = [*main.run.warnings, *(f"with {PROTOCOL_LABEL}, {reason}" for reason in small.warnings)]
     figure, axes = new_figure(1, 2)
     for ax, plot in zip(axes, (plots.plot_eigenvalues, plots.plot_subspace_errors), strict=True):
         plot(ax, space, label=_name(main.run))
         plot(ax, small.space, label=PROTOCOL_LABEL, colour=VERMILION, marker="s", shift=0.15)
     legend(axes[0])
+    figure.suptitle(case_label(main.length, 1), fontsize=11)
     caption = f"Eigenvalues and subspace errors of the {main.name} case at σ² = 1, with 95% intervals."
     report.figure(f"{main.name}-protocol", figure, caption, reasons)
 
@@ -81,14 +82,15 @@ def _add_across_variances(report: Report, main: MainCase, sweep: Sweep, publishe
             right, points.variances, points.ratios, points.intervals, points.reliable, *style
         )
     right.set_ylabel("λ₁/λ₂")
-    legend(right, "lower left")
+    legend(right)
 
     worst = int(np.abs(np.log(shares)).argmax())
     names = ", ".join(map(variance_text, variances[missed]))
     verdict = f"misses the best estimate at σ² = {names}" if names else "always contains the best estimate"
     text = (
-        f"Across the sweep, the bootstrap interval of λ₁ {verdict}. At worst, at σ² = "
-        f"{variance_text(variances[worst])}, {SAMPLES} samples give {shares[worst]:.2g} times the best λ₁"
+        f"With the same {SAMPLES} points at every variance, the bootstrap interval of λ₁ {verdict}. "
+        f"At worst, at σ² = {variance_text(variances[worst])}, they give "
+        f"{shares[worst]:.2g} times the best λ₁"
         f"{'' if cases[worst].run.reliable else ', which is itself unreliable'}."
     )
     fits = [fit_power_law(points.variances, points.ratios) for points in (small_curve, curve)]
@@ -99,7 +101,7 @@ def _add_across_variances(report: Report, main: MainCase, sweep: Sweep, publishe
         )
     reasons = [
         *case_warnings(cases),
-        *(f"({PROTOCOL_LABEL}) {reason}" for reason in case_warnings(small_cases)),
+        *(f"with {PROTOCOL_LABEL}, {reason}" for reason in case_warnings(small_cases)),
     ]
     caption = f"What {SAMPLES} plain samples give across the sweep. Open markers are unreliable."
     report.figure(f"{main.name}-protocol-sweep", figure, caption, reasons)
@@ -135,7 +137,7 @@ def _add_spread(report: Report, mains: tuple[MainCase, ...]) -> None:
         converged = main.run.space.eigenvalues[1 : RATIOS + 1] / main.run.space.eigenvalues[0]
         figure, ax = new_figure()
         sweep_plots.plot_spread(ax, repeated, converged, published, _name(main.run))
-        legend(ax, "upper right").set_title(length_label(main.length), fontsize=11)
+        legend(ax, loc="upper right").set_title(length_label(main.length), fontsize=11)
         caption = f"Eigenvalue ratios of {len(repeated)} runs of {SAMPLES} samples in the {main.name} case."
         report.figure(f"{main.name}-published-ratios", figure, caption, main.run.warnings)
         for k, value in enumerate(published):

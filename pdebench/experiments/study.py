@@ -8,6 +8,7 @@ from typing import Any
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.run import Run
 from pdebench.core.schema import unknown_setting
+from pdebench.core.world import world
 from pdebench.experiments.folder import Record
 from pdebench.experiments.settings import Grid, Length, case_label
 from pdebench.pde.diffusion import Diffusion
@@ -28,7 +29,8 @@ class Study:
             raise InputError(unknown_setting(unknown[0], known))
         sampling = {key: value for key, value in settings.items() if key in SamplingSettings.model_fields}
         problem = {key: value for key, value in settings.items() if key not in sampling}
-        self.grid, self.folder, self._bars = grid, folder, bars
+        self.grid, self.folder = grid, folder
+        self._bars: Bars = bars or (lambda label: nullcontext())
         self.sampling = SamplingSettings.checked(**sampling)
         self.model = Diffusion(**problem, length=grid.length[0])
         # Not kept: a field can be as large as the mesh times the terms.
@@ -46,15 +48,20 @@ class Study:
     def at(self, length: Length, variance: float = 1.0) -> Diffusion:
         return self.model.with_field(length=length, variance=variance)
 
-    def run(self, model: Diffusion, file: str, plain_samples: int | None = None) -> Run:
-        """Sample as the settings say, or take `plain_samples` by plain Monte Carlo. A stored run resumes."""
+    def run(self, model: Diffusion, file: str, **changes: Any) -> Run:
+        """Sample with the study's settings, but for `changes`. A stored run resumes."""
         label = case_label(model.settings.length, model.settings.variance)
-        sampling = self.sampling.model_dump()
-        if plain_samples:
-            sampling = {"samples": plain_samples, "method": "mc", "seed": self.sampling.seed}
-            label += ", plain"
-        with self._bars(label) if self._bars else nullcontext() as progress:
+        sampling = self.sampling.model_dump() | changes
+        with self._bars(f"{label} ({sampling['method']})") as progress:
             try:
                 return sample(model, **sampling, out=self.folder and self.folder / file, progress=progress)
             except SampleError as error:
                 raise SampleError(error.sample, f"{error.cause} (at {label})") from None
+
+    def run_plain(self, model: Diffusion, file: str, samples: int) -> Run:
+        return self.run(model, file, samples=samples, method="mc", tolerance=None)
+
+    def draw(self, write: Callable[[], Path]) -> Path:
+        """Rank 0 alone writes the report."""
+        with self._bars("Drawing"):
+            return world().on_root(write)

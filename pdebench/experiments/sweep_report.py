@@ -2,17 +2,14 @@
 
 from pathlib import Path
 
-import numpy as np
-from matplotlib.axes import Axes
-
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.experiments import protocol
+from pdebench.experiments.gap_plots import plot_departure, plot_gap
 from pdebench.experiments.results import Case, Sweep
 from pdebench.experiments.settings import case_label, length_label, length_name, length_value
-from pdebench.experiments.small_variance import LAW_TOLERANCE, GapCurve
 from pdebench.experiments.verdicts import case_warnings, describe_fit, describe_law, describe_unreliable
-from pdebench.report import plots, sweep_plots
+from pdebench.report import plots
 from pdebench.report.model_text import describe_model
 from pdebench.report.page import Report
 from pdebench.report.style import VERMILION, legend, new_figure
@@ -41,7 +38,8 @@ def add_cases(report: Report, sweep: Sweep, published_way: Sweep | None = None) 
     unreliable = [case for case in sweep.cases if not case.run.reliable]
     report.text(
         f"{len(sweep.cases) - len(unreliable)} of {len(sweep.cases)} cases are reliable. "
-        f"Together they took {sum(len(case.run) for case in sweep.cases):,} samples."
+        f"Together they took {sum(len(case.run) for case in sweep.cases):,} samples. "
+        "Each w₁ is signed so that its largest entry is positive, which can mirror a summary plot."
     )
     for case in unreliable:
         report.warning(describe_unreliable(case))
@@ -101,32 +99,11 @@ def _add_case(report: Report, case: Case, small: Run | None) -> None:
             left, small.space, label=PROTOCOL_LABEL, colour=VERMILION, marker="s", shift=0.15
         )
         legend(left)
-        reasons += [f"({PROTOCOL_LABEL}) {reason}" for reason in small.warnings]
+        reasons += [f"with {PROTOCOL_LABEL}, {reason}" for reason in small.warnings]
     typical = run.typical(plots.SUMMARY_POINTS)
     plots.plot_summary(right, typical.x @ run.space.eigenvectors[:, 0], typical.f)
     caption = f"{label}: eigenvalues with 95% intervals, and f at {len(typical):,} points from N(0, I)."
     report.figure(f"sweep-{case.name}", figure, caption, reasons)
-
-
-def plot_gap(ax: Axes, curve: GapCurve) -> Axes:
-    """λ₁/λ₂ against σ² with its fitted line and the law κ/σ², shaded where that law fails."""
-    variances = curve.variances
-    if fit := curve.fit:
-        label = f"fit, slope {fit.slope:.2f}".replace("-", "−")
-        sweep_plots.plot_power_law(ax, variances[curve.reliable], fit.scale, fit.slope, label)
-    if curve.kappa:
-        label = f"κ/σ², κ = {curve.kappa:.4g}"
-        sweep_plots.plot_power_law(ax, variances, curve.kappa, -1, label, VERMILION, "--")
-    sweep_plots.plot_against_variance(
-        ax, variances, curve.ratios, curve.intervals, curve.reliable, "estimate"
-    )
-    if curve.kappa and curve.holding < len(variances):
-        left, right = ax.get_xlim()
-        start = np.sqrt(variances[curve.holding - 1] * variances[curve.holding]) if curve.holding else left
-        ax.axvspan(start, right, color="0.92", zorder=0, label=f"past the law's {LAW_TOLERANCE:.0%} range")
-        ax.set_xlim(left, right)
-    ax.set_ylabel("λ₁/λ₂")
-    return legend(ax, "lower left")
 
 
 def add_gap(report: Report, sweep: Sweep) -> None:
@@ -143,9 +120,13 @@ def add_gap(report: Report, sweep: Sweep) -> None:
     for length, curve in curves.items():
         report.text(f"At {length_label(length)}, {describe_fit(curve)} {describe_law(curve)}")
     for length, curve in curves.items():
-        figure, ax = new_figure()
-        plot_gap(ax, curve).set_title(length_label(length), fontsize=11)
-        caption = f"λ₁/λ₂ at {length_label(length)}. The line is fitted to the reliable points."
+        figure, _ = new_figure(1, 2 if curve.kappa else 1)
+        figure.suptitle(length_label(length), fontsize=11)
+        plot_gap(figure.axes[0], curve)
+        caption = f"λ₁/λ₂ at {length_label(length)}, with a line fitted to the reliable points."
+        if curve.kappa:
+            plot_departure(figure.axes[1], curve)
+            caption += " On the right it is divided by the small-variance law."
         report.figure(f"gap-length-{length_name(length)}", figure, caption, case_warnings(sweep.at(length)))
     report.table(
         "gap",

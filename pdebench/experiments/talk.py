@@ -20,6 +20,8 @@ from pdebench.pde.settings import DiffusionSettings
 
 #: No number of samples brings the largest variance to the tolerance soon, so it must not use up the time.
 MAX_SAMPLES = 2**14
+#: The long and short cases are what the published protocol is judged against, so they are run closer.
+MAIN_TOLERANCE = 0.025
 REALISATIONS = 2
 CHECK_SAMPLES_PER_INPUT = 4
 #: The talk fixes the rest of the problem.
@@ -56,12 +58,14 @@ def reproduce(
     plain = {name: f"protocol/{name}-repeats.h5" for name in TALK_LENGTHS}
     record = study.record("reproduce", [*best.values(), *small.values(), *plain.values()])
 
+    closer = {} if study.sampling.samples or study.sampling.tolerance else {"tolerance": MAIN_TOLERANCE}
+
     with claimed(folder, record, overwrite):
         cases, small_cases = [], []
         for case in best:
             model = study.at(*case)
-            cases.append(Case(*case, study.run(model, best[case])))
-            small_cases.append(Case(*case, study.run(model, small[case], protocol.SAMPLES)))
+            cases.append(Case(*case, study.run(model, best[case], **(closer if case[1] == 1 else {}))))
+            small_cases.append(Case(*case, study.run_plain(model, small[case], protocol.SAMPLES)))
         kappa = {length: small_variance_constant(study.at(length)) for length in study.grid.length}
         sweep = Sweep(tuple(cases), kappa)
         mains = tuple(
@@ -69,14 +73,14 @@ def reproduce(
             for name, length in TALK_LENGTHS.items()
         )
         talk = Talk(mains, sweep, Sweep(tuple(small_cases), kappa))
-        return replace(talk, report=world().on_root(lambda: _draw(folder, talk)))
+        return replace(talk, report=study.draw(lambda: _draw(folder, talk)))
 
 
 def _main_case(study: Study, name: str, length: Length, run: Run, file: str, repeats: int) -> MainCase:
     """One long plain run supplies the protocol's repeats, the linear check and the realisations."""
     model = study.at(length)
     check_samples = CHECK_SAMPLES_PER_INPUT * len(model.inputs)
-    plain = study.run(model, file, max(repeats * protocol.SAMPLES, check_samples))
+    plain = study.run_plain(model, file, max(repeats * protocol.SAMPLES, check_samples))
     repeated, x, f = world().on_root(
         lambda: (
             protocol.repeated_eigenvalues(plain, repeats),

@@ -10,7 +10,7 @@ from pdebench.experiments.verdicts import describe_fit, describe_law
 from pdebench.report import plots
 from pdebench.report.page import Report
 from pdebench.report.run_report import add_run
-from pdebench.report.style import new_figure
+from pdebench.report.style import COLOURS, MARKERS, legend, new_figure
 
 
 def write_talk(folder: Path, talk: Talk) -> Path:
@@ -30,6 +30,7 @@ def write_talk(folder: Path, talk: Talk) -> Path:
             f"In the {main.name} case ({length_label(main.length)}), λ₁/λ₂ is {gap} at σ² = 1. "
             f"Against σ² on log axes, {describe_fit(curve)} {describe_law(curve)}"
         )
+    _add_overview(report, mains)
     for main in mains:
         report.section(f"The {main.name} case: {case_label(main.length, 1)}")
         add_run(report, main.run, f"{main.name}-")
@@ -40,6 +41,25 @@ def write_talk(folder: Path, talk: Talk) -> Path:
     add_protocol(report, talk)
     _add_linear_check(report, mains)
     return report.write()
+
+
+def _add_overview(report: Report, mains: tuple[MainCase, ...]) -> None:
+    first = mains[0]
+    if not first.realisations:
+        return
+    figure, (left, middle, right) = new_figure(1, 3)
+    fields, typical = first.realisations[0], first.run.typical(plots.SUMMARY_POINTS)
+    plots.plot_field(left, fields.points, fields.cells, fields.log_a, "log a", signed=True)
+    left.set_title(f"One draw of {len(first.run.inputs):,} inputs, {length_label(first.length)}", fontsize=10)
+    for main, colour, marker in zip(mains, COLOURS, MARKERS, strict=False):
+        plots.plot_eigenvalues(
+            middle, main.run.space, label=length_label(main.length), colour=colour, marker=marker
+        )
+    legend(middle).set_title("Eigenvalues of C = E[∇f ∇fᵀ]", fontsize=10)
+    plots.plot_summary(right, typical.x @ first.run.space.eigenvectors[:, 0], typical.f)
+    right.set_title(f"f along the first eigenvector, {length_label(first.length)}", fontsize=10)
+    reasons = [f"at {length_label(main.length)}, {reason}" for main in mains for reason in main.run.warnings]
+    report.figure("overview", figure, "The benchmark at σ² = 1.", reasons)
 
 
 def _add_realisations(report: Report, main: MainCase) -> None:

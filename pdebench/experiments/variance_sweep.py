@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from pdebench.core.errors import InputError
-from pdebench.core.world import world
 from pdebench.experiments.folder import claimed
 from pdebench.experiments.results import Case, Sweep
 from pdebench.experiments.settings import Grid, case_name
@@ -47,11 +46,7 @@ def sweep(
             for length in study.grid.length
         }
         result = Sweep(cases, kappa)
-        return (
-            result
-            if folder is None
-            else replace(result, report=world().on_root(lambda: _draw(folder, result)))
-        )
+        return result if folder is None else replace(result, report=study.draw(lambda: _draw(folder, result)))
 
 
 def _draw(folder: Path, result: Sweep) -> Path:

@@ -15,8 +15,8 @@ def case_warnings(cases: list[Case]) -> list[str]:
     if not bad:
         return []
     names = [variance_text(case.variance) for case in bad]
-    others = f"σ² = {', '.join(names)}. At " if len(bad) > 1 else "at "
-    return [f"{others}σ² = {names[-1]}, {bad[-1].run.warnings[0]}"]
+    others = f"; also unreliable at σ² = {', '.join(names[:-1])}" if len(bad) > 1 else ""
+    return [f"at σ² = {names[-1]}, {bad[-1].run.warnings[0]}{others}"]
 
 
 def describe_fit(curve: GapCurve) -> str:

@@ -52,7 +52,7 @@ def plot_eigenvalues(
     ax.set(xlabel="index k", ylabel="eigenvalue λₖ")
     if values[0] > 0:
         # An interval that reaches zero runs off the bottom, and must not squeeze the eigenvalues together.
-        lowest = min(np.min(line.get_ydata()) for line in ax.lines if line.get_linestyle() == "-")
+        lowest = min(np.asarray(line.get_ydata()).min() for line in ax.lines if line.get_linestyle() == "-")
         bottom, top = max(ax.dataLim.ymin, lowest / 100), ax.dataLim.ymax
         margin = max((top / bottom) ** 0.06, 1.1)
         ax.set_ylim(bottom / margin, top * margin)
@@ -126,10 +126,11 @@ def plot_field(
 ) -> Axes:
     """A field on a triangle mesh: (n, 2) points, (c, 3) cells, and (c,) cell or (n,) vertex values.
 
-    A `signed` field gets a diverging colour map that is centred on zero.
+    A `signed` field that takes both signs gets a diverging colour map, centred on zero.
     """
     reach = float(np.abs(values).max())
-    colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} if signed else {"cmap": "viridis"}
+    diverges = signed and values.min() < 0 < values.max()
+    colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} if diverges else {"cmap": "viridis"}
     mesh = (points[:, 0], points[:, 1], cells)
     # Rasterised, since a PDF that holds every triangle is slow to write and to open.
     if len(values) == len(cells):

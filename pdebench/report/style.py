@@ -44,8 +44,8 @@ def subscript(number: int) -> str:
     return str(number).translate(_SUBSCRIPTS)
 
 
-def legend(ax: Axes, where: str = "best") -> Axes:
-    ax.legend(loc=where, fontsize=8, frameon=False, handlelength=1.6, labelspacing=0.3)
+def legend(ax: Axes, **options: Any) -> Axes:
+    ax.legend(fontsize=8, frameon=False, handlelength=1.6, labelspacing=0.3, **options)
     return ax
 
 

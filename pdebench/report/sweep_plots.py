@@ -46,9 +46,9 @@ def plot_spread(
     """The ratios λ₂/λ₁, λ₃/λ₁, … of (repeats, k) small runs, beside (k,) converged and published ones."""
     index = np.arange(repeated.shape[1])
     across = index + np.linspace(-0.2, 0.2, len(repeated))[:, None]
-    ax.plot(across.ravel(), repeated.ravel(), ".", color=SKY, markersize=3, label="our small runs")
+    ax.plot(across.ravel(), repeated.ravel(), ".", color=SKY, markersize=3, label="repeated runs")
     ax.hlines(converged, index - 0.32, index + 0.32, color="black", linewidth=1.2, label=label, zorder=3)
     ax.plot(index, published, "D", color=VERMILION, markersize=5, label="published", zorder=4)
-    ax.set_xticks(index, [f"λ{subscript(k + 2)}/λ₁" for k in index])
+    ax.set_xticks(index, [f"λ{subscript(k + 2)}/λ₁" for k in range(len(index))])
     ax.set(xlabel="pair of eigenvalues", ylabel="eigenvalue ratio")
     return log_scale(ax)

@@ -50,7 +50,7 @@ def test_summary_is_logarithmic_for_wide_positive_outputs(ax, growth, shift, sca
     assert ax.get_yscale() == scale and len(f) <= plots.SUMMARY_POINTS
 
 
-@pytest.mark.parametrize("values", [[1.0, -3.0], [0.0, 1.0, 2.0, 3.0]], ids=["cells", "vertices"])
+@pytest.mark.parametrize("values", [[1.0, -3.0], [-1.0, 1.0, 2.0, 3.0]], ids=["cells", "vertices"])
 def test_signed_field_is_centred_on_zero(ax, values):
     assert plots.plot_field(ax, POINTS, CELLS, np.array(values), "a", signed=True) is ax
     np.testing.assert_array_equal(ax.collections[0].get_array(), values)

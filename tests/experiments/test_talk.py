@@ -1,0 +1,93 @@
+"""The whole talk on a coarse mesh, against the published and independent values."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pdebench as pb
+from pdebench.experiments import protocol
+
+REFERENCE = json.loads((Path(__file__).parents[1] / "data/diffusion.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def talk(tmp_path_factory):
+    return pb.reproduce(tmp_path_factory.mktemp("talk"), mesh=32, samples=1024, repeats=30)
+
+
+def table(talk, name):
+    with (talk.report.parent / f"tables/{name}.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_every_figure_is_on_the_page_and_in_both_formats(talk):
+    folder = talk.report.parent
+    names = {path.stem for path in folder.glob("figures/*.png")}
+    assert names == {path.stem for path in folder.glob("figures/*.pdf")}
+    assert talk.report.read_text(encoding="utf-8").count("data:image/png") == len(names)
+    assert sum(name.startswith("sweep-") for name in names) == 14
+    for case in ("long", "short"):
+        kinds = (
+            "realisation-1",
+            "eigenvalues",
+            "subspace-errors",
+            "eigenvector-field",
+            "summary",
+            "protocol",
+        )
+        assert {f"{case}-{kind}" for kind in kinds} <= names
+        assert pb.load(folder / f"{case}.h5").config["model"]["length"] == REFERENCE[case]["length"]
+
+
+def test_table_holds_the_independent_solvers_first_eigenvalues(talk):
+    rows = table(talk, "sweep")
+    for case, own in zip(("long", "short"), (rows[:7], rows[7:]), strict=True):
+        expected = [
+            spectrum["eigenvalues"][0] for spectrum in REFERENCE[case]["variance_sweep_mesh_32"].values()
+        ]
+        np.testing.assert_allclose([float(row["λ₁"]) for row in own[:6]], expected[:6], rtol=0.02)
+
+
+def test_published_ratios_lie_within_our_spread(talk):
+    rows = table(talk, "published-ratios")
+    cited = [
+        REFERENCE[case]["published_300_samples"]["eigenvalue_2_to_5_over_1"] for case in ("long", "short")
+    ]
+    assert [float(row["published"]) for row in rows] == cited[0] + cited[1]
+    assert {row["verdict"] for row in rows} == {"inside the central 95%"}
+
+
+def test_first_repeat_is_the_protocols_own_run(talk):
+    for main in talk.mains:
+        gradients = talk.published_way.run(main.length, 1).gradients
+        expected = np.linalg.eigvalsh(gradients.T @ gradients / 300)[::-1][:5]
+        np.testing.assert_allclose(main.repeated[0], expected, rtol=1e-8)
+
+
+def test_protocol_is_shown_to_fail_at_high_variance(talk):
+    last = table(talk, "long-protocol-sweep")[-1]
+    assert float(last["share of best"]) < 1e-10 and last["covers best"] == "no"
+
+
+def test_linear_check_finds_the_long_cases_direction_on_log_f(talk):
+    on_f, on_log = talk.mains[0].check_angles
+    assert 10 < on_f < 35 and on_log < 3
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict", "percentile"),
+    [(49.5, "inside the central 95%", 50), (0.5, "in a tail", 1), (200, "outside all runs", 100)],
+)
+def test_placement_follows_the_data(value, verdict, percentile):
+    placed = protocol.place(value, np.arange(100.0))
+    assert (placed.verdict, placed.percentile) == (verdict, percentile)
+
+
+@pytest.mark.parametrize("change", [{"length": 2}, {"kernel": "matern"}, {"terms": 5}, {"repeats": 1}])
+def test_other_problems_are_refused_by_name(tmp_path, change):
+    with pytest.raises(pb.InputError, match=next(iter(change))):
+        pb.reproduce(tmp_path / "out", mesh=4, **change)
+    assert not (tmp_path / "out").exists()
