@@ -13,7 +13,7 @@ from pdebench.core.results import ZERO, Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import Rows, Samples, rows_per_chunk, spans
 
-#: Independent rows are resampled in this many interleaved groups. A prime cannot alias with a design's period.
+#: Independent rows are resampled in this many interleaved groups: a prime, to miss any design's period.
 _BOOTSTRAP_GROUPS = 509
 #: Resampling mixes this many leading directions. The rest keep theirs, and only their eigenvalues vary.
 _BOOTSTRAP_WINDOW, _JACKKNIFE_WINDOW = 40, 100
@@ -105,7 +105,7 @@ def _second_pass(rows: Rows, basis: Floats, count: int, window: int) -> tuple[Fl
 
 
 def _graded_eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
-    """By the SVD of a square root, which resolves eigenvalues to 1e-32 of the largest where eigh stops at 1e-16."""
+    """The SVD of a square root resolves eigenvalues to 1e-32 of the largest, and eigh only to 1e-16."""
     scale = np.sqrt(np.diag(matrix))
     divisor = np.where(scale > 0, scale, 1.0)
     values, vectors = np.linalg.eigh(matrix / divisor / divisor[:, None])

@@ -101,7 +101,7 @@ def _explain(error: BaseException) -> tuple[str, int]:
     if isinstance(error, PdebenchError):
         return f"error: {error}", error.exit_status
     if isinstance(error, Interrupted):
-        return f"{error}" + ("" if error.advice else " Repeat the command to resume."), error.exit_status
+        return str(error), error.exit_status
     if isinstance(error, MemoryError):
         return "error: out of memory; use a coarser mesh, fewer terms or fewer threads", 1
     if isinstance(error, OSError):

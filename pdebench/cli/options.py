@@ -23,6 +23,7 @@ class Flag(NamedTuple):
     metavar: str = "N"
     kind: Any = str  # or bool, or list[str]
     aliases: tuple[str, ...] = ()
+    opposite: str = ""  # of a switch that is on by default
 
 
 _KERNELS = "; ".join(f"{name}: {formula}" for name, formula in FORMULAS.items())
@@ -59,9 +60,19 @@ MODEL = (
     Flag("bounds", "A table of the inputs, with columns name, lower and upper.", "FILE"),
     Flag("differences", "Take your model's gradient by finite differences.", kind=bool),
     Flag("step", "The step of the finite differences, in normalised units.", "H"),
-    Flag("timeout", "Seconds that one run of the command may take.", "S"),
-    Flag("files", "A file that the command depends on; may be repeated.", "FILE", list[str]),
-    Flag("scratch", "Run each evaluation of the command in a folder of its own.", kind=bool),
+    Flag("timeout", "Seconds that one run of the command may take. [default: 3600]", "S"),
+    Flag(
+        "files",
+        "A file to copy into the folder of each run of the command; may be repeated.",
+        "FILE",
+        list[str],
+    ),
+    Flag(
+        "scratch",
+        "Give each run of the command a folder of its own. [default: scratch]",
+        kind=bool,
+        opposite="no-scratch",
+    ),
 )
 SEED = (Flag("seed", "Seed of the random inputs. [default: 0]"),)
 SAMPLING = (
@@ -85,11 +96,12 @@ _Config = Annotated[
 
 
 def takes(
-    *groups: Iterable[Flag], config: bool = True
+    *groups: Iterable[Flag], config: bool = True, ignores: Iterable[Flag] = ()
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command these flags, and pass it those that are set as the dictionary `settings`.
 
     Of two flags with one name, the later counts. With config=False the file is given by --config.
+    It may also set `ignores`, so that one file serves several commands.
     """
     flags = {flag.name: flag for group in groups for flag in group}
     config_type = (
@@ -102,7 +114,10 @@ def takes(
         @functools.wraps(command)
         def with_settings(config_file: Path | None, **arguments: Any) -> None:
             given = {name: value for name in flags if (value := arguments.pop(name)) not in (None, [])}
-            command(settings=(read_config(config_file, flags) if config_file else {}) | given, **arguments)
+            stored = (
+                read_config(config_file, {flag.name: flag for flag in ignores} | flags) if config_file else {}
+            )
+            command(settings=pick(stored, flags.values()) | given, **arguments)
 
         keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
@@ -119,7 +134,9 @@ def takes(
 
 
 def _annotation(flag: Flag) -> Any:
-    names = (f"--{name.replace('_', '-')}" for name in (flag.name, *flag.aliases))
+    names = [f"--{name.replace('_', '-')}" for name in (flag.name, *flag.aliases)]
+    if flag.opposite:
+        names[0] += f"/--{flag.opposite}"
     metavar = None if flag.kind is bool else flag.metavar
     return Annotated[
         flag.kind | None, typer.Option(*names, help=flag.help, metavar=metavar, show_default=False)
@@ -173,7 +190,7 @@ def build_model(settings: dict[str, Any]) -> "Model":
 
 
 def default_out(model: "Model", *settings: Any, label: str = "", suffix: str = ".h5") -> Path:
-    """A name that differs between configurations, so that repeating a command resumes it and nothing collides."""
+    """A name of its own for each configuration, so that a repeated command resumes and nothing collides."""
     import hashlib
     import json
 

@@ -66,7 +66,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def _watched() -> bool:
-    """Whether standard error ends at a terminal. mpiexec puts a pipe between, so there its own stream counts."""
+    """Whether standard error ends at a terminal. Ranks write to a pipe, so there mpiexec's stream counts."""
     from pdebench.core.world import launched_ranks
 
     if sys.stderr.isatty() or launched_ranks() == 1:

@@ -7,7 +7,6 @@ import typer
 
 from pdebench.cli.options import MODEL, OUT, PROBLEM, SAMPLING, AsJson, build_model, default_out, pick, takes
 from pdebench.cli.output import emit, progress_bar, run_data, run_text
-from pdebench.core.errors import InputError
 
 _MeshError = Annotated[
     bool,
@@ -21,13 +20,14 @@ _MeshError = Annotated[
 def run(settings: dict[str, Any], mesh_error: _MeshError = False, as_json: AsJson = False) -> None:
     """Estimate C = E[∇f ∇fᵀ] and its eigenpairs. Repeating the command resumes it."""
     import pdebench as pb
-    from pdebench.core.world import world
     from pdebench.sampling.settings import SamplingSettings
 
     sampling = SamplingSettings.checked(**pick(settings, SAMPLING))
     model = build_model(settings)
-    if mesh_error and (model.identity()["kind"] != "diffusion" or model.identity()["mesh_digest"]):
-        raise InputError("--mesh-error needs the PDE on a built-in mesh")
+    if mesh_error:
+        from pdebench.experiments.refinement import divisions_of
+
+        divisions_of(model)  # refuses other models before the run, not after it
     with progress_bar("Sampling") as progress:
         result = pb.sample(
             model,
@@ -38,6 +38,6 @@ def run(settings: dict[str, Any], mesh_error: _MeshError = False, as_json: AsJso
         )
     data, text = run_data(result), run_text(result)
     if mesh_error:
-        error = world().on_root(lambda: pb.discretisation_error(model, result))
+        error = pb.discretisation_error(model, result)
         data, text = data | {"mesh_error": asdict(error)}, f"{text}\n\n{error.text}"
     emit(as_json, data, text)

@@ -18,6 +18,8 @@ def finite_matrix(values: ArrayLike, name: str, columns: int | None = None) -> F
         matrix = np.asarray(matrix, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
+    if not matrix.flags.writeable:
+        matrix = matrix.copy()  # or Numba would compile every kernel again for it
     if matrix.ndim != 2 or columns not in (None, matrix.shape[1]):
         raise InputError(f"{name} must have shape (n, {columns or 'm'}), not {matrix.shape}")
     if not np.isfinite(matrix).all():

@@ -125,7 +125,7 @@ class Diffusion(Model):
         if self._domain.digest:
             raise InputError("only the built-in square and cube can be refined or coarsened")
         mesh = divisions if self._domain.dimension == 2 else f"cube:{divisions}"
-        return Diffusion(**self.settings.model_dump() | {"mesh": mesh} | changes)
+        return Diffusion(**self.settings.model_dump() | dict(changes, mesh=mesh))
 
     def coarse(self) -> "Diffusion | None":
         divisions = getattr(self._domain, "divisions", 0)
@@ -171,7 +171,7 @@ class Diffusion(Model):
         if per_wave >= 4:
             return []
         return [
-            f"The mesh is too coarse for the finest mode: {per_wave:.1f} nodes a wavelength, where 4 are needed."
+            f"The mesh is too coarse for the finest mode: {per_wave:.1f} nodes a wavelength, of 4 needed."
         ]
 
     def _on_vertices(self, node_values: Floats) -> tuple[Floats, Integers, Floats]:

@@ -115,7 +115,7 @@ class _Problem:
         )
 
     def links(self, order: Integers) -> tuple[Integers, Integers, Floats]:
-        """On the discontinuous space the matrix is the cells' own blocks, here for one point of each at a time."""
+        """On the discontinuous space the matrix is the cells' own blocks; a picks one point of each."""
         broken = dolfinx.fem.functionspace(self.mesh, ("Discontinuous Lagrange", self.degree))
         form = forms.compile_form(forms.stiffness(broken, self.a, self.dx))
         (cells, size), per_cell = self.cell_dofs.shape, len(self.reference_points)

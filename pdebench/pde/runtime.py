@@ -17,8 +17,9 @@ def load_fenicsx() -> None:
         import dolfinx  # noqa: F401  # isort: skip
     except ImportError as error:
         raise InputError(
-            f"solving the PDE needs FEniCSx, but {error.name or error} cannot be imported; use ./with-env in a "
-            "checkout, or install it: conda install -c conda-forge fenics-dolfinx mpich petsc4py"
+            f"solving the PDE needs FEniCSx, but {error.name or error} cannot be imported; "
+            "use ./with-env in a checkout, or install it: "
+            "conda install -c conda-forge fenics-dolfinx mpich petsc4py"
         ) from None
     # PETSc takes over these signals behind Python's back, and would abort where we can save.
     if threading.current_thread() is threading.main_thread():

@@ -28,7 +28,8 @@ def _setting(run: Run) -> list[str]:
     if model.get("kind") == "diffusion":
         length = " × ".join(f"{value:g}" for value in np.atleast_1d(model["length"]))
         lines = [
-            f"Diffusion on mesh {model['mesh']} ({details['solver']} solver), ℓ = {length}, σ² = {model['variance']:g}",
+            f"Diffusion on mesh {model['mesh']} ({details['solver']} solver), "
+            f"ℓ = {length}, σ² = {model['variance']:g}",
             f"Covariance of log a: {details['kernel']}; "
             f"{len(run.inputs):,} terms keep {details['variance_kept']:.1%} of its variance",
         ]

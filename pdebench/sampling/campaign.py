@@ -89,8 +89,8 @@ class Campaign:
         count, pilot = len(earlier), earlier.config.get("pilot_rows", 0)
         if (self._settings.samples or count) < count:
             raise InputError(
-                f"{earlier.path} already holds {count:,} samples, more than the {self._settings.samples:,} asked "
-                f"for. {START_AGAIN}"
+                f"{earlier.path} already holds {count:,} samples, "
+                f"more than the {self._settings.samples:,} asked for. {START_AGAIN}"
             )
         as_drawn = Reweighted(earlier.rows, count, 0, (count - pilot) / count)
         store.segments.insert(0, Segment(0, count, as_drawn, 0, earlier.config["fingerprint"]))

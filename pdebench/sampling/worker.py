@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.core.errors import SampleError
+from pdebench.core.errors import InputError, SampleError
 from pdebench.core.model import Model
 from pdebench.core.resources import worker_pool
 from pdebench.core.samples import Samples
@@ -104,7 +104,7 @@ class Worker:
             kept, row = error.finished, error.sample
             samples = Samples(x[:row], kept[0], kept[1], weights[:row]) if kept and row else None
             return Outcome(start, samples, self._stop.error or SampleError(start + row, error.cause))
-        except KeyboardInterrupt as error:
+        except (KeyboardInterrupt, InputError) as error:
             return Outcome(start, None, error)
         except Exception as error:
             if together:

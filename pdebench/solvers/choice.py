@@ -11,8 +11,6 @@ from pdebench.solvers.lanes import LANES
 _MULTIGRID_COST = 5000 * LANES
 #: Beyond these many nodes, in 2D and 3D, even ordering the unknowns for the batched solver is wasted.
 _BATCHED_NODES = {2: 5_000_000, 3: 400_000}
-#: Up to these, PETSc factors the matrix; beyond them multigrid is faster.
-_DIRECT_NODES = {2: 100_000, 3: 3_000}
 
 
 def choose_solver(name: str, system: System, partition: Partition, dimension: int, threads: int) -> Solver:
@@ -30,4 +28,4 @@ def choose_solver(name: str, system: System, partition: Partition, dimension: in
 
     from pdebench.solvers.petsc import PetscSolver
 
-    return PetscSolver(system, partition, dimension, iterative=not alone or nodes > _DIRECT_NODES[dimension])
+    return PetscSolver(system, partition, dimension)

@@ -3,8 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from pdebench.core.arrays import Floats
-from pdebench.solvers.interface import Expansion, System
+from pdebench.core.arrays import Floats, Integers
+from pdebench.solvers.interface import Arm, Expansion, System
 from pdebench.solvers.lanes import (
     LANES,
     at,
@@ -32,15 +32,25 @@ class Batch(NamedTuple):
     """Working arrays of LANES samples. Each is shaped (count, LANES)."""
 
     x: Floats  # terms: the inputs, then their gradients
-    slots: Floats  # the rank of the expansion, which is at most its terms
+    line_sums: Floats  # the sums of each arm of the expansion
+    column_sums: Floats
     a: Floats  # points, and a last row of ones; then ∂f/∂(log a)
     states: Floats  # u and p of each node in turn, and of a last node that stays zero
     results: Floats
 
 
-def new_batch(system: System, terms: int) -> Batch:
-    counts = (terms, terms, system.points + 1, 2 * len(system.load) + 2, 4)
-    batch = Batch(*map(lane_array, counts))
+def _field_counts(expansion: Expansion) -> tuple[int, ...]:
+    arms = (expansion.by_line, expansion.by_column)
+    return expansion.terms, *(len(arm.along) * arm.across.shape[1] for arm in arms)
+
+
+def batch_for(system: System, expansion: Expansion, spare: Batch | None = None) -> Batch:
+    """The `spare` batch if it has the right shapes, or else a new one."""
+    if spare and tuple(map(len, spare[:3])) == _field_counts(expansion):
+        return spare
+    batch = Batch(
+        *map(lane_array, (*_field_counts(expansion), system.points + 1, 2 * len(system.load) + 2, 4))
+    )
     batch.a[-1] = 1.0
     batch.states[:-2] = system.boundary.reshape(-1, 1)
     return batch
@@ -59,60 +69,104 @@ def _exp(x: Any) -> Any:
     return scale_by_power_of_two(fma(fma(odd, r, even), square, r) + splat(1.0), biased)
 
 
+@kernel
+def _sum_along(arm: Arm, x: Floats, sums: Floats) -> None:
+    rank = arm.across.shape[1]
+    for position in range(len(arm.along)):
+        for r in range(rank):
+            total = splat(0.0)
+            for t in range(at(arm.term_start, r), at(arm.term_start, r + 1)):
+                total = fma(
+                    splat(at(arm.along, position * len(arm.term) + t)), load(x, at(arm.term, t)), total
+                )
+            store(sums, position * rank + r, total)
+
+
+@kernel
+def _spread_along(arm: Arm, sums: Floats, x: Floats) -> None:
+    """The transpose of _sum_along."""
+    rank = arm.across.shape[1]
+    for r in range(rank):
+        for t in range(at(arm.term_start, r), at(arm.term_start, r + 1)):
+            store(x, at(arm.term, t), splat(0.0))
+    for position in range(len(arm.along)):
+        for r in range(rank):
+            total = load(sums, position * rank + r)
+            for t in range(at(arm.term_start, r), at(arm.term_start, r + 1)):
+                weight, term = splat(at(arm.along, position * len(arm.term) + t)), at(arm.term, t)
+                store(x, term, fma(weight, total, load(x, term)))
+
+
 @inlined
-def _table_rows(expansion: Expansion, point: int, last: int) -> Any:
-    """Where four points start in the table. Those past the group's end repeat its last."""
-    row, rank = expansion.row, expansion.table.shape[1]
+def _four_points(point: int, last: int) -> Any:
+    """Those past the end of the line repeat its last."""
+    return min(point, last), min(point + 1, last), min(point + 2, last), min(point + 3, last)
+
+
+@inlined
+def _origins(column: Integers, points: Any, rank: int) -> Any:
+    """Where the points' columns start in an array with `rank` entries for each."""
     return (
-        at(row, min(point, last)) * rank,
-        at(row, min(point + 1, last)) * rank,
-        at(row, min(point + 2, last)) * rank,
-        at(row, min(point + 3, last)) * rank,
+        at(column, points[0]) * rank,
+        at(column, points[1]) * rank,
+        at(column, points[2]) * rank,
+        at(column, points[3]) * rank,
     )
 
 
 @inlined
-def _add_slot(table: Floats, rows: Any, slot: int, factor: Any, sums: Any) -> Any:
+def _numbers(table: Floats, origins: Any, r: int) -> Any:
     return (
-        fma(splat(at(table, rows[0] + slot)), factor, sums[0]),
-        fma(splat(at(table, rows[1] + slot)), factor, sums[1]),
-        fma(splat(at(table, rows[2] + slot)), factor, sums[2]),
-        fma(splat(at(table, rows[3] + slot)), factor, sums[3]),
+        splat(at(table, origins[0] + r)),
+        splat(at(table, origins[1] + r)),
+        splat(at(table, origins[2] + r)),
+        splat(at(table, origins[3] + r)),
     )
 
 
 @inlined
-def _store_points(a: Floats, point: int, last: int, values: Any) -> None:
-    store(a, min(point, last), values[0])
-    store(a, min(point + 1, last), values[1])
-    store(a, min(point + 2, last), values[2])
-    store(a, min(point + 3, last), values[3])
+def _load_four(array: Floats, rows: Any, r: int) -> Any:
+    return (
+        load(array, rows[0] + r),
+        load(array, rows[1] + r),
+        load(array, rows[2] + r),
+        load(array, rows[3] + r),
+    )
+
+
+@inlined
+def _fma_four(x: Any, y: Any, z: Any) -> Any:
+    return fma(x[0], y, z[0]), fma(x[1], y, z[1]), fma(x[2], y, z[2]), fma(x[3], y, z[3])
 
 
 @kernel
 def set_coefficient(expansion: Expansion, batch: Batch, x: Floats, first: int) -> None:
     """Fill batch.a from the rows of x from `first` on. Spare lanes repeat the last row."""
-    terms, rank = x.shape[1], expansion.table.shape[1]
-    table, slots, a = expansion.table, batch.slots, batch.a
+    by_line, by_column, a = expansion.by_line, expansion.by_column, batch.a
+    line_rank, column_rank = by_line.across.shape[1], by_column.across.shape[1]
     for lane in range(LANES):
-        for k in range(terms):
+        for k in range(expansion.terms):
             batch.x[k, lane] = x[min(first + lane, len(x) - 1), k]
+    _sum_along(by_line, batch.x, batch.line_sums)
+    _sum_along(by_column, batch.x, batch.column_sums)
     mean, extreme = splat(expansion.mean), splat(0.0)
-    for group in range(len(expansion.group_table)):
-        for slot in range(rank):
-            store(slots, slot, splat(0.0))
-        for k in range(terms):
-            slot, factor = at(expansion.slot, k), splat(at(expansion.group_table, group * terms + k))
-            store(slots, slot, fma(factor, load(batch.x, k), load(slots, slot)))
-        start, last = at(expansion.group_start, group), at(expansion.group_start, group + 1) - 1
-        for point in range(start, last + 1, 8):
-            low_rows, high_rows = _table_rows(expansion, point, last), _table_rows(expansion, point + 4, last)
-            low = high = (mean, mean, mean, mean)
-            for slot in range(rank):
-                low = _add_slot(table, low_rows, slot, load(slots, slot), low)
-                high = _add_slot(table, high_rows, slot, load(slots, slot), high)
-            _store_points(a, point, last, low)
-            _store_points(a, point + 4, last, high)
+    for line in range(len(by_line.along)):
+        start, last = at(expansion.line_start, line), at(expansion.line_start, line + 1) - 1
+        for point in range(start, last + 1, 4):
+            points, logs = _four_points(point, last), (mean, mean, mean, mean)
+            origins = _origins(expansion.column, points, line_rank)
+            for r in range(line_rank):
+                logs = _fma_four(
+                    _numbers(by_line.across, origins, r), load(batch.line_sums, line * line_rank + r), logs
+                )
+            origins = _origins(expansion.column, points, column_rank)
+            for r in range(column_rank):
+                mode = splat(at(by_column.across, line * column_rank + r))
+                logs = _fma_four(_load_four(batch.column_sums, origins, r), mode, logs)
+            store(a, points[0], logs[0])
+            store(a, points[1], logs[1])
+            store(a, points[2], logs[2])
+            store(a, points[3], logs[3])
         for point in range(start, last + 1):
             extreme = larger(magnitude(load(a, point)), extreme)
             store(a, point, _exp(load(a, point)))
@@ -142,44 +196,39 @@ def set_sensitivities(system: System, batch: Batch) -> None:
 
 
 @inlined
-def _load_points(a: Floats, point: int, last: int) -> Any:
-    zero = splat(0.0)
-    return (
-        load(a, point) if point <= last else zero,
-        load(a, point + 1) if point + 1 <= last else zero,
-        load(a, point + 2) if point + 2 <= last else zero,
-        load(a, point + 3) if point + 3 <= last else zero,
-    )
-
-
-@inlined
-def _add_points(table: Floats, rows: Any, slot: int, values: Any, total: Any) -> Any:
-    total = fma(splat(at(table, rows[0] + slot)), values[0], total)
-    total = fma(splat(at(table, rows[1] + slot)), values[1], total)
-    total = fma(splat(at(table, rows[2] + slot)), values[2], total)
-    return fma(splat(at(table, rows[3] + slot)), values[3], total)
+def _add_product(array: Floats, row: int, x: Any, y: Any) -> None:
+    store(array, row, fma(x, y, load(array, row)))
 
 
 @kernel
 def project_gradients(expansion: Expansion, batch: Batch, gradients: Floats, first: int) -> None:
     """Apply the transposed expansion to the sensitivities, and write the rows from `first` on."""
-    terms, rank = gradients.shape[1], expansion.table.shape[1]
-    table, slots = expansion.table, batch.slots
-    for k in range(terms):
-        store(batch.x, k, splat(0.0))
-    for group in range(len(expansion.group_table)):
-        for slot in range(rank):
-            store(slots, slot, splat(0.0))
-        start, last = at(expansion.group_start, group), at(expansion.group_start, group + 1) - 1
-        for point in range(start, last + 1, 8):
-            low_rows, high_rows = _table_rows(expansion, point, last), _table_rows(expansion, point + 4, last)
-            low, high = _load_points(batch.a, point, last), _load_points(batch.a, point + 4, last)
-            for slot in range(rank):
-                total = _add_points(table, low_rows, slot, low, load(slots, slot))
-                store(slots, slot, _add_points(table, high_rows, slot, high, total))
-        for k in range(terms):
-            factor = splat(at(expansion.group_table, group * terms + k))
-            store(batch.x, k, fma(factor, load(slots, at(expansion.slot, k)), load(batch.x, k)))
+    by_line, by_column, zero = expansion.by_line, expansion.by_column, splat(0.0)
+    line_rank, column_rank = by_line.across.shape[1], by_column.across.shape[1]
+    for sums in (batch.line_sums, batch.column_sums):
+        for row in range(len(sums)):
+            store(sums, row, zero)
+    for line in range(len(by_line.along)):
+        start, last = at(expansion.line_start, line), at(expansion.line_start, line + 1) - 1
+        for point in range(start, last + 1, 4):
+            points = _four_points(point, last)
+            s0, s1, s2, s3 = _load_four(batch.a, points, 0)
+            if point + 3 > last:
+                s1, s2, s3 = s1 if point + 1 <= last else zero, s2 if point + 2 <= last else zero, zero
+            origins = _origins(expansion.column, points, line_rank)
+            for r in range(line_rank):
+                modes, row = _numbers(by_line.across, origins, r), line * line_rank + r
+                total = fma(modes[3], s3, fma(modes[2], s2, fma(modes[1], s1, modes[0] * s0)))
+                store(batch.line_sums, row, load(batch.line_sums, row) + total)
+            origins = _origins(expansion.column, points, column_rank)
+            for r in range(column_rank):
+                mode = splat(at(by_column.across, line * column_rank + r))
+                _add_product(batch.column_sums, origins[0] + r, mode, s0)
+                _add_product(batch.column_sums, origins[1] + r, mode, s1)
+                _add_product(batch.column_sums, origins[2] + r, mode, s2)
+                _add_product(batch.column_sums, origins[3] + r, mode, s3)
+    _spread_along(by_line, batch.line_sums, batch.x)
+    _spread_along(by_column, batch.column_sums, batch.x)
     for lane in range(min(LANES, len(gradients) - first)):
-        for k in range(terms):
+        for k in range(expansion.terms):
             gradients[first + lane, k] = batch.x[k, lane]

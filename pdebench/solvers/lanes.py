@@ -1,28 +1,41 @@
 """A Numba type for one SIMD register of doubles, in which each lane belongs to a different sample."""
 
+import hashlib
 import operator
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from pdebench.core.arrays import Floats
 from pdebench.core.resources import cache_folder
 
-_FEATURES = numba.config.CPU_FEATURES
+_FEATURES = (
+    codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+)
 #: One register's worth: wider lanes would spill the kernels' twelve accumulators.
-LANES = 8 if "+avx512f" in (codegen.get_host_cpu_features() if _FEATURES is None else _FEATURES) else 4
+LANES = 8 if "+avx512f" in _FEATURES else 4
+intrinsic: Any = numba.extending.intrinsic  # its stubs count the typing context among the arguments
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+@cache
+def _cache_name() -> str:
+    """Numba notices a change only in a function's own file, but kernels take in code from other files."""
+    sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
+    return f"kernels-{hashlib.sha256(sources + _FEATURES.encode()).hexdigest()[:16]}"
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Compile to cached code that releases the GIL. The cache avoids the install, which may be read-only."""
     chosen = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = chosen or str(cache_folder() / "numba")
+    numba.config.CACHE_DIR = str(Path(chosen or cache_folder(), _cache_name()))
     try:
         return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
     finally:
@@ -65,7 +78,7 @@ def _element(context: Any, builder: Any, signature: Any, arguments: Any, kind: A
     """The address of array[index], with none of Numba's handling of negative indices."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(data, kind.as_pointer()) if kind else data, [index], inbounds=True)
+    return builder.gep(builder.bitcast(data, kind.as_pointer()) if kind else data, [index])
 
 
 def _call(builder: Any, name: str, arguments: Any) -> Any:
@@ -91,6 +104,19 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
         builder.store(arguments[2], _element(context, builder, signature, arguments, _VECTOR), align=8)
 
     return types.none(array, row, _lanes), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, row: Any) -> Any:
+    """Start loading a row into the cache. One that lies outside the array does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, word = _element(context, builder, signature, arguments, _VECTOR), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(2), word(1)])  # for reading, to level 2, data
+
+    return types.none(array, row), emit
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""One sample at a time through PETSc: sparse Cholesky, or CG with algebraic multigrid."""
+"""One sample at a time through PETSc: sparse Cholesky, or preconditioned conjugate gradients."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import SampleError
 from pdebench.solvers.coefficient import (
     EXTREME_LOG,
-    new_batch,
+    batch_for,
     project_gradients,
     set_coefficient,
     set_sensitivities,
@@ -20,6 +20,9 @@ from pdebench.solvers.interface import Expansion, Partition, Solver, System, che
 PETSc: Any = _PETSc  # its stubs do not describe the enumerations
 _REFINED = 1e-12
 _MAX_REFINEMENTS = 8
+#: On one rank, the sizes up to which each method beats multigrid
+_DIRECT_NODES = {2: 300_000, 3: 3_000}
+_INCOMPLETE_CHOLESKY_NODES = 300_000
 
 
 class PetscSolver(Solver):
@@ -27,7 +30,7 @@ class PetscSolver(Solver):
 
     name = "petsc"
 
-    def __init__(self, system: System, partition: Partition, dimension: int, iterative: bool) -> None:
+    def __init__(self, system: System, partition: Partition, dimension: int) -> None:
         self.system, self.comm = system, partition.comm
         self._link_point = system.link_point
         links, nodes = len(system.link_weight), len(system.load)
@@ -44,8 +47,8 @@ class PetscSolver(Solver):
         self._matrix.setOption(PETSc.Mat.Option.SPD, True)
         self._right = PETSc.Vec().createGhost(index[partition.owned :], sizes, comm=self.comm)
         self._step = self._right.duplicate()
-        self._krylov = _krylov(self._matrix, dimension, iterative)
-        self._batch = new_batch(system, 0)
+        self._krylov = _krylov(self._matrix, dimension)
+        self._batch: Any = None
 
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
         f, slopes = np.empty(len(x)), np.empty((len(x), x.shape[1] if gradients else 0))
@@ -67,7 +70,7 @@ class PetscSolver(Solver):
         """(terms,) from u and p of the sample that was solved last."""
         self._batch.states[:-2] = states.reshape(-1, 1)
         set_sensitivities(self.system, self._batch)
-        gradient = np.empty((1, len(expansion.slot)))
+        gradient = np.empty((1, expansion.terms))
         project_gradients(expansion, self._batch, gradient, 0)
         return self._sum(gradient[0])
 
@@ -78,8 +81,7 @@ class PetscSolver(Solver):
         self, expansion: Expansion, x: Floats, sample: int, with_adjoint: bool
     ) -> tuple[float, Floats]:
         system = self.system
-        if len(self._batch.x) != x.shape[1]:
-            self._batch = new_batch(system, x.shape[1])
+        self._batch = batch_for(system, expansion, self._batch)
         set_coefficient(expansion, self._batch, x[sample : sample + 1], 0)
         extreme_log = max(self.comm.allgather(self._batch.results[EXTREME_LOG, 0]))
         check_sample(sample, extreme_log)
@@ -128,7 +130,7 @@ class PetscSolver(Solver):
 
 
 def _assembly_map(system: System) -> tuple[Any, Any, Any]:
-    """The matrix that takes (a, 1) to K's entries, and their rows and columns. Fixed rows are the identity's."""
+    """The matrix that takes (a, 1) to K's entries, with ones for fixed nodes; and their rows and columns."""
     i, j = system.link_nodes.T.astype(np.int64)
     nodes, point, weight = len(system.load), system.link_point, system.link_weight
     fixed = np.flatnonzero(system.fixed)
@@ -145,29 +147,27 @@ def _assembly_map(system: System) -> tuple[Any, Any, Any]:
     )
 
 
-def _krylov(matrix: Any, dimension: int, iterative: bool) -> Any:
+def _krylov(matrix: Any, dimension: int) -> Any:
+    """Users can change any of this through PETSC_OPTIONS, with the prefix pdebench_."""
+    nodes = matrix.size[0] if matrix.comm.size == 1 else np.inf
     krylov = PETSc.KSP().create(matrix.comm)
     krylov.setOptionsPrefix("pdebench_")
     krylov.setOperators(matrix)
-    if not iterative:
+    krylov.setType("cg")
+    krylov.setTolerances(rtol=1e-12, atol=0.0, max_it=5000)
+    if nodes <= _DIRECT_NODES[dimension]:
         krylov.setType("preonly")
         krylov.pc.setType("cholesky")
         krylov.pc.setFactorOrdering("nd")
         if PETSc.Sys.hasExternalPackage("mumps"):
             krylov.pc.setFactorSolverType("mumps")
+    elif dimension == 3 and nodes <= _INCOMPLETE_CHOLESKY_NODES:
+        krylov.pc.setType("icc")
     else:
-        krylov.setType("cg")
-        krylov.setTolerances(rtol=1e-12, atol=0.0, max_it=500)
         krylov.pc.setType("hypre" if PETSc.Sys.hasExternalPackage("hypre") else "gamg")
         options = PETSc.Options("pdebench_pc_hypre_boomeramg_")
-        # hypre's defaults suit 2D; in 3D their coarse levels are far too dense.
-        tuning = {
-            "coarsen_type": "HMIS",
-            "interp_type": "ext+i",
-            "P_max": 4,
-            "strong_threshold": 0.25 * (dimension - 1),
-        }
-        for name, value in tuning.items():
+        # hypre's defaults give coarse levels that are far too dense in 3D.
+        for name, value in {"coarsen_type": "HMIS", "interp_type": "ext+i", "P_max": 4}.items():
             if name not in options:
                 options[name] = value
     krylov.setFromOptions()

@@ -40,7 +40,7 @@ def _acquire(lock: Path) -> int:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
-            # Some cluster file systems have no locks. Files are immutable and whole, so two jobs only waste work.
+            # Some cluster file systems have no locks. There a second job goes unnoticed.
             if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
                 os.close(descriptor)
                 raise

@@ -31,9 +31,8 @@ def l2_error(name, degree, solver):
     dx = ufl.dx(degree=6)
     load = fem.assemble_vector(compile_form(source * ufl.TestFunction(space) * dx)).array
 
-    count = len(discrete.points)
     table, one = log_a(discrete.points.T, np)[:, None].copy(), np.ones((1, 1))
-    one_mode = Expansion(0.0, table, np.arange(count), np.zeros(1, int), one, np.array([0, count]))
+    one_mode = Expansion.dense(0.0, table)
     chosen = choose_solver(solver, discrete.system._replace(load=load), discrete.partition, len(s), 1)
     u = fem.Function(space)
     u.x.array[:] = chosen.states(one_mode, one)[2][0, :, 0]

@@ -1,8 +1,8 @@
 """Every address that the factorisation uses, worked out once for a mesh.
 
-A panel is stored by rows: the square diagonal block, then the three EXTRA rows, then the rows below,
-with those last two padded together to a multiple of four. Eliminating the extra rows with the rest
-carries the matrix's row sums along, and does both forward substitutions.
+A panel is stored by rows: the lower triangle of the diagonal block, then the three EXTRA rows, then the
+rows below, with those last two padded together to a multiple of four. Eliminating the extra rows with
+the rest carries the matrix's row sums along, and does both forward substitutions.
 """
 
 from typing import NamedTuple
@@ -12,15 +12,15 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.solvers.batched.supernodes import MAX_WIDTH, Supernodes
 from pdebench.solvers.interface import System
-from pdebench.solvers.lanes import LANES, compiled
+from pdebench.solvers.lanes import LANES, compiled, inlined
 
 ROW_SUM, LOAD, FUNCTIONAL = range(3)
 EXTRA = 3
 #: A tile is 4 rows by 3 columns. It lists where its first row and column start, then its 12 targets.
 TILE = 14
-#: The factor starts with 12 entries that absorb the tiles' padding, f's constant term, and a scratch row.
+#: The factor starts with 12 entries that absorb the tiles' padding, f's constant term, and two scratch rows.
 CONSTANT, SCRATCH = 12, 13
-_FIRST_PANEL = SCRATCH + MAX_WIDTH
+_FIRST_PANEL = SCRATCH + 2 * MAX_WIDTH
 #: Fields of Plan.panels
 OFFSET, WIDTH, BELOW, NODES, TILES_END, CLEAR_END, SEEDS_END = range(7)
 FIELDS = 7
@@ -39,12 +39,19 @@ class Plan(NamedTuple):
     entries: int
 
 
+@inlined
+def triangle(rows: int) -> int:
+    """The entries in the first rows of a diagonal block."""
+    return rows * (rows + 1) >> 1
+
+
 def _padded(count: Integers) -> Integers:
     return (count + 3) // 4 * 4
 
 
 def _panel_entries(supernodes: Supernodes) -> Integers:
-    return supernodes.width * (supernodes.width + _padded(supernodes.below + EXTRA))
+    width = supernodes.width
+    return width * (width + 1) // 2 + width * _padded(supernodes.below + EXTRA)
 
 
 def _tile_counts(below: Integers) -> Integers:
@@ -157,17 +164,18 @@ def _find_rows(supernodes: Supernodes, position: Integers, panels: Integers, row
 def _row_origin(panels: Integers, rows: Integers, panel: int, row: int) -> int:
     """Add a column's position to this to get the address of (row, column) in `panel`."""
     width, start = panels[panel, WIDTH], panels[panel, NODES]
+    origin = panels[panel, OFFSET] - rows[start]
     if row < 0:
-        local = width + EXTRA + row
+        local = EXTRA + row
     elif row < rows[start] + width:
-        local = row - rows[start]
+        return origin + triangle(row - rows[start])
     else:
         low, high = start + width, start + width + panels[panel, BELOW] - 1
         while low < high:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if rows[middle] < row else (low, middle)
-        local = low - start + EXTRA
-    return panels[panel, OFFSET] + local * width - rows[start]
+        local = low - start - width + EXTRA
+    return origin + triangle(width) + local * width
 
 
 @compiled
@@ -188,11 +196,12 @@ def _list_tiles(panels: Integers, rows: Integers, panel_of: Integers, tiles: Int
     for panel in range(len(panels)):
         width, below = panels[panel, WIDTH], panels[panel, BELOW]
         under = panels[panel, NODES] + width
+        first_row = panels[panel, OFFSET] + triangle(width) + EXTRA * width
         for block in range(-EXTRA, below, _COLUMN_BLOCK):
             for top in range(0, below, 4):
                 for left in range(block, min(block + _COLUMN_BLOCK, top + 3, below - 1), 3):
-                    tiles[tile, 0] = panels[panel, OFFSET] + (width + EXTRA + top) * width
-                    tiles[tile, 1] = panels[panel, OFFSET] + (width + EXTRA + left) * width
+                    tiles[tile, 0] = first_row + top * width
+                    tiles[tile, 1] = first_row + left * width
                     for i in range(top, top + 4):
                         known, origin = -1, 0
                         for j in range(left, left + 3):

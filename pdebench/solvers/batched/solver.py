@@ -13,7 +13,7 @@ from pdebench.solvers.batched.cholesky import factorise, substitute_back
 from pdebench.solvers.batched.plan import Plan
 from pdebench.solvers.coefficient import (
     Batch,
-    new_batch,
+    batch_for,
     project_gradients,
     set_coefficient,
     set_sensitivities,
@@ -72,7 +72,7 @@ class BatchedSolver(Solver):
 
         def solve(span: tuple[int, int]) -> None:
             rows = slice(*span)
-            with self._workspace(x.shape[1]) as workspace:
+            with self._workspace(expansion) as workspace:
                 _solve(
                     self.system,
                     self.plan,
@@ -99,13 +99,12 @@ class BatchedSolver(Solver):
         return f.copy(), slopes, states.reshape(len(x), states.shape[1] // 2, 2)
 
     @contextmanager
-    def _workspace(self, terms: int) -> Iterator[tuple[Batch, Floats]]:
+    def _workspace(self, expansion: Expansion) -> Iterator[tuple[Batch, Floats]]:
         """Arrays for one thread, kept between calls because touching new memory is slow."""
         try:
-            batch, factor = self._idle.pop()
+            spare, factor = self._idle.pop()
         except IndexError:
-            batch, factor = new_batch(self.system, terms), lane_array(self.plan.entries)
-        if len(batch.x) != terms:
-            batch = new_batch(self.system, terms)
+            spare, factor = None, lane_array(self.plan.entries)
+        batch = batch_for(self.system, expansion, spare)
         yield batch, factor
         self._idle.append((batch, factor))
