@@ -4,7 +4,7 @@ from typing import Any
 
 import typer
 
-from pdebench.cli.options import OUT, PROBLEM, SEED, AsJson, Flag, build_model, takes
+from pdebench.cli.options import OUT, PROBLEM, SAMPLING, SEED, AsJson, Flag, build_model, takes
 from pdebench.cli.output import emit, progress_bar
 from pdebench.core.errors import InputError, Interrupted
 
@@ -13,7 +13,7 @@ _SAMPLES = (Flag("samples", "Write x, log a, u, f and gradients of N samples to 
 _SHOWN = 8
 
 
-@takes(PROBLEM, POINT, SEED, _SAMPLES, OUT)
+@takes(PROBLEM, POINT, SEED, _SAMPLES, OUT, ignores=SAMPLING)
 def solve(settings: dict[str, Any], context: typer.Context, as_json: AsJson = False) -> None:
     """Solve at one x: f, its gradient, and the fields as XDMF for ParaView."""
     # A config file's own `out` and `samples` describe its run.

@@ -5,14 +5,14 @@ from typing import Any
 
 import typer
 
-from pdebench.cli.options import MODEL, PROBLEM, SEED, AsJson, Flag, build_model, takes
+from pdebench.cli.options import MODEL, OUT, PROBLEM, SAMPLING, SEED, AsJson, Flag, build_model, takes
 from pdebench.cli.output import emit
 from pdebench.cli.solve import POINT
 
 _ACCURACY = (Flag("accuracy", "The error allowed, as a share of the gradient's norm. [default: 1e-5]", "A"),)
 
 
-@takes(PROBLEM, POINT, SEED, _ACCURACY, MODEL)
+@takes(PROBLEM, POINT, SEED, _ACCURACY, MODEL, ignores=SAMPLING + OUT)
 def verify(settings: dict[str, Any], as_json: AsJson = False) -> None:
     """Taylor test of any model's gradient. The exit status is 1 unless it is correct."""
     from pdebench.experiments.taylor import TaylorSettings, taylor_test

@@ -119,6 +119,12 @@ def test_training_data_is_the_same_under_mpi(ranks, each):
             np.testing.assert_allclose(np.sort(one[name]), np.sort(many[name]), atol=1e-11)
 
 
+def test_the_config_of_a_run_serves_both_commands():
+    Path("run.toml").write_text('mesh = "cube:3"\nterms = 2\nsamples = 64\nmethod = "mc"\nout = "run.h5"\n')
+    assert len(command("solve", "run.toml")["gradient"]) == 2
+    assert command("verify", "run.toml")["passed"]
+
+
 def test_verify():
     assert command("verify", *SMALL)["slope"] == pytest.approx(2, abs=0.01)
     Path("mine.py").write_text(
