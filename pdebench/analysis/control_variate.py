@@ -18,8 +18,6 @@ from pdebench.core.samples import rows_per_chunk, spans
 
 _SCRAMBLES = 8
 _FIRST_POINTS, _MOST_POINTS, _MOST_COORDINATES = 2**9, 2**15, 2**22
-#: In half-widths of the sampled range, how far out a fit of log f is followed
-_TRUSTED_REACH = 1.5
 
 
 @dataclass(frozen=True)
@@ -68,20 +66,7 @@ def surrogate_mean(run: Run, ridge: Ridge) -> SurrogateMean:
 
 
 def _control(ridge: Ridge, function: RidgeFunction, y: Floats) -> Floats:
-    """The surrogate at (k, n) active variables, continued linearly in log f far outside its data.
-
-    The exponential of a cubic has no mean under a normal density.
-    """
-    if not ridge.log:
-        return function.levels(y)
-    reach = _TRUSTED_REACH * function.reach
-    edge = np.clip(y, function.centre - reach, function.centre + reach)
-    levels = function.levels(edge)
-    outside = (y != edge).any(axis=1)
-    # The slope is that of the chord from the centre: the fit's own slope out here is mostly noise.
-    beyond = np.abs((y[outside] - function.centre) / reach).max(axis=1) - 1
-    levels[outside] += beyond * (levels[outside] - function.levels(function.centre[None]))
-    return ridge.scale.back(levels)
+    return ridge.scale.back(function.levels(y))
 
 
 def _sampling_error(terms: Floats, replicates: int) -> tuple[float, float]:

@@ -53,13 +53,17 @@ def extreme_points(ridge: Ridge, radius: float) -> Floats:
     doubt = ridge.half_width * (function.spread(seen).reshape(levels.shape) - 1)
     beyond = distance.reshape(levels.shape) > 1
     points = []
-    for heights in (levels, -levels):
+    for sign in (1, -1):
+        heights = sign * levels
         usual = heights[:2, -1].argmax()
+        at_corner = sign * function.levels(y[usual, -1:])[0]
+        to_beat = min(heights[usual, -1] + ridge.half_width / 2, at_corner + ridge.half_width)
         ray, step = np.unravel_index((heights - doubt).argmax(), heights.shape)
-        if (heights - doubt)[ray, step] <= heights[usual, -1] + ridge.half_width / 2:
+        if (heights - doubt)[ray, step] <= to_beat:
             points.append(corners[usual])
         else:
-            points.append(corners[ray] * (1.0 if beyond[ray, step] else steps[step]))
+            rising = sign * function.levels(y[ray, -1:])[0] >= heights[ray, step]
+            points.append(corners[ray] * (1.0 if beyond[ray, step] and rising else steps[step]))
     return np.array(points)
 
 

@@ -65,14 +65,26 @@ class RidgeFunction:
     centre: Floats  # (n,)
     reach: Floats  # (n,)
     profile: Profile
+    #: How many times the box's size the profile is followed, before a straight line takes over
+    trusted: float
 
     def boxed(self, y: Floats) -> Floats:
         """(k, n) active variables -> coordinates in which the box is [-1, 1]ⁿ."""
         return (y - self.centre) / self.reach
 
     def levels(self, y: Floats) -> Floats:
-        """(k, n) active variables -> (k,) values on the fitted scale."""
-        return _in_blocks(self.profile, self.boxed(y))
+        """(k, n) active variables -> (k,) values on the fitted scale.
+
+        Far from its data a polynomial turns wild, and its exponential has no mean under a normal density.
+        """
+        points = self.boxed(y)
+        distance = np.maximum(np.abs(points).max(axis=1) / self.trusted, 1)
+        edge, outside = points / distance[:, None], distance > 1
+        levels = _in_blocks(self.profile, edge)
+        # A chord, since the slope at the edge itself is mostly noise.
+        slope = 2 * (levels[outside] - _in_blocks(self.profile, edge[outside] / 2))
+        levels[outside] += slope * (distance[outside] - 1)
+        return levels
 
     def spread(self, y: Floats) -> Floats:
         return _in_blocks(self.profile.spread, self.boxed(y))

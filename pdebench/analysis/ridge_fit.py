@@ -147,7 +147,12 @@ def _fit(basis: Floats, y: Floats, levels: Floats, weights: Floats, fitter: Fitt
     reach[reach == 0] = 1
     # Importance sampling visits the tails that carry the mean. A floor keeps the fit true there too.
     floored = weights + 0.1 * (weights.mean() or 1)
-    return RidgeFunction(basis, centre, reach, fitter((y - centre) / reach, levels, floored / floored.mean()))
+    points = (y - centre) / reach
+    profile = fitter(points, levels, floored / floored.mean())
+    # Errors grow like a high power of the distance, so the closer the fit, the farther it stays good.
+    misfit = np.abs(profile(points[:256]) - levels[:256]).mean() / (np.ptp(levels) or 1)
+    trusted = max((0.05 / max(float(misfit), 1e-16)) ** 0.1, 1.0)
+    return RidgeFunction(basis, centre, reach, profile, trusted)
 
 
 def _cross_validate(
@@ -173,12 +178,23 @@ def _losses(trial: _Trial, f: Floats) -> Floats:
     return np.abs(trial.scale.back(trial.levels) - f) / (np.abs(f) if _one_signed(f) else 1)
 
 
-def _simplest_adequate(trials: list[_Trial], samples: Samples) -> _Trial:
-    """The best trial's scale, and on it the first fit within a standard error of the best.
+def _typical_error(trial: _Trial, samples: Samples) -> float:
+    """The held-out error on the fitted scale, in units of a typical f. It is least where errors are even."""
+    error = np.average(np.abs(trial.levels - trial.scale.forward(samples.f)), weights=samples.weights)
+    size = np.exp(np.average(np.log(np.abs(samples.f)), weights=samples.weights)) if trial.scale.log else 1
+    return float(error * size)
 
-    A flexible fit that wins by luck extrapolates badly.
+
+def _simplest_adequate(trials: list[_Trial], samples: Samples) -> _Trial:
+    """The simplest fit within a standard error of the best: one that wins by luck extrapolates badly.
+
+    Where f and log f predict about equally well, the scale is that on which one error bar suits all points.
     """
     shares = samples.weights / samples.weights.sum()
+    means = np.array([_losses(trial, samples.f) @ shares for trial in trials])
+    close = [trial for trial, mean in zip(trials, means, strict=True) if mean <= 1.1 * means.min()]
+    scale = min(close, key=lambda trial: _typical_error(trial, samples)).scale
+    trials = [trial for trial in trials if trial.scale == scale]
     losses = np.array([_losses(trial, samples.f) for trial in trials])
     best = int((losses @ shares).argmin())
     excess = losses - losses[best]
@@ -186,8 +202,7 @@ def _simplest_adequate(trials: list[_Trial], samples: Samples) -> _Trial:
     rounding = 1e-12 * (1 if _one_signed(samples.f) else np.abs(samples.f).max())
     # A few wild errors inflate the noise; they must not excuse the fit that made them.
     allowed = np.minimum(noise, 0.1 * losses[best] @ shares) + rounding
-    adequate = np.flatnonzero(excess @ shares <= allowed)
-    return next(trials[k] for k in adequate if trials[k].scale == trials[best].scale)
+    return trials[int(np.argmax(excess @ shares <= allowed))]
 
 
 def _held_out(trial: _Trial, samples: Samples) -> HeldOut:
