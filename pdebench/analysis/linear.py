@@ -66,7 +66,7 @@ class LinearCheck:
 
     def angle_to(self, direction: Floats) -> float:
         """Degrees, from 0 to 90, between w and the line along `direction`."""
-        cosine = abs(self.w @ direction) / np.linalg.norm(direction)
+        cosine = float(np.abs(self.w @ direction) / np.linalg.norm(direction))
         return float(np.degrees(np.arccos(min(cosine, 1.0))))
 
 
@@ -140,13 +140,13 @@ class _Design:
         return np.quantile(slopes / np.sqrt(slopes**2 + others), [0.025, 0.975], axis=0).T
 
 
-def _is_rounding(spread: Floats, size: Floats) -> Floats:
+def _is_rounding(spread: Floats | float, size: Floats | float) -> np.ndarray | bool:
     return spread <= 8 * np.finfo(float).eps * size
 
 
 def _involved(combination: Floats, names: Sequence[str]) -> str:
     size = np.abs(combination)
-    involved = [repr(names[k]) for k in np.flatnonzero(size > 0.02 * size.max())]
+    involved = [repr(names[k]) for k in np.flatnonzero(size > 0.02 * size.max()).tolist()]
     return ", ".join(involved[:12]) + (f" and {len(involved) - 12} more" if len(involved) > 12 else "")
 
 

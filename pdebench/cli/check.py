@@ -9,6 +9,7 @@ from pdebench.cli.options import (
     MODEL,
     OUT,
     PROBLEM,
+    SAMPLING,
     SEED,
     AsJson,
     Flag,
@@ -44,7 +45,7 @@ _REWORDED = (
     ),
 )
 # A model's config file serves run as well, whose own settings mean nothing here.
-_RUN_ONLY = tuple(Flag(name, "") for name in ("method", "tolerance", "max_samples"))
+_RUN_ONLY = tuple(flag for flag in SAMPLING if flag.name not in ("samples", "seed"))
 _GROUPS = (_FIT, OUT, TABLE, MODEL, PROBLEM, _REWORDED)
 _Source = Annotated[
     Path | None,
@@ -53,7 +54,7 @@ _Source = Annotated[
 _SHOWN_WEIGHTS = 20
 
 
-@takes(*_GROUPS, config=False)
+@takes(*_GROUPS, config=False, ignores=_RUN_ONLY)
 def check(settings: dict[str, Any], file: _Source = None, as_json: AsJson = False) -> None:
     """Check, without gradients, for a one-dimensional active subspace of the PDE, your model or a table."""
     from pdebench.core.world import world
@@ -61,7 +62,11 @@ def check(settings: dict[str, Any], file: _Source = None, as_json: AsJson = Fals
 
     if file and file.suffix.lower() == ".toml":
         flags = {flag.name: flag for group in (*_GROUPS, _RUN_ONLY) for flag in group}
-        settings, file = read_config(file, flags) | settings, None
+        stored = read_config(file, flags)
+        # Its run file holds gradients, so the check keeps its own samples beside it.
+        if stored.get("out", "").endswith(".h5"):
+            stored["out"] = stored["out"].removesuffix(".h5") + "-check"
+        settings, file = stored | settings, None
     if file is None:
         result, output, notes, folder = _check_model(settings)
     else:

@@ -79,7 +79,7 @@ class Launcher:
         if status == 0:
             return
         if expired.is_set():
-            cause = f"timed out: it passed the time limit of {self.timeout:g} s (--timeout) and was killed"
+            cause = f"timed out at its time limit of {self.timeout:g} s (--timeout)"
         elif status < 0:
             cause = f"was killed by signal {-status} ({signal.strsignal(-status)})"
         else:

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
+from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
 from pdebench.core.run import Picture
 from pdebench.models.digest import digest_of
@@ -120,7 +121,7 @@ def _import(path: Path) -> tuple[ModuleType, list[Path]]:
     return module, [path, *(file for file in beside if "site-packages" not in file.parts)]
 
 
-def model_from_file(reference: str, inputs: Any = None, **options: Any) -> Model:
+def model_from_file(reference: str, inputs: Inputs | None = None, **options: Any) -> Model:
     """`name` is a function or a Model. A function's inputs default to the file's own variable `inputs`."""
     file, _, name = reference.rpartition(":")
     if not (file and name):
@@ -129,11 +130,12 @@ def model_from_file(reference: str, inputs: Any = None, **options: Any) -> Model
     module, sources = _import(path)
     found: Model | Callable[..., Any] | None = getattr(module, name, None)
     if isinstance(found, Model):
-        if inputs is not None or options.get("differences") or options.get("step"):
+        other_inputs = inputs is not None and tuple(inputs) != tuple(found.inputs)
+        if other_inputs or options.get("differences") or options.get("step"):
             raise InputError(f"{reference} is a Model, which sets its own inputs and gradients")
         found.threads = options.get("threads") or found.threads
     elif callable(found):
-        inputs = getattr(module, "inputs", None) if inputs is None else inputs
+        inputs = inputs or getattr(module, "inputs", None)
         if inputs is None:
             raise InputError(
                 f"{reference} needs its inputs: give --bounds FILE, --inputs, or [inputs] in a config file"

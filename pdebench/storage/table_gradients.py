@@ -95,7 +95,8 @@ class _Evidence:
         centred = z - z.mean(axis=0)
         self.slope = np.linalg.lstsq(centred.T @ centred, (f - f.mean()) @ centred)[0]
         freedom = len(z) - z.shape[1] - 1
-        self.has_slope = freedom > 4 and np.var(f - centred @ self.slope) * len(z) / freedom < 0.4 * f.var()
+        unexplained = np.var(f - centred @ self.slope) * len(z) / freedom if freedom > 4 else np.inf
+        self.has_slope, self.is_nearly_linear = unexplained < 0.4 * f.var(), unexplained < 0.15 * f.var()
         # By parts, the slope on [-1, 1] is the mean gradient under the weight 1 - z²; for normal z, under 1.
         self.weights = np.where(inputs.bounded, 1.001 - z**2, 1.0)
         near = z[:1000]
@@ -111,6 +112,19 @@ class _Evidence:
         by_steps = _distance(np.sum(midway * self.steps, axis=1), self.rises)
         mean = np.einsum("ij,ij->j", self.weights, gradients) / self.weights.sum(axis=0)
         return min(by_steps, _distance(mean, self.slope)) if self.has_slope else by_steps
+
+
+def _only_of_fitting_size(readings: dict[str, Floats], f: Floats) -> str | None:
+    """Where the rows are too sparse to show slopes, a gross mix-up still shows in the gradients' size.
+
+    By Poincaré's inequality their root mean square is at least the standard deviation of f; it is 50 times
+    that only if f swings up and down many times over the inputs' range.
+    """
+    scale = np.sqrt(len(f)) * f.std()
+    sizes = {name: np.linalg.norm(reading) for name, reading in readings.items()}
+    fitting = [name for name, size in sizes.items() if 0.7 * scale < size < 15 * scale]
+    absurd = [name for name, size in sizes.items() if not 0.2 * scale < size < 50 * scale]
+    return fitting[0] if fitting and absurd and len(f) >= 10 else None
 
 
 def normalised_gradients(
@@ -130,10 +144,15 @@ def normalised_gradients(
             f"the gradient columns do not match the output in either units: {comparison}; "
             "check that they are this output's, in the order of the inputs, and that the bounds are right"
         )
-    margin = 2 if misfits[worst] > 0.2 else 10
+    # Curvature alone can mimic a small factor, so readings that are alike then need a wider margin.
+    unlike = _distance(*readings.values())
+    margin = 2 if unlike > 0.8 or (evidence.is_nearly_linear and misfits[worst] > 0.25) else 8
     settled = misfits[best] < AGREES and misfits[worst] > max(margin * misfits[best], 0.01)
+    if not settled and (sized := _only_of_fitting_size(readings, f)):
+        best, settled = sized, True
+        comparison = f"only as {best} does their size fit the spread of the output"
     if units == "auto":
-        if not settled and _distance(*readings.values()) > 1e-9:
+        if not settled and unlike > 1e-9:
             raise InputError(
                 f"the data do not settle the gradients' units: {comparison}; "
                 "give --gradient-units raw or normalised"

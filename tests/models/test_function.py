@@ -97,3 +97,11 @@ def test_bad_files_are_bad_input(tmp_path, source, name, message):
     (tmp_path / "m.py").write_text(source)
     with pytest.raises(InputError, match=message):
         model_from_settings({"model": f"{tmp_path}/m.py:{name}"})
+
+
+def test_a_file_may_define_a_whole_model(tmp_path):
+    (tmp_path / "m.py").write_text("import pdebench as pb\nmodel = pb.Function(sum, {'a': (0, 4)})\n")
+    settings = {"model": f"{tmp_path}/m.py:model"}
+    assert model_from_settings(settings | {"inputs": "a=0:4"}).values([[0.5]]) == 3
+    with pytest.raises(InputError, match="its own inputs"):
+        model_from_settings(settings | {"inputs": "a=0:5"})

@@ -182,6 +182,16 @@ def test_gradient_units_of_a_bowl_which_has_no_slope(load):
     np.testing.assert_allclose(load(table, bounds=dict.fromkeys("abc", (0, 1))).gradients, 2 * Z)
 
 
+def test_gradient_units_of_a_wave_that_the_rows_do_not_resolve(load):
+    phase = 4 * Z.sum(axis=1, keepdims=True)
+    slopes = 4 * np.cos(phase) * np.ones(3)
+    table = [["a", "b", "c", "f", "da", "db", "dc"], *np.c_[100 * Z, np.sin(phase), slopes / 100].astype(str)]
+    bounds = dict.fromkeys("abc", (-100, 100))
+    np.testing.assert_allclose(load(table, bounds=bounds).gradients, slopes)
+    with pytest.raises(InputError, match="look raw"):
+        load(table, bounds=bounds, gradient_units="normalised")
+
+
 def test_gradients_follow_their_inputs_when_the_bounds_are_in_another_order(load):
     table = [[*HEADER[:6], "p", "q", "r"], *CLEAN[1:]]
     run = load(table, bounds=dict(reversed(BOUNDS.items())), gradients="[pqr]")
