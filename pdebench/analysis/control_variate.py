@@ -4,8 +4,9 @@ E[f] = E[g] + E[f - g]. The first term is integrated without the model. In the s
 fit that never saw it, so a flexible surrogate can neither bias the mean nor hide its error.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -50,12 +51,14 @@ def surrogate_mean(run: Run, ridge: Ridge) -> SurrogateMean:
     residuals *= run.weights
 
     sampling, freedom = _sampling_error(residuals, run.replicates)
-    for integrals in _integrals(ridge):
+    for integrals in _integrals(ridge, ridge.folds, partial(_control, ridge)):
         integration = (integrals @ shares).std(ddof=1) / np.sqrt(_SCRAMBLES)
         if integration <= sampling / 4:
             break
     if len(ridge.samples) == len(run):
         sampling = max(sampling, _jackknife_error(run, ridge, integrals.mean(axis=0)))
+        tails = next(_integrals(ridge, [ridge.function], partial(_tail_doubt, ridge))).mean()
+        sampling = float(np.hypot(sampling, tails))
 
     mean = float(integrals.mean(axis=0) @ shares + residuals.mean())
     rounding = 1e-14 * np.mean(run.weights * np.abs(run.f))
@@ -67,6 +70,12 @@ def surrogate_mean(run: Run, ridge: Ridge) -> SurrogateMean:
 
 def _control(ridge: Ridge, function: RidgeFunction, y: Floats) -> Floats:
     return ridge.scale.back(function.levels(y))
+
+
+def _tail_doubt(ridge: Ridge, function: RidgeFunction, y: Floats) -> Floats:
+    """Beyond the samples no residual corrects the fit. Its error is taken as half what trimming changes."""
+    outside = (np.abs(function.boxed(y)) > 1).any(axis=1)
+    return outside * np.abs(_control(ridge, function, y) - _control(ridge, ridge.trimmed, y)) / 2
 
 
 def _sampling_error(terms: Floats, replicates: int) -> tuple[float, float]:
@@ -93,8 +102,10 @@ def _jackknife_error(run: Run, ridge: Ridge, integrals: Floats) -> float:
     return float(np.sqrt((count - 1) * estimates.var()))
 
 
-def _integrals(ridge: Ridge) -> Iterator[Floats]:
-    """Ever better estimates (scrambles, folds) of each fit's mean, by Sobol points.
+def _integrals(
+    ridge: Ridge, fits: Sequence[RidgeFunction], integrand: Callable[[RidgeFunction, Floats], Floats]
+) -> Iterator[Floats]:
+    """Ever better estimates (scrambles, fits) of the mean of `integrand` with each fit, by Sobol points.
 
     The normal inputs enter only through their n-dimensional image, so only that is sampled, and widely,
     because the mean of a log-normal lies far out.
@@ -106,7 +117,7 @@ def _integrals(ridge: Ridge) -> Iterator[Floats]:
     normals = min(ridge.dimension, int((~bounded).sum()))
     # Sobol points are most even in their first coordinates, which go to the inputs that matter most.
     order = np.flatnonzero(bounded)[np.argsort(-np.abs(ridge.basis[bounded]).sum(axis=1))]
-    maps = [np.vstack([np.linalg.qr(fit.basis[~bounded], mode="r"), fit.basis[order]]) for fit in ridge.folds]
+    maps = [np.vstack([np.linalg.qr(fit.basis[~bounded], mode="r"), fit.basis[order]]) for fit in fits]
     widths = np.array([3.0, 1.5, *[1.0] * normals])[:normals]
     size = normals + len(order)
     engines = [qmc.Sobol(size, rng=np.random.default_rng([1, k])) for k in range(_SCRAMBLES)]
@@ -120,8 +131,8 @@ def _integrals(ridge: Ridge) -> Iterator[Floats]:
             weights = np.exp(-0.5 * normal**2 @ (widths**2 - 1))
             points = np.hstack([normal * widths, 2 * unit[:, normals:] - 1])
             totals[scramble] += weights.sum()
-            for k, function in enumerate(ridge.folds):
-                sums[scramble, k] += weights @ _control(ridge, function, points @ maps[k])
+            for k, function in enumerate(fits):
+                sums[scramble, k] += weights @ integrand(function, points @ maps[k])
         done += step
         yield sums / totals
 

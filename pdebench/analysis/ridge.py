@@ -122,6 +122,8 @@ class Ridge:
     function: RidgeFunction = field(repr=False)
     #: Fit k saw none of the run's rows i with i % len(folds) == k, or of those replicates.
     folds: tuple[RidgeFunction, ...] = field(repr=False)
+    #: The fit without the outermost rows. How it differs beyond them shows how far tails can be trusted.
+    trimmed: RidgeFunction = field(repr=False)
     #: The rows that it was fitted on
     samples: Samples = field(repr=False)
     held_out: HeldOut

@@ -73,11 +73,13 @@ def fit_ridge(
     fitters = _fitters(run, settings, dimension, len(rows) - int(np.bincount(fold).max()))
     trials = list(_cross_validate(run, samples, fold, dimension, scales, fitters))
     best = _simplest_adequate(trials, samples)
-    function = _fit(
-        best.basis, samples.x @ best.basis, best.scale.forward(samples.f), samples.weights, best.fitter
+    y, known = samples.x @ best.basis, best.scale.forward(samples.f)
+    function, trimmed = (
+        _fit(best.basis, y[kept], known[kept], samples.weights[kept], best.fitter)
+        for kept in (slice(None), _inner_rows(y))
     )
     held_out, half_width = _held_out(best, samples), _half_width(best, samples, fold)
-    return Ridge(run.inputs, best.scale, function, best.folds, samples, held_out, half_width)
+    return Ridge(run.inputs, best.scale, function, best.folds, trimmed, samples, held_out, half_width)
 
 
 def fold_of(run: Run, rows: Integers, folds: int) -> Integers:
@@ -119,6 +121,12 @@ def _fit_rows(run: Run) -> tuple[Integers, Samples]:
     ]
     # One row's gradient has no pull on eigenvectors from this many, so gradients stay unread.
     return rows, Samples(np.concatenate(pieces), run.f[rows], np.empty((FIT_ROWS, 0)), run.weights[rows])
+
+
+def _inner_rows(y: Floats) -> Integers:
+    """All rows but up to three at each end of each active variable."""
+    order, ends = np.argsort(y, axis=0), min(3, len(y) // (20 * y.shape[1]))
+    return np.setdiff1d(np.arange(len(y)), [order[:ends], order[len(y) - ends :]])
 
 
 def _fitters(run: Run, settings: RidgeSettings, dimension: int, training_rows: int) -> list[Fitter]:
