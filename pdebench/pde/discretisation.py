@@ -105,7 +105,7 @@ class _Problem:
         return Partition(comm, self.index_map.size_local, self.index_map.local_to_global(local))
 
     def boundary_nodes(self, name: str) -> Integers:
-        facets = self.domain.facets(self.mesh, name)
+        facets = self.domain.facets(self.mesh, name).astype(np.int32)
         return dolfinx.fem.locate_dofs_topological(self.space, self.domain.dimension - 1, facets)
 
     def quadrature_points(self) -> Floats:
@@ -124,11 +124,11 @@ class _Problem:
         matrix = dolfinx.fem.create_matrix(form)
         entries = matrix.indptr[dofs][:, i] + np.argsort(np.argsort(dofs))[:, j]
         weights = np.empty((cells, per_cell, len(i)))
-        for point in range(per_cell):
-            self.a.x.array[self.a_dofs] = np.arange(per_cell) == point
+        for chosen in range(per_cell):
+            self.a.x.array[self.a_dofs] = np.arange(per_cell) == chosen
             matrix.data[:] = 0.0
             dolfinx.fem.assemble_matrix(matrix, form)
-            weights[:, point] = -matrix.data[entries]
+            weights[:, chosen] = -matrix.data[entries]
         weights = weights.reshape(-1, len(i))[order]
         # Right angles give zeros, but for rounding.
         point, pair = np.nonzero(np.abs(weights) > 1e-14 * (np.abs(weights) @ np.ones(len(i)))[:, None])
@@ -172,7 +172,9 @@ class _Problem:
         vector = np.zeros(self.nodes)
         if np.argmax(depths) == self.mesh.comm.rank:
             cell = depth.argmax()
-            vector[self.cell_dofs[cell]] = self.space.element.basix_element.tabulate(0, local[[cell]]).ravel()
+            vector[self.cell_dofs[cell]] = np.ravel(
+                self.space.element.basix_element.tabulate(0, local[[cell]])
+            )
         return vector
 
 

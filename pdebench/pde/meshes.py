@@ -86,7 +86,7 @@ class Box(Domain):
         raise InputError(f"the built-in meshes have no regions, so none is called {name!r}")
 
     def triangles(self) -> tuple[Floats, Integers]:
-        geometry = Box(2, _PICTURE_DIVISIONS).build(MPI.COMM_SELF).geometry
+        geometry = Box(2, min(self.divisions, _PICTURE_DIVISIONS)).build(MPI.COMM_SELF).geometry
         return geometry.x[:, :2].copy(), geometry.dofmaps[0].copy()
 
 
@@ -108,7 +108,9 @@ class FileMesh(Domain):
         shape = "triangle" if self.dimension == 2 else "tetrahedron"
         element = ufl.Mesh(basix.ufl.element("Lagrange", shape, 1, shape=(self.dimension,)))
         mine = slice(None if comm.rank == 0 else 0)
-        return dolfinx.mesh.create_mesh(comm, self._data.cells[mine], element, self._data.points[mine])
+        return dolfinx.mesh.create_mesh(
+            comm, self._data.cells[mine].astype(np.int64), element, self._data.points[mine]
+        )
 
     def facets(self, mesh: Any, name: str) -> Integers:
         vertices = self._data.boundary(name)[: None if mesh.comm.rank == 0 else 0].astype(np.int64)

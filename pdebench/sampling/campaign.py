@@ -23,11 +23,11 @@ _SPOT_CHECKS = 4
 
 
 class Order(NamedTuple):
-    """Evaluate `spans` of the stream with these stages, which brings the run to `count` samples."""
+    """Evaluate `spans` of the stream with these stages, which brings the run to `total` samples."""
 
     stages: list[Stage]
     spans: list[Span]
-    count: int
+    total: int
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ def _carry_out(
             except StopIteration as end:
                 return end.value
             if order.spans:
-                total = order.count
+                total = order.total
                 done = total - sum(last - first for first, last in store.missing(total))
                 advance(0)
                 stream.use(world().share(order.stages))

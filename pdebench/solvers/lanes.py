@@ -16,9 +16,8 @@ from numba.extending import models, overload, register_model
 from pdebench.core.arrays import Floats
 from pdebench.core.resources import cache_folder
 
-_FEATURES = (
-    codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
-)
+_config: Any = numba.config  # its names are made at run time
+_FEATURES = codegen.get_host_cpu_features() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
 #: One register's worth: wider lanes would spill the kernels' twelve accumulators.
 LANES = 8 if "+avx512f" in _FEATURES else 4
 intrinsic: Any = numba.extending.intrinsic  # its stubs count the typing context among the arguments
@@ -34,12 +33,12 @@ def _cache_name() -> str:
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Compile to cached code that releases the GIL. The cache avoids the install, which may be read-only."""
-    chosen = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(chosen or cache_folder(), _cache_name()))
+    chosen = _config.CACHE_DIR
+    _config.CACHE_DIR = str(Path(chosen or cache_folder(), _cache_name()))
     try:
         return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
     finally:
-        numba.config.CACHE_DIR = chosen
+        _config.CACHE_DIR = chosen
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -20,6 +20,7 @@ from pdebench.solvers.interface import Expansion, Partition, Solver, System, che
 PETSc: Any = _PETSc  # its stubs do not describe the enumerations
 _REFINED = 1e-12
 _MAX_REFINEMENTS = 8
+_SAFE_LOG_CONTRAST = np.log(1e8)
 #: On one rank, the sizes up to which each method beats multigrid
 _DIRECT_NODES = {2: 300_000, 3: 3_000}
 _INCOMPLETE_CHOLESKY_NODES = 300_000
@@ -89,6 +90,9 @@ class PetscSolver(Solver):
         self._matrix.setValuesCOO(self._assembly @ a)
         self._krylov.setOperators(self._matrix)
         conductance = system.link_weight * a[self._link_point]
+        low, high = np.transpose(self.comm.allgather((a[:-1].min(), a[:-1].max())))
+        if np.log(high.max()) - np.log(low.min()) > _SAFE_LOG_CONTRAST:
+            check_sample(sample, extreme_log, self._keeps_constants(conductance, sample))
 
         loads = [system.load, system.functional][: 1 + with_adjoint]
         states = system.boundary.T[: len(loads)].copy()
@@ -108,6 +112,16 @@ class PetscSolver(Solver):
         f = self._sum(f)
         check_sample(sample, extreme_log, np.isfinite(f), error)
         return f, states.T
+
+    def _keeps_constants(self, conductance: Floats, sample: int) -> bool:
+        """Whether u = 1 on the boundary gives 1 inside.
+
+        Rounding in the diagonal can pin a stiff island to zero. The residual weighted by u and p then
+        looks small, because both are wrong in the same place.
+        """
+        fixed = self.system.fixed.astype(float)
+        inside = self._correction(-self._difference.T @ (conductance * (self._difference @ fixed)), sample)
+        return not self._sum(not np.abs(fixed + inside - 1).max() < 0.1)
 
     def _correction(self, residual: Floats, sample: int) -> Floats:
         with self._right.localForm() as local:

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pdebench as pb
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(st.integers(1, 700), st.integers(1, 50), st.integers(-60, 60), st.integers(0, 99))
+def test_eigenpairs_are_those_of_the_svd(rows, columns, exponent, seed):
+    gradients = np.random.default_rng(seed).standard_normal((rows, columns)) * 10.0**exponent
+    space = pb.active_subspace(gradients)
+    expected = np.linalg.svd(gradients, compute_uv=False) ** 2 / rows
+    assert space.eigenvalues[:rows] == pytest.approx(expected, rel=1e-9, abs=0)
+    assert not space.eigenvalues[rows:].any()
+    vectors = space.eigenvectors
+    assert np.allclose(vectors * space.eigenvalues @ vectors.T, space.covariance, 0, 1e-12 * expected[0])
+    assert (vectors.max(axis=0) >= -vectors.min(axis=0)).all()
+    assert (space.intervals[:, 0] <= space.eigenvalues).all() and (
+        space.eigenvalues <= space.intervals[:, 1]
+    ).all()
+
+
+def test_eigenvalues_far_below_rounding_in_c_survive():
+    random = np.random.default_rng(0)
+    singular = 10.0 ** -np.array([0, 3, 9, 10, 11])
+    left, right = (np.linalg.qr(random.standard_normal((n, 5)))[0] for n in (400, 5))
+    space = pb.active_subspace(20 * left * singular @ right.T)
+    assert space.eigenvalues == pytest.approx(singular**2, rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize("rows", [200, 3000])
+def test_intervals_match_a_plain_bootstrap(rows):
+    random = np.random.default_rng(1)
+    gradients = random.standard_normal((rows, 4)) * [10, 5, 0.3, 0.1]
+    space = pb.active_subspace(gradients)
+    resampled = [np.linalg.svd(gradients[random.integers(rows, size=rows)], False)[1:] for _ in range(1000)]
+    expected = np.percentile([values**2 / rows for values, _ in resampled], [2.5, 97.5], axis=0).T
+    assert np.diff(space.intervals) == pytest.approx(np.diff(expected), rel=0.15)
+    distances = [np.linalg.norm(right[:2] @ space.eigenvectors[:, 2:], 2) for _, right in resampled]
+    assert space.distances[1] == pytest.approx(np.mean(distances), rel=0.15)
+    assert space.dimension == 2
+
+
+def test_a_constant_function_is_flagged():
+    assert pb.active_subspace(np.zeros((30, 3))).warnings == (
+        "every gradient is zero, so no direction is active",
+    )
+
+
+@pytest.mark.parametrize("gradients", [np.ones(3), np.ones((0, 3)), [[np.inf]], [[1e200]]])
+def test_bad_gradients_are_refused(gradients):
+    with pytest.raises(pb.InputError, match="gradients"):
+        pb.active_subspace(gradients)

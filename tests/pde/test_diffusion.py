@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+import pdebench as pb
+
+
+def test_second_order_convergence_to_the_exact_value(reference):
+    values = [pb.Diffusion(mesh=n, terms=1).values([[0.0]])[0] for n in (16, 32, 64)]
+    errors = np.abs(np.array(values) - reference["f_at_x_zero"]["exact"])
+    assert np.log2(errors[:-1] / errors[1:]) == pytest.approx(2, abs=0.02)
+
+
+def test_taylor_remainder_has_slope_two():
+    model, (x, direction) = pb.Diffusion(mesh=16), np.random.default_rng(1).standard_normal((2, 100))
+    steps = 0.01 / 2.0 ** np.arange(5)
+    f, gradient = model.evaluate([x])
+    remainders = np.abs(model.values(x + np.outer(steps, direction)) - f - steps * (gradient @ direction))
+    assert np.log2(remainders[:-1] / remainders[1:]) == pytest.approx(2, abs=0.02)
+
+
+def test_5000_petsc_samples_leave_communicators():
+    run = pb.sample(pb.Diffusion(mesh=3, terms=3, solver="petsc"), samples=5000, method="mc")
+    assert run.f == pytest.approx(pb.Diffusion(mesh=3, terms=3).values(run.x), rel=1e-10)
+
+
+def test_another_field_on_the_same_mesh_equals_a_new_model():
+    base, x = pb.Diffusion(mesh=12), np.random.default_rng(0).standard_normal((3, 7))
+    before = base.values(np.ones((1, 100)))
+    shared = base.with_field(length=0.1, variance="1/4", terms=7).evaluate(x)[1]
+    assert np.array_equal(shared, pb.Diffusion(mesh=12, length=0.1, variance=0.25, terms=7).evaluate(x)[1])
+    assert base.values(np.ones((1, 100))) == before
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"length": -1}, "length should be greater than 0"),
+        ({"length": float("nan")}, "length should be a finite number"),
+        ({"terms": 0}, "terms should be"),
+        ({"terms": 10**9}, "terms"),
+        ({"mesh": 0}, "mesh should be"),
+        ({"mesh": 10**6}, "GB of memory"),
+        ({"mesh": "cube:5000"}, "GB of memory"),
+        ({"lenght": 1}, "did you mean 'length'"),
+        ({"solver": "lu"}, "solver should be"),
+        ({"mesh": 4, "dirichlet": "lfet"}, "its boundaries are left, right"),
+        ({"mesh": 4, "output": "left"}, "f would be constant"),
+        ({"mesh": 4, "output": "flux:right"}, "needs a Dirichlet boundary"),
+        ({"mesh": 4, "output": "point:2,2"}, "outside the mesh"),
+        ({"ranks_per_sample": 2}, "multiple"),
+    ],
+)
+def test_bad_settings_name_their_cause(settings, cause):
+    with pytest.raises(pb.InputError, match=cause):
+        pb.Diffusion(**settings)
+
+
+@pytest.mark.parametrize("x", [np.zeros(5), np.zeros((2, 4)), np.full((1, 5), np.nan), "text", [[1j] * 5]])
+def test_bad_x_is_refused(x):
+    with pytest.raises(pb.InputError, match=r"^x"):
+        pb.Diffusion(mesh=4, terms=5).evaluate(x)

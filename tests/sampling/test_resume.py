@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+import pdebench as pb
+
+
+def assert_same(run, other):
+    assert np.array_equal(run.x, other.x) and np.array_equal(run.f, other.f)
+    assert run.weights == pytest.approx(other.weights, rel=1e-14, abs=0)
+    assert run.space.eigenvalues == pytest.approx(other.space.eigenvalues, rel=1e-12)
+
+
+@pytest.mark.parametrize("method", ["auto", "mc"])
+@pytest.mark.parametrize("seed", range(4))
+def test_extending_reuses_every_sample(exponential, tmp_path, method, seed):
+    model, out = exponential(), tmp_path / "run.h5"
+    sizes = sorted((10 ** np.random.default_rng(seed).uniform(0, 3.4, 5)).astype(int))
+    for samples in sizes:
+        run = pb.sample(model, samples=samples, method=method, out=out)
+        assert model.calls == samples
+    assert_same(run, pb.sample(exponential(), samples=sizes[-1], method=method))
+    assert list(tmp_path.iterdir()) == [out]
+
+
+def test_a_tighter_tolerance_extends(exponential, tmp_path):
+    model, out = exponential(), tmp_path / "run.h5"
+    loose = pb.sample(model, tolerance=0.2, out=out)
+    tight = pb.sample(model, tolerance=0.001, out=out)
+    assert len(loose) < len(tight) == model.calls
+    assert_same(tight, pb.sample(exponential(), tolerance=0.001))
+    assert len(pb.sample(model, tolerance=0.2, out=out)) == len(tight) == model.calls
+
+
+@pytest.mark.parametrize("after", [10, 100, 600])
+def test_an_interrupted_run_resumes(exponential, tmp_path, after):
+    model, out = exponential(), tmp_path / "run.h5"
+
+    def interrupt(done, total):
+        if done >= after:
+            raise pb.Interrupted
+
+    with pytest.raises(pb.Interrupted, match="repeat the command"):
+        pb.sample(model, samples=3000, out=out, progress=interrupt)
+    assert_same(pb.sample(model, samples=3000, out=out), pb.sample(exponential(), samples=3000))
+    assert model.calls == 3000
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"seed": 1}, "its seed is 0, not 1"), ({"samples": 9}, "holds 50")]
+)
+def test_other_results_are_replaced_only_when_asked(exponential, tmp_path, change, cause):
+    out = tmp_path / "run.h5"
+    pb.sample(exponential(), samples=50, out=out)
+    stored, options = out.read_bytes(), {"samples": 50, "out": out} | change
+    with pytest.raises(pb.InputError, match=cause):
+        pb.sample(exponential(), **options)
+    assert out.read_bytes() == stored
+    assert change.items() <= pb.sample(exponential(), **options, overwrite=True).config.items()
+
+
+def test_edited_code_resumes_only_if_it_gives_the_same_answers(formula, tmp_path):
+    def first(x):
+        return x[:, 0], x
+
+    def tidied(x):
+        return x[:, 0], x
+
+    def changed(x):
+        return x[:, 0], 2 * x
+
+    pb.sample(formula(first, 2), samples=20, out=tmp_path / "run.h5")
+    assert len(pb.sample(formula(tidied, 2), samples=30, out=tmp_path / "run.h5")) == 30
+    with pytest.raises(pb.InputError, match="the model has changed"):
+        pb.sample(formula(changed, 2), samples=30, out=tmp_path / "run.h5")
