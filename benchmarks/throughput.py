@@ -14,11 +14,13 @@ from benchmarks.harness import (
     interleaved,
     points,
     run_cases,
-    samples_lasting,
     scratch,
     seconds_per_sample,
 )
+from pdebench.solvers.batched.cholesky import factorise
 from pdebench.solvers.batched.supernodes import find_supernodes
+from pdebench.solvers.coefficient import batch_for, set_coefficient
+from pdebench.solvers.lanes import LANES, lane_array
 
 NAMES = {DolfinxLoop: "tuned DOLFINx loop", AssemblyMap: "assembly map"}
 
@@ -64,13 +66,16 @@ def single() -> None:
 
 
 def dgemm() -> None:
-    """Values alone cost the field, the assembly and the factorisation, so this share is a lower bound."""
     model, square = pb.Diffusion(threads=1), points(1000, 1000)
-    x = samples_lasting(0.3, model.values, BLOCK)
-    ours, blas = interleaved(lambda: model.values(x), lambda: square @ square)
-    rate = 2 * find_supernodes(model._solver.system).multiplications * len(x) / ours
+    system, plan, repeats = model._solver.system, model._solver.plan, 50
+    batch, factor = batch_for(system, model._expansion), lane_array(plan.entries)
+    set_coefficient(model._expansion, batch, points(LANES), 0)
+    ours, blas = interleaved(
+        lambda: [factorise(plan, batch, factor) for _ in range(repeats)], lambda: square @ square
+    )
+    rate = 2 * find_supernodes(system).multiplications * LANES * repeats / ours
     peak = 2 * len(square) ** 3 / blas
-    figure("factorisation, with the field and assembly in its time", rate / 1e9, "Gflop/s")
+    figure("assembly and factorisation at mesh 128", rate / 1e9, "Gflop/s")
     figure("dgemm", peak / 1e9, "Gflop/s")
     figure("share", 100 * rate / peak, "%")
 

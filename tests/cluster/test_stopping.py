@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from benchmarks.jobs import Job
+from benchmarks.jobs import Job, assert_same_run
 
 
 def test_kills_then_resumes_on_other_rank_counts(site):
@@ -16,6 +16,20 @@ def test_kills_then_resumes_on_other_rank_counts(site):
             job.wait_until(lambda enough=enough: len(site.pieces()) >= enough)
         assert not site.out.exists()
     assert site.complete(ranks=2) <= site.samples - 9
+
+
+def test_a_killed_sweep_resumes(tmp_path):
+    command = ["sweep", "--mesh", 8, "--terms", 6, "--length", 1, "--variance", "1/4,1,2", "--samples", 512]
+    whole, resumed = tmp_path / "whole", tmp_path / "resumed"
+    Job(*command, "--out", whole).succeed()
+    with Job(*command, "--out", resumed) as job:
+        job.wait_until(lambda: any(resumed.rglob("[!.]*.h5")))
+    Job(*command, "--out", resumed, ranks=2).succeed()
+    runs = list(whole.rglob("*.h5"))
+    assert len(runs) == 3
+    for run in runs:
+        assert_same_run(resumed / run.relative_to(whole), run)
+    assert (resumed / "report.html").exists()
 
 
 def test_a_kill_during_the_first_compile(tmp_path):
@@ -51,9 +65,10 @@ def test_a_signal_saves_and_says_how_to_resume(site, number, ranks):
     assert site.complete() < site.samples
 
 
-def test_petsc_does_not_take_over_the_signal(tmp_path):
+@pytest.mark.parametrize("group", [1, 2])
+def test_petsc_does_not_take_over_the_signal(tmp_path, group):
     command = ["run", "--mesh", 16, "--solver", "petsc", "--method", "mc", "--samples", 100_000]
-    with Job(*command, "--out", tmp_path / "run.h5", ranks=2) as job:
+    with Job(*command, "--ranks-per-sample", group, "--out", tmp_path / "run.h5", ranks=2) as job:
         job.wait_until(lambda: "100,000" in job.stderr)
         job.process.terminate()
         assert job.finish().status != 0
