@@ -14,6 +14,10 @@ from pdebench.experiments.small_variance import GapCurve
 from pdebench.pde.diffusion import Fields
 
 
+def _per_axis(length: float | Length) -> Length:
+    return length if isinstance(length, tuple) else (length,)
+
+
 @dataclass(frozen=True)
 class Case:
     """One length and variance, and its run."""
@@ -49,10 +53,11 @@ class Sweep:
     def run(self, length: float | Length, variance: float) -> Run:
         """The run of one case; KeyError if there is none."""
         runs = {(case.length, case.variance): case.run for case in self.cases}
-        return runs[length if isinstance(length, tuple) else (length,), variance]
+        return runs[_per_axis(length), variance]
 
-    def curve(self, length: Length) -> GapCurve:
+    def curve(self, length: float | Length) -> GapCurve:
         """λ₁/λ₂ for the cases that have one. Intervals join those of λ₁ and λ₂."""
+        length = _per_axis(length)
         cases = [case for case in self.at(length) if case.has_gap]
         values = np.array([case.run.space.eigenvalues[:2] for case in cases]).reshape(-1, 2)
         bounds = np.array([case.run.space.intervals[:2] for case in cases]).reshape(-1, 2, 2)

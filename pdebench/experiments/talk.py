@@ -18,8 +18,8 @@ from pdebench.experiments.small_variance import small_variance_constant
 from pdebench.experiments.study import Bars, Study
 from pdebench.pde.settings import DiffusionSettings
 
-#: No number of samples brings the largest variance to the tolerance soon, so it must not use up the time.
-MAX_SAMPLES = 2**14
+#: A lower cap than a single run's, so that one hard case cannot take longer than all the rest.
+MAX_SAMPLES = 2**15
 #: The long and short cases are what the published protocol is judged against, so they are run closer.
 MAIN_TOLERANCE = 0.025
 REALISATIONS = 2
@@ -51,6 +51,8 @@ def reproduce(
         raise InputError(
             f"the talk shows {LEADING} eigenvalues, so terms must give at least {LEADING} inputs"
         )
+    if (study.sampling.samples or study.sampling.max_samples) < LEADING:
+        raise InputError(f"the talk shows {LEADING} eigenvalues, so each case needs as many samples")
 
     best = {case: f"sweep/{case_name(*case)}.h5" for case in study.cases()}
     best |= {(length, 1.0): f"{name}.h5" for name, length in TALK_LENGTHS.items()}

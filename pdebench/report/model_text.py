@@ -8,6 +8,7 @@ def describe_model(run: Run) -> list[str]:
     details = run.config.get("details", {})
     lines = list(details.get("notes", ()))
     if "kernel" in details and "variance_kept" in details:
-        kept = f"The {len(run.inputs):,} terms keep {details['variance_kept']:.1%} of the variance of log a."
+        share = 100 * details["variance_kept"]
+        kept = f"The {len(run.inputs):,} terms keep {share:.3g}% of the variance of log a."
         lines.insert(0, f"Kernel: {details['kernel']}. {kept}")
     return lines

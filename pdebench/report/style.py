@@ -69,7 +69,7 @@ def log_scale(ax: Axes, which: str = "y") -> Axes:
     low, high = sorted(axis.get_view_interval())
     decades = math.log10(high) - math.log10(low)
     if decades < 0.7:
-        axis.set_major_locator(MaxNLocator(5))
+        axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     else:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2 else (1,), numticks=8))
     axis.set_major_formatter(FuncFormatter(_plain_label if low > 1e-3 and high < 1e4 else _log_label))

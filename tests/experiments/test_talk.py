@@ -86,7 +86,9 @@ def test_placement_follows_the_data(value, verdict, percentile):
     assert (placed.verdict, placed.percentile) == (verdict, percentile)
 
 
-@pytest.mark.parametrize("change", [{"length": 2}, {"kernel": "matern"}, {"terms": 5}, {"repeats": 1}])
+@pytest.mark.parametrize(
+    "change", [{"length": 2}, {"kernel": "matern"}, {"terms": 5}, {"samples": 2}, {"repeats": 1}]
+)
 def test_other_problems_are_refused_by_name(tmp_path, change):
     with pytest.raises(pb.InputError, match=next(iter(change))):
         pb.reproduce(tmp_path / "out", mesh=4, **change)
