@@ -15,7 +15,7 @@ REFERENCE = json.loads((Path(__file__).parents[1] / "data/diffusion.json").read_
 
 @pytest.fixture(scope="module")
 def talk(tmp_path_factory):
-    return pb.reproduce(tmp_path_factory.mktemp("talk"), mesh=32, samples=1024, repeats=30)
+    return pb.reproduce(tmp_path_factory.mktemp("talk"), mesh=32, samples=4096, repeats=30)
 
 
 def table(talk, name):
