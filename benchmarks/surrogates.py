@@ -46,4 +46,4 @@ def study(length: float, seeds: int) -> None:
 
 if __name__ == "__main__":
     for length in (1.0, 0.01):
-        study(length, int(sys.argv[1]) if sys.argv[1:] else 40)
+        study(length, int(sys.argv[1]) if sys.argv[1:] else 160)

@@ -84,6 +84,7 @@ class Slope:
     def _unit(slope: Floats) -> Floats:
         if not slope.any():
             raise CannotFit("f has no linear trend at all, so there is no direction to follow")
+        slope = slope / np.abs(slope).max()
         return slope[:, None] / np.linalg.norm(slope)
 
     def without(self, rows: Samples) -> Floats:

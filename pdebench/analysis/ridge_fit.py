@@ -67,6 +67,8 @@ def fit_ridge(
     dimension = checked_dimension(run, settings.dimension)
     if np.ptp(run.f) == 0:
         raise CannotFit("f is constant, so there is nothing for a surrogate to fit")
+    if not 1e-130 < (size := np.abs(run.f).max()) < 1e130:
+        raise CannotFit(f"f is of size {size:.0e}, so its squares leave the range of doubles; rescale it")
     scales = _scales(run.f, settings.log)
     rows, samples = _fit_rows(run)
     fold = fold_of(run, rows, _fold_count(run))
