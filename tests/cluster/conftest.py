@@ -19,8 +19,16 @@ class Site:
         self.folder, self.out, self._jobs, self._reference = folder, folder / "run.h5", jobs, reference
 
     def start(self, *options, samples=samples, ranks=0, wrapper=(), **environment) -> Job:
-        command = ["run", "--model", f"{MODEL}:waves", "--samples", samples, "--out", self.out, *options]
-        job = Job(*command, ranks=ranks, folder=self.folder, wrapper=wrapper, environment=environment)
+        command = ["run", "--model", f"{MODEL}:waves", "--method", "mc", "--samples", samples, *options]
+        job = Job(
+            *command,
+            "--out",
+            self.out,
+            ranks=ranks,
+            folder=self.folder,
+            wrapper=wrapper,
+            environment=environment,
+        )
         return self._jobs.enter_context(job)
 
     def under_way(self, *options, **settings) -> Job:

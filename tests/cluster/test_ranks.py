@@ -17,9 +17,9 @@ def test_one_rank_against_three(tmp_path, method):
 
 
 def test_more_ranks_than_samples(site):
-    site.start("--method", "mc", samples=2).succeed()
+    site.start(samples=2).succeed()
     serial = site.out.rename(site.folder / "serial.h5")
-    site.start("--method", "mc", samples=2, ranks=3).succeed()
+    site.start(samples=2, ranks=3).succeed()
     assert_same_run(site.out, serial)
     assert len(site.calls()) == 4
 
