@@ -69,9 +69,9 @@ def dgemm() -> None:
     model, square = pb.Diffusion(threads=1), points(1000, 1000)
     system, plan, repeats = model._solver.system, model._solver.plan, 50
     batch, factor = batch_for(system, model._expansion), lane_array(plan.entries)
-    set_coefficient(model._expansion, batch, points(LANES), 0)
+    set_coefficient(model._expansion, batch, points(LANES))
     ours, blas = interleaved(
-        lambda: [factorise(plan, batch, factor) for _ in range(repeats)], lambda: square @ square
+        lambda: [factorise(plan, batch, 0, factor) for _ in range(repeats)], lambda: square @ square
     )
     rate = 2 * find_supernodes(system).multiplications * LANES * repeats / ours
     peak = 2 * len(square) ** 3 / blas

@@ -1,5 +1,6 @@
 """What commands print: results on standard output, progress on standard error, from rank 0 alone."""
 
+import functools
 import json
 import math
 import os
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from pdebench.core.run import Run
 
 _LOG_SECONDS = 30.0
+_logged_at = -math.inf
 
 
 def emit(as_json: bool, data: dict[str, Any], text: str) -> None:
@@ -54,15 +56,14 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
             task = bar.add_task(label, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
     else:
-        logged = -math.inf
+        yield functools.partial(_log_line, label)
 
-        def log(done: int, total: int) -> None:
-            nonlocal logged
-            if time.monotonic() - logged >= _LOG_SECONDS:
-                logged = time.monotonic()
-                print(f"{label}: {done:,} of {total:,} samples", file=sys.stderr, flush=True)
 
-        yield log
+def _log_line(label: str, done: int, total: int) -> None:
+    global _logged_at  # shared, so that a command with many short runs stays quiet too
+    if time.monotonic() - _logged_at >= _LOG_SECONDS:
+        _logged_at = time.monotonic()
+        print(f"{label}: {done:,} of {total:,} samples", file=sys.stderr, flush=True)
 
 
 def _watched() -> bool:

@@ -16,7 +16,7 @@ _BATCHED_NODES = {2: 5_000_000, 3: 400_000}
 def choose_solver(name: str, system: System, partition: Partition, dimension: int, threads: int) -> Solver:
     nodes, alone = len(system.load), partition.comm.size == 1
     if name == "batched" or (name == "auto" and alone and nodes <= _BATCHED_NODES[dimension]):
-        supernodes = find_supernodes(system)
+        supernodes = find_supernodes(system, dimension)
         shared, each = plan_bytes(supernodes)
         each += 8 * LANES * (system.points + 2 * nodes)
         # Half the memory is left for the mesh, the field and everything else on the host.

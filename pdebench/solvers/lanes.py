@@ -1,8 +1,11 @@
 """A Numba type for one SIMD register of doubles, in which each lane belongs to a different sample."""
 
 import hashlib
+import math
+import mmap
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,6 +24,7 @@ _FEATURES = codegen.get_host_cpu_features() if _config.CPU_FEATURES is None else
 #: One register's worth: wider lanes would spill the kernels' twelve accumulators.
 LANES = 8 if "+avx512f" in _FEATURES else 4
 intrinsic: Any = numba.extending.intrinsic  # its stubs count the typing context among the arguments
+_HUGE_PAGE = 2**21
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
@@ -52,11 +56,28 @@ def inlined(function: Callable[..., Any]) -> Any:
     return numba.njit(forceinline=True, error_model="numpy", **options)(function)
 
 
-def lane_array(count: int) -> Floats:
-    """Zeros shaped (count, LANES), aligned to a cache line."""
-    raw = np.zeros(count * LANES + 8)
-    start = -raw.ctypes.data % 64 // 8
-    return raw[start : start + count * LANES].reshape(count, LANES)
+def _zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Page-aligned zeros. Large ones ask for huge pages, as the kernels jump about in them."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    unit = _HUGE_PAGE if size > _HUGE_PAGE // 8 else mmap.PAGESIZE
+    memory = mmap.mmap(-1, (size // unit + 2) * unit, mmap.MAP_PRIVATE)
+    if unit == _HUGE_PAGE:
+        with suppress(AttributeError, OSError):  # not every system has them
+            memory.madvise(mmap.MADV_HUGEPAGE)
+    raw = np.frombuffer(memory, np.uint8)
+    start = -raw.ctypes.data % unit
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def lane_array(*shape: int) -> Floats:
+    """Zeros shaped (*shape, LANES)."""
+    return _zeros((*shape, LANES), np.float64)
+
+
+def on_huge_pages(values: np.ndarray, dtype: Any = None) -> np.ndarray:
+    copy = _zeros(values.shape, dtype or values.dtype)
+    copy[...] = values
+    return copy
 
 
 class LanesType(types.Type):
@@ -105,17 +126,27 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     return types.none(array, row, _lanes), emit
 
 
+def _prefetcher(kind: Any, locality: int) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_element(context, builder, signature, arguments, kind), cgutils.voidptr_t)
+        word = ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(locality), word(1)])  # for reading; of data
+
+    return emit
+
+
 @intrinsic
 def prefetch(_: Any, array: Any, row: Any) -> Any:
-    """Start loading a row into the cache. One that lies outside the array does no harm."""
+    """Start loading a row of lanes into the cache. One that lies outside the array does no harm."""
+    return types.none(array, row), _prefetcher(_VECTOR, 2)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, word = _element(context, builder, signature, arguments, _VECTOR), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(2), word(1)])  # for reading, to level 2, data
 
-    return types.none(array, row), emit
+@intrinsic
+def stream(_: Any, array: Any, index: Any) -> Any:
+    """Start loading array.flat[index] for one use, so that it pushes nothing out of the outer caches."""
+    return types.none(array, index), _prefetcher(None, 0)
 
 
 @intrinsic

@@ -70,9 +70,9 @@ class PetscSolver(Solver):
     def _gradient(self, expansion: Expansion, states: Floats) -> Floats:
         """(terms,) from u and p of the sample that was solved last."""
         self._batch.states[:-2] = states.reshape(-1, 1)
-        set_sensitivities(self.system, self._batch)
+        set_sensitivities(self.system, self._batch, 0)
         gradient = np.empty((1, expansion.terms))
-        project_gradients(expansion, self._batch, gradient, 0)
+        project_gradients(expansion, self._batch, gradient)
         return self._sum(gradient[0])
 
     def _sum(self, value: Any) -> Any:
@@ -82,11 +82,11 @@ class PetscSolver(Solver):
         self, expansion: Expansion, x: Floats, sample: int, with_adjoint: bool
     ) -> tuple[float, Floats]:
         system = self.system
-        self._batch = batch_for(system, expansion, self._batch)
-        set_coefficient(expansion, self._batch, x[sample : sample + 1], 0)
-        extreme_log = max(self.comm.allgather(self._batch.results[EXTREME_LOG, 0]))
+        self._batch = batch_for(system, expansion, spare=self._batch)
+        set_coefficient(expansion, self._batch, x[sample : sample + 1])
+        extreme_log = max(self.comm.allgather(self._batch.results[0, EXTREME_LOG, 0]))
         check_sample(sample, extreme_log)
-        a = self._batch.a[:, 0].copy()
+        a = self._batch.a[0, :, 0].copy()
         self._matrix.setValuesCOO(self._assembly @ a)
         self._krylov.setOperators(self._matrix)
         conductance = system.link_weight * a[self._link_point]

@@ -26,11 +26,25 @@ from pdebench.solvers.batched.plan import (
 )
 from pdebench.solvers.batched.supernodes import MAX_WIDTH
 from pdebench.solvers.coefficient import VALUE, Batch
-from pdebench.solvers.lanes import LANES, at, fma, fnma, inlined, kernel, load, prefetch, splat, sqrt, store
+from pdebench.solvers.lanes import (
+    LANES,
+    at,
+    fma,
+    fnma,
+    inlined,
+    kernel,
+    load,
+    prefetch,
+    splat,
+    sqrt,
+    store,
+    stream,
+)
 
 #: The factor outgrows the caches, so memory is fetched while the arithmetic runs. Counts are in entries.
 _LINE = 8 // LANES
 _FETCHED_PER_TILE, _FETCHED_AHEAD, _FETCHED_BEHIND = 12, 4000, 400
+_LOOKAHEAD = 24  # tiles, or terms of the assembly
 
 
 @inlined
@@ -174,10 +188,15 @@ def _eliminate(factor: Floats, plan: Plan, panel: int, width: int, first_tile: i
     horizon = at(panels, panel + CLEAR_END) + _FETCHED_AHEAD
     for tile in range(first_tile, at(panels, panel + TILES_END)):
         entry = tile * TILE
+        stream(tiles, entry + _LOOKAHEAD * TILE)
         if fetched < horizon:
             for line in range(_FETCHED_PER_TILE // _LINE):
                 prefetch(factor, fetched + line * _LINE)
             fetched += _FETCHED_PER_TILE
+        if width > 24:  # then the products take long enough to hide the wait for their targets
+            for i in range(4):
+                prefetch(factor, at(tiles, entry + 2 + 3 * i))
+                prefetch(factor, at(tiles, entry + 4 + 3 * i))
         column = at(tiles, entry + 1)
         sums = _tile(
             factor, at(tiles, entry), width, (int64(column), column + width, column + 2 * width), width
@@ -190,9 +209,9 @@ def _eliminate(factor: Floats, plan: Plan, panel: int, width: int, first_tile: i
 
 
 @kernel
-def factorise(plan: Plan, batch: Batch, factor: Floats) -> None:
-    """Assemble and factor the matrix of batch.a. The forward substitutions alone give f."""
-    panels = plan.panels
+def factorise(plan: Plan, batch: Batch, part: int, factor: Floats) -> None:
+    """Assemble and factor the matrix of batch.a[part]. The forward substitutions alone give f."""
+    panels, a = plan.panels, batch.a[part]
     cleared = seeded = tile = fetched = int64(0)
     for panel in range(0, panels.size, FIELDS):
         # Assembling each part just before its first use saves a pass through memory.
@@ -200,7 +219,8 @@ def factorise(plan: Plan, batch: Batch, factor: Floats) -> None:
             for address in range(cleared, at(panels, panel + CLEAR_END)):
                 store(factor, address, splat(0.0))
             for seed in range(seeded, at(panels, panel + SEEDS_END)):
-                term = splat(at(plan.seed_weight, seed)) * load(batch.a, at(plan.seed_point, seed))
+                prefetch(a, at(plan.seed_point, min(seed + _LOOKAHEAD, len(plan.seed_point) - 1)))
+                term = splat(at(plan.seed_weight, seed)) * load(a, at(plan.seed_point, seed))
                 _add(factor, at(plan.seed_address, seed), term)
             cleared, seeded = at(panels, panel + CLEAR_END), at(panels, panel + SEEDS_END)
             fetched = max(fetched, cleared)
@@ -217,7 +237,7 @@ def factorise(plan: Plan, batch: Batch, factor: Floats) -> None:
         else:
             fetched = _eliminate(factor, plan, panel, width, tile, fetched)
         tile = at(panels, panel + TILES_END)
-    store(batch.results, VALUE, load(factor, CONSTANT))
+    store(batch.results[part], VALUE, load(factor, CONSTANT))
 
 
 @inlined

@@ -12,9 +12,9 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.solvers.batched.supernodes import MAX_WIDTH, Supernodes
 from pdebench.solvers.interface import System
-from pdebench.solvers.lanes import LANES, compiled, inlined
+from pdebench.solvers.lanes import LANES, compiled, inlined, on_huge_pages
 
-ROW_SUM, LOAD, FUNCTIONAL = range(3)
+ROW_SUM, FUNCTIONAL, LOAD = range(3)
 EXTRA = 3
 #: A tile is 4 rows by 3 columns. It lists where its first row and column start, then its 12 targets.
 TILE = 14
@@ -54,18 +54,17 @@ def _panel_entries(supernodes: Supernodes) -> Integers:
     return width * (width + 1) // 2 + width * _padded(supernodes.below + EXTRA)
 
 
-def _tile_counts(below: Integers) -> Integers:
-    """Each block of four rows meets the extra rows and the rows above its last."""
-    rows = np.arange(1, below.max() + 1)
-    of_last_block = (rows - 1 + EXTRA + 2) // 3
-    of_full_blocks = np.concatenate([[0], np.cumsum(of_last_block[3::4])])
-    return np.concatenate([[0], of_full_blocks[(rows - 1) // 4] + of_last_block])[below]
+def _tile_counts(below: Integers, extras: Integers | int) -> Integers:
+    """Blocks of four rows are counted from the last. Each meets the extra rows and the rows above its end."""
+    ends = np.arange(-4, _padded(below).max())
+    of_block = np.where(ends < 0, 0, (ends + np.arange(EXTRA + 1)[:, None] + 2) // 3)
+    return np.cumsum(of_block.reshape(EXTRA + 1, -1, 4), axis=1).reshape(EXTRA + 1, -1)[extras, below + 3]
 
 
 def plan_bytes(supernodes: Supernodes) -> tuple[float, float]:
     """The memory of the plan, and of each thread's factor. Infinite if 32 bits cannot address it."""
     entries = _panel_entries(supernodes).sum()
-    tiles = _tile_counts(supernodes.below).sum()
+    tiles = _tile_counts(supernodes.below, EXTRA).sum()
     return 4.0 * TILE * tiles, (8.0 * LANES * entries if entries < 2**31 - 2**16 else np.inf)
 
 
@@ -77,7 +76,6 @@ def build_plan(system: System, supernodes: Supernodes) -> Plan:
     panels[:, WIDTH], panels[:, BELOW] = width, below
     listed = width + _padded(below)
     panels[:, NODES] = np.cumsum(listed) - listed
-    panels[:, TILES_END] = np.cumsum(_tile_counts(below))
     panels[:, CLEAR_END] = panels[:, OFFSET] + sizes
 
     unknowns = len(supernodes.nodes)
@@ -86,10 +84,15 @@ def build_plan(system: System, supernodes: Supernodes) -> Plan:
     rows = np.full(listed.sum(), unknowns)
     _find_rows(supernodes, position, panels, rows)
     panel_of = np.repeat(np.arange(len(width)), width)
-    tiles = np.zeros((panels[-1, TILES_END], TILE), np.int32)
-    _list_tiles(panels, rows, panel_of, tiles)
-
     row, column, point, weight = _seeds(system, position)
+    # Away from the boundaries, the row sums and the functional are still zero, and only the load needs tiles.
+    extras = np.ones(len(width), np.int64)
+    extras[panel_of[column[row < LOAD - EXTRA]]] = EXTRA
+    _raise_to_ancestors(supernodes.parent, extras)
+    panels[:, TILES_END] = np.cumsum(_tile_counts(below, extras))
+    tiles = np.zeros((panels[-1, TILES_END], TILE), np.int32)
+    _list_tiles(panels, rows, panel_of, extras, tiles)
+
     address = _addresses(panels, rows, panel_of, row, column)
     order = np.argsort(address, kind="stable")
     panels[:, CLEAR_END] = np.maximum.accumulate(panels[:, CLEAR_END])
@@ -97,10 +100,10 @@ def build_plan(system: System, supernodes: Supernodes) -> Plan:
     return Plan(
         panels=panels.astype(np.int32),
         nodes=np.append(supernodes.nodes, len(system.fixed)).astype(np.int32)[rows],
-        tiles=tiles,
-        seed_address=address[order].astype(np.int32),
-        seed_point=point[order].astype(np.int32),
-        seed_weight=weight[order],
+        tiles=on_huge_pages(tiles),
+        seed_address=on_huge_pages(address[order], np.int32),
+        seed_point=on_huge_pages(point[order], np.int32),
+        seed_weight=on_huge_pages(weight[order]),
         entries=int(_FIRST_PANEL + sizes.sum() + 4 * MAX_WIDTH),  # the last tile may read past its panel
     )
 
@@ -161,6 +164,13 @@ def _find_rows(supernodes: Supernodes, position: Integers, panels: Integers, row
 
 
 @compiled
+def _raise_to_ancestors(parent: Integers, values: Integers) -> None:
+    for panel in range(len(parent)):
+        if parent[panel] >= 0:
+            values[parent[panel]] = max(values[parent[panel]], values[panel])
+
+
+@compiled
 def _row_origin(panels: Integers, rows: Integers, panel: int, row: int) -> int:
     """Add a column's position to this to get the address of (row, column) in `panel`."""
     width, start = panels[panel, WIDTH], panels[panel, NODES]
@@ -190,15 +200,17 @@ def _addresses(
 
 
 @compiled
-def _list_tiles(panels: Integers, rows: Integers, panel_of: Integers, tiles: Integers) -> None:
+def _list_tiles(
+    panels: Integers, rows: Integers, panel_of: Integers, extras: Integers, tiles: Integers
+) -> None:
     """Cover each panel's update with tiles, whose entries go straight to the panels that they change."""
     tile = 0
     for panel in range(len(panels)):
         width, below = panels[panel, WIDTH], panels[panel, BELOW]
         under = panels[panel, NODES] + width
         first_row = panels[panel, OFFSET] + triangle(width) + EXTRA * width
-        for block in range(-EXTRA, below, _COLUMN_BLOCK):
-            for top in range(0, below, 4):
+        for block in range(-extras[panel], below, _COLUMN_BLOCK):
+            for top in range((below + 3) % 4 - 3, below, 4):
                 for left in range(block, min(block + _COLUMN_BLOCK, top + 3, below - 1), 3):
                     tiles[tile, 0] = first_row + top * width
                     tiles[tile, 1] = first_row + left * width
@@ -206,13 +218,14 @@ def _list_tiles(panels: Integers, rows: Integers, panel_of: Integers, tiles: Int
                         known, origin = -1, 0
                         for j in range(left, left + 3):
                             target = place = 3 * (i - top) + j - left
-                            if j < i < below:
-                                row, column = (
-                                    (j, rows[under + i]) if j < 0 else (rows[under + i], rows[under + j])
-                                )
-                                if j < 0 or panel_of[column] != known:
+                            if j < 0 <= i:
+                                column = rows[under + i]
+                                target = _row_origin(panels, rows, panel_of[column], j) + column
+                            elif 0 <= j < i:
+                                column = rows[under + j]
+                                if panel_of[column] != known:
                                     known = panel_of[column]
-                                    origin = _row_origin(panels, rows, known, row)
+                                    origin = _row_origin(panels, rows, known, rows[under + i])
                                 target = origin + column
                             tiles[tile, 2 + place] = target
                     tile += 1

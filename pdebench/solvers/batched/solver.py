@@ -14,12 +14,15 @@ from pdebench.solvers.batched.plan import Plan
 from pdebench.solvers.coefficient import (
     Batch,
     batch_for,
+    parts_used,
     project_gradients,
     set_coefficient,
     set_sensitivities,
 )
 from pdebench.solvers.interface import ACCURACY, LARGEST_LOG, Expansion, Solver, System, check_sample
-from pdebench.solvers.lanes import LANES, kernel, lane_array
+from pdebench.solvers.lanes import LANES, kernel, lane_array, on_huge_pages
+
+_SHARING_PARTS = 32 // LANES
 
 
 @kernel
@@ -34,17 +37,23 @@ def _solve(
     results: Floats,
     gradients: Floats,
 ) -> None:
-    for first in range(0, len(x), LANES):
-        set_coefficient(expansion, batch, x, first)
-        factorise(plan, batch, factor)
-        if with_states:
-            substitute_back(plan, batch, factor)
-            set_sensitivities(system, batch)
+    for first in range(0, len(x), LANES * len(batch.a)):
+        set_coefficient(expansion, batch, x[first:])
+        for part in range(parts_used(batch, len(x) - first)):
+            factorise(plan, batch, part, factor)
+            if with_states:
+                substitute_back(plan, batch, factor)
+                set_sensitivities(system, batch, part)
+            for lane in range(min(LANES, len(x) - first - part * LANES)):
+                for k in range(results.shape[1]):
+                    results[first + part * LANES + lane, k] = batch.results[part, k, lane]
         if gradients.shape[1]:
-            project_gradients(expansion, batch, gradients, first)
-        for lane in range(min(LANES, len(x) - first)):
-            for k in range(results.shape[1]):
-                results[first + lane, k] = batch.results[k, lane]
+            project_gradients(expansion, batch, gradients[first:])
+
+
+def _parts(expansion: Expansion) -> int:
+    """A table of modes that outgrows the cache is read once for several parts."""
+    return _SHARING_PARTS if expansion.by_line.across.nbytes > 2**21 else 1
 
 
 class BatchedSolver(Solver):
@@ -52,7 +61,12 @@ class BatchedSolver(Solver):
     batch = LANES
 
     def __init__(self, system: System, plan: Plan, threads: int) -> None:
-        self.system, self.plan, self.threads = system, plan, threads
+        self.plan, self.threads = plan, threads
+        self.system = system._replace(
+            link_start=on_huge_pages(system.link_start, np.int32),
+            link_nodes=on_huge_pages(system.link_nodes),
+            link_weight=on_huge_pages(system.link_weight),
+        )
         self._idle: deque[tuple[Batch, Floats]] = deque()
         # With links of one sign nothing can cancel in f, so values need no check against u and p.
         self._can_cancel = bool((system.link_weight < 0).any() or system.boundary.any())
@@ -88,7 +102,11 @@ class BatchedSolver(Solver):
 
         # Calls of some tens of milliseconds balance the threads and let Ctrl-C through.
         batches = min(2**22 // self.plan.entries, len(x) // (8 * LANES * self.threads))
-        parallel_map(solve, spans(len(x), LANES * (1 if keep_states else max(1, batches))), self.threads)
+        shared = min(_parts(expansion), len(x) // (LANES * self.threads))
+        step = LANES * (
+            1 if keep_states else max(1, batches // _parts(expansion) * _parts(expansion), shared)
+        )
+        parallel_map(solve, spans(len(x), step), self.threads)
 
         f, extreme_log, lagrangian, scale = results.T
         finite = np.isfinite(f) & np.isfinite(slopes).all(axis=1)
@@ -105,6 +123,6 @@ class BatchedSolver(Solver):
             spare, factor = self._idle.pop()
         except IndexError:
             spare, factor = None, lane_array(self.plan.entries)
-        batch = batch_for(self.system, expansion, spare)
+        batch = batch_for(self.system, expansion, _parts(expansion), spare)
         yield batch, factor
         self._idle.append((batch, factor))

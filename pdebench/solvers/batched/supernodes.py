@@ -12,7 +12,9 @@ from pdebench.solvers.lanes import compiled
 #: Wider panels are split, so that the rows of a tile stay in the first-level cache.
 MAX_WIDTH = 48
 #: Subtrees with fewer entries fit in the second-level cache, so their order is free.
-_CLUSTER_ENTRIES = 6000
+_CLUSTER_ENTRIES = 4000
+#: How uneven METIS's cuts may be, in thousandths. In 3D the cost swings by a third, so several are tried.
+_IMBALANCES = {2: (600,), 3: (300, 400, 500, 600)}
 
 
 class Supernodes(NamedTuple):
@@ -33,11 +35,15 @@ class Supernodes(NamedTuple):
         return float(np.sum(width**3 / 6 + below * width * (width + below) / 2))
 
 
-def find_supernodes(system: System) -> Supernodes:
-    free = np.flatnonzero(~system.fixed)
+def find_supernodes(system: System, dimension: int = 2) -> Supernodes:
     start, graph = _free_graph(system)
-    # Uneven cuts, and the best of three tries at each, take 12% less arithmetic than METIS's defaults.
-    options = pymetis.Options(ufactor=600, nseps=3)
+    candidates = (_dissect(system, start, graph, imbalance) for imbalance in _IMBALANCES[dimension])
+    return min(candidates, key=lambda supernodes: supernodes.multiplications)
+
+
+def _dissect(system: System, start: Integers, graph: Integers, imbalance: int) -> Supernodes:
+    free = np.flatnonzero(~system.fixed)
+    options = pymetis.Options(ufactor=imbalance, nseps=3)
     compact = pymetis.CSRAdjacency(np.append(start[free], len(graph)), np.cumsum(~system.fixed)[graph] - 1)
     nodes = free[np.asarray(pymetis.nested_dissection(compact, options=options)[0])]
     position = np.zeros(len(system.fixed), np.int64)
@@ -93,7 +99,7 @@ def _elimination_tree(
 @compiled
 def _cost(width: int, below: int) -> float:
     """The kernel's time for one panel, in multiplications: overhead, panel, update and scatter."""
-    return 100 + width * (width + below + 4) * (6 + width / 2) + (width + 3) * below * (below + 9) / 2
+    return 60 + width * (width / 2 + below + 4) * (10 + width / 2) + (width + 3) * below * (below + 9) / 2
 
 
 @compiled
