@@ -31,7 +31,8 @@ def accuracy() -> None:
             auto, plain = (study(case, variance, 20, samples=4096, method=name)[0] for name in ("auto", "mc"))
             print(
                 f"{case:5} σ² = {variance:4}  auto {auto[0]:.3%}, {auto[1]:.2%}"
-                f"  mc {plain[0]:.2%}, {plain[1]:.2%}  ratio {plain[0] / auto[0]:.1f}, {plain[1] / auto[1]:.1f}",
+                f"  mc {plain[0]:.2%}, {plain[1]:.2%}"
+                f"  ratio {plain[0] / auto[0]:.1f}, {plain[1] / auto[1]:.1f}",
                 flush=True,
             )
 

@@ -41,9 +41,11 @@ def estimate_subspace(rows: Rows, replicates: int, seed: int = 0) -> Subspace:
         raise InputError(f"{inputs:,} inputs are more than the limit of {MAX_INPUTS:,}")
     with serial_blas():
         covariance, effective = _first_pass(rows, inputs)
-        basis = np.linalg.eigh(covariance)[1][:, ::-1].copy()
-        window = min(inputs, _JACKKNIFE_WINDOW if replicates else _BOOTSTRAP_WINDOW)
-        graded, groups = _second_pass(rows, basis, min(count, replicates or _BOOTSTRAP_GROUPS), window)
+        basis = _rough_eigenvectors(rows, covariance)
+        spanned = min(inputs, max(count, _LARGEST_DIMENSION + 1))  # the other eigenvalues are zero
+        window = min(spanned, _JACKKNIFE_WINDOW if replicates else _BOOTSTRAP_WINDOW)
+        group_count = min(count, replicates or _BOOTSTRAP_GROUPS)
+        graded, groups = _second_pass(rows, basis[:, :spanned], group_count, window)
         eigenvalues, rotation = _graded_eigenpairs(graded / count)
         eigenvalues[count:] = 0.0
         depth = min(inputs - 1, _LARGEST_DIMENSION)
@@ -52,12 +54,12 @@ def estimate_subspace(rows: Rows, replicates: int, seed: int = 0) -> Subspace:
             if replicates
             else bootstrap(groups, eigenvalues, depth, seed)
         )
-        eigenvectors = largest_entry_positive(basis @ rotation)
+        basis[:, :spanned] = basis[:, :spanned] @ rotation
     return Subspace(
         covariance=covariance,
-        eigenvalues=eigenvalues,
-        eigenvectors=eigenvectors,
-        intervals=spread.intervals,
+        eigenvalues=np.pad(eigenvalues, (0, inputs - spanned)),
+        eigenvectors=largest_entry_positive(basis),
+        intervals=np.pad(spread.intervals, ((0, inputs - spanned), (0, 0))),
         distances=spread.distances.mean(axis=0),
         distance_intervals=np.percentile(spread.distances, [2.5, 97.5], axis=0).reshape(2, -1).T,
         dimension=_widest_gap(eigenvalues[: min(depth + 1, count)]),
@@ -84,15 +86,22 @@ def _first_pass(rows: Rows, inputs: int) -> tuple[Floats, float]:
     return total / len(rows), float(1 / (shares @ shares)) if shares.any() else 0.0
 
 
+def _rough_eigenvectors(rows: Rows, covariance: Floats) -> Floats:
+    """With fewer samples than inputs, the SVD of the samples costs far less than the eigenpairs of C."""
+    if len(rows) < len(covariance):
+        return np.linalg.svd(next(_weighted_gradients(rows, len(rows))))[2].T.copy()
+    return np.linalg.eigh(covariance)[1][:, ::-1].copy()
+
+
 def _second_pass(rows: Rows, basis: Floats, count: int, window: int) -> tuple[Floats, Groups]:
     """Σ g gᵀ in a basis that nearly diagonalises it, where small entries keep their digits; and by group."""
-    inputs = len(basis)
+    inputs = basis.shape[1]
     total, blocks, diagonals = (
         np.zeros((inputs, inputs)),
         np.zeros((count, window, window)),
         np.zeros((count, inputs)),
     )
-    for chunk in _weighted_gradients(rows, count * max(1, rows_per_chunk(inputs) // count)):
+    for chunk in _weighted_gradients(rows, count * max(1, rows_per_chunk(len(basis)) // count)):
         rotated = np.zeros((-(-len(chunk) // count) * count, inputs))
         np.matmul(chunk, basis, out=rotated[: len(chunk)])
         grouped = rotated.reshape(-1, count, inputs).swapaxes(0, 1)

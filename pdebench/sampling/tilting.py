@@ -13,7 +13,8 @@ from pdebench.core.arrays import Floats, largest_entry_positive
 from pdebench.core.samples import Samples
 from pdebench.sampling.proposal import Component, Proposal
 
-_WIDENED_DIRECTIONS = 12
+_WIDENED_DIRECTIONS, _ROTATED_DIRECTIONS = 12, 32
+_FEW_INPUTS = 256
 _LARGEST_VARIANCE = 9.0
 #: The share of the points left to N(0, I), and again to a half tilt. They bound the weights and serve E[f].
 _DEFENSIVE_SHARE = 1 / 8
@@ -80,15 +81,16 @@ def _fit_component(x: Floats, scores: Floats, weights: Floats) -> Component:
 
 def _principal_axes(vectors: Floats, weights: Floats, count: int | None = None) -> Floats:
     rooted = vectors * np.sqrt(weights)[:, None]
-    if len(rooted) < rooted.shape[1]:
-        # Completing by QR, not from the null space, keeps the basis stable under rounding.
-        leading = np.linalg.svd(rooted, full_matrices=False)[2][
-            : min(count or 32, max(len(rooted) // 2, 1))
-        ].T
-        axes = leading if count else np.linalg.qr(leading, mode="complete")[0]
-    else:
-        axes = np.linalg.eigh(rooted.T @ rooted)[1][:, ::-1][:, :count]
-    return largest_entry_positive(axes)
+    if rooted.shape[1] <= min(len(rooted), _FEW_INPUTS):
+        return largest_entry_positive(np.linalg.eigh(rooted.T @ rooted)[1][:, ::-1][:, :count])
+    # Only the leading axes matter, and a few steps of subspace iteration find them.
+    wanted = min(count or _ROTATED_DIRECTIONS, max(len(rooted) // 2, 1))
+    span = np.random.default_rng(0).standard_normal((rooted.shape[1], min(2 * wanted, len(rooted))))
+    for _ in range(3):
+        span = np.linalg.qr(rooted.T @ (rooted @ span))[0]
+    leading = span @ np.linalg.svd(rooted @ span, full_matrices=False)[2][:wanted].T
+    # Completing by QR, not from the null space, keeps the basis stable under rounding.
+    return largest_entry_positive(leading if count else np.linalg.qr(leading, mode="complete")[0])
 
 
 def _cluster(scores: Floats, weights: Floats, count: int) -> np.ndarray:
