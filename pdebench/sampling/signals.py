@@ -22,9 +22,11 @@ class StopRequest:
             self._previous = {number: signal.signal(number, self._handle) for number in STOP_SIGNALS}
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
         for number, handler in self._previous.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
+        if self.error and not failure:
+            raise self.error  # the work ended first, but whatever comes next must not start
 
     def _handle(self, number: int, _: object) -> None:
         self.error = Interrupted(number)

@@ -7,10 +7,10 @@ from pdebench.solvers.batched.supernodes import find_supernodes
 from pdebench.solvers.interface import Partition, Solver, System
 from pdebench.solvers.lanes import LANES
 
-#: Multigrid takes as long for each link as the batched factorisation does for this many multiplications.
-_MULTIGRID_COST = 5000 * LANES
+#: PETSc takes as long for each entry of the matrix as the batched solver does for this many multiplications.
+_ITERATIVE_COST = 3500 * LANES
 #: Beyond these many nodes, in 2D and 3D, even ordering the unknowns for the batched solver is wasted.
-_BATCHED_NODES = {2: 5_000_000, 3: 400_000}
+_BATCHED_NODES = {2: 5_000_000, 3: 200_000}
 
 
 def choose_solver(name: str, system: System, partition: Partition, dimension: int, threads: int) -> Solver:
@@ -21,7 +21,7 @@ def choose_solver(name: str, system: System, partition: Partition, dimension: in
         each += 8 * LANES * (system.points + 2 * nodes)
         # Half the memory is left for the mesh, the field and everything else on the host.
         fitting = min(threads, int((memory_per_rank() / 2 - shared) / each))
-        faster = supernodes.multiplications < _MULTIGRID_COST * len(system.link_weight) * fitting
+        faster = supernodes.multiplications < _ITERATIVE_COST * (nodes + len(supernodes.graph)) * fitting
         if name == "batched" or faster:
             require_memory(1.2 * (shared + each), "the batched solver on this mesh", "use the petsc solver")
             return BatchedSolver(system, build_plan(system, supernodes), max(fitting, 1))

@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 
@@ -72,3 +74,11 @@ def test_edited_code_resumes_only_if_it_gives_the_same_answers(formula, tmp_path
     assert len(pb.sample(formula(tidied, 2), samples=30, out=tmp_path / "run.h5")) == 30
     with pytest.raises(pb.InputError, match="the model has changed"):
         pb.sample(formula(changed, 2), samples=30, out=tmp_path / "run.h5")
+
+
+def test_a_signal_while_the_file_is_written_is_not_lost(exponential, tmp_path):
+    model = exponential()
+    model.picture = lambda direction: signal.raise_signal(signal.SIGUSR1)
+    with pytest.raises(pb.Interrupted, match="SIGUSR1"):
+        pb.sample(model, samples=20, out=tmp_path / "run.h5")
+    assert len(pb.load(tmp_path / "run.h5")) == 20
