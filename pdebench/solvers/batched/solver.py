@@ -101,7 +101,8 @@ class BatchedSolver(Solver):
                     states[rows] = workspace[0].states[:-2, : span[1] - span[0]].T
 
         # Calls of some tens of milliseconds balance the threads and let Ctrl-C through.
-        batches = min(2**22 // self.plan.entries, len(x) // (8 * LANES * self.threads))
+        calls = 8 * self.threads if self.threads > 1 else 1
+        batches = min(2**22 // self.plan.entries, -(-len(x) // (LANES * calls)))
         shared = min(_parts(expansion), len(x) // (LANES * self.threads))
         step = LANES * (
             1 if keep_states else max(1, batches // _parts(expansion) * _parts(expansion), shared)

@@ -99,7 +99,7 @@ def _elimination_tree(
 @compiled
 def _cost(width: int, below: int) -> float:
     """The kernel's time for one panel, in multiplications: overhead, panel, update and scatter."""
-    return 60 + width * (width / 2 + below + 4) * (10 + width / 2) + (width + 3) * below * (below + 9) / 2
+    return 30 + width * (width / 2 + below + 4) * (10 + width / 2) + (width + 2) * below * (below + 9) / 2
 
 
 @compiled
