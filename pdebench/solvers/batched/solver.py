@@ -100,13 +100,7 @@ class BatchedSolver(Solver):
                 if keep_states:
                     states[rows] = workspace[0].states[:-2, : span[1] - span[0]].T
 
-        # Calls of some tens of milliseconds balance the threads and let Ctrl-C through.
-        calls = 8 * self.threads if self.threads > 1 else 1
-        batches = min(2**22 // self.plan.entries, -(-len(x) // (LANES * calls)))
-        shared = min(_parts(expansion), len(x) // (LANES * self.threads))
-        step = LANES * (
-            1 if keep_states else max(1, batches // _parts(expansion) * _parts(expansion), shared)
-        )
+        step = LANES if keep_states else self._samples_per_call(len(x), _parts(expansion))
         parallel_map(solve, spans(len(x), step), self.threads)
 
         f, extreme_log, lagrangian, scale = results.T
@@ -116,6 +110,12 @@ class BatchedSolver(Solver):
         for sample in np.flatnonzero(~(finite & (extreme_log < LARGEST_LOG) & (error <= ACCURACY))):
             check_sample(int(sample), extreme_log[sample], finite[sample], error[sample])
         return f.copy(), slopes, states.reshape(len(x), states.shape[1] // 2, 2)
+
+    def _samples_per_call(self, count: int, parts: int) -> int:
+        """Calls of some tens of milliseconds balance the threads and let Ctrl-C through."""
+        calls = 8 * self.threads if self.threads > 1 else 1
+        batches = min(2**22 // self.plan.entries, -(-count // (LANES * calls)))
+        return LANES * max(1, batches - batches % parts, min(parts, count // (LANES * self.threads)))
 
     @contextmanager
     def _workspace(self, expansion: Expansion) -> Iterator[tuple[Batch, Floats]]:
