@@ -44,7 +44,7 @@ def peaks_of_run(*options: object, ranks: int = 0) -> list[float]:
 def overhead() -> None:
     model, x = pb.Diffusion(threads=1), points(20_000)
     run("--samples", 64)
-    whole, bare = interleaved(lambda: run("--samples", len(x)), lambda: model.evaluate(x), rounds=1)
+    whole, bare = interleaved(lambda: run("--samples", len(x)), lambda: model.evaluate(x), rounds=2)
     figure("pdebench run --samples 20000", whole, "s")
     figure("the bare evaluate calls", bare, "s")
     figure("ratio", whole / bare, "×", at_most=1.15)

@@ -61,12 +61,17 @@ class BatchedSolver(Solver):
     batch = LANES
 
     def __init__(self, system: System, plan: Plan, threads: int) -> None:
-        self.plan, self.threads = plan, threads
-        self.system = system._replace(
-            link_start=on_huge_pages(system.link_start, np.int32),
-            link_nodes=on_huge_pages(system.link_nodes),
-            link_weight=on_huge_pages(system.link_weight),
+        # Numbered as the links meet them, the nodes' states are read in order, which the processor foresees.
+        met = np.unique(np.append(system.link_nodes, np.arange(len(system.load))), return_index=True)[1]
+        order = np.argsort(met)
+        self._number = np.argsort(np.append(order, len(order))).astype(np.int32)
+        self.system = System(
+            on_huge_pages(system.link_start, np.int32),
+            on_huge_pages(self._number[system.link_nodes]),
+            on_huge_pages(system.link_weight),
+            *(values[order] for values in (system.load, system.functional, system.fixed, system.boundary)),
         )
+        self.plan, self.threads = plan._replace(nodes=self._number[plan.nodes]), threads
         self._idle: deque[tuple[Batch, Floats]] = deque()
         # With links of one sign nothing can cancel in f, so values need no check against u and p.
         self._can_cancel = bool((system.link_weight < 0).any() or system.boundary.any())
@@ -75,7 +80,8 @@ class BatchedSolver(Solver):
         return self._evaluate(expansion, x, gradients, keep_states=False)[:2]
 
     def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
-        return self._evaluate(expansion, x, True, keep_states=True)
+        f, gradients, states = self._evaluate(expansion, x, True, keep_states=True)
+        return f, gradients, states[:, self._number[:-1]]
 
     def _evaluate(
         self, expansion: Expansion, x: Floats, gradients: bool, keep_states: bool
