@@ -23,7 +23,7 @@ OVER_TCP = {
 def phases(
     samples: int, mesh: int = 128, ranks: int = 1, threads: int = 1, free: str = "", **environment: str
 ) -> dict:
-    """The seconds of start-up, sampling and analysis (which includes writing the run file) on rank 0."""
+    """The seconds of start-up, sampling, analysis and writing the run file, on rank 0."""
     with scratch() as folder, cores(ranks * threads):
         began = time.time()
         program = [
@@ -42,7 +42,7 @@ def phases(
 
 def two_cores() -> None:
     layouts = {"one core": {}, "two ranks": {"ranks": 2}, "two threads": {"threads": 2}}
-    rounds = [[phases(4096, **layout)["sampling"] for layout in layouts.values()] for _ in range(3)]
+    rounds = [[phases(4096, **layout)["sampling"] for layout in layouts.values()] for _ in range(5)]
     times = dict(zip(layouts, map(statistics.median, zip(*rounds, strict=True)), strict=True))
     one = times.pop("one core")
     figure("one core, sampling 4,096 at mesh 128", one, "s")
@@ -56,11 +56,12 @@ def many_samples(*counts: int) -> None:
         figure(f"{count:,} samples at mesh 32, whole process", times["whole"], "s")
         figure("  for each sample", 1e6 * times["whole"] / count, "µs")
         figure(
-            "  analysis and run file",
+            "  analysis",
             100 * times["analysis"] / times["whole"],
             "%",
             at_most=10 * (count >= 10**6),
         )
+        figure("  writing the run file", 100 * times["writing"] / times["whole"], "%")
         figure("  peak memory", times["peak"], "MB")
 
 
@@ -70,7 +71,7 @@ def serial_share() -> None:
     sent = -psutil.net_io_counters(pernic=True)["lo"].bytes_sent
     free = phases(count, ranks=2, free="free", **OVER_TCP)
     sent += psutil.net_io_counters(pernic=True)["lo"].bytes_sent
-    receiving, analysis = free["main_thread"] / free["remote"], free["analysis"] / count
+    receiving, analysis = free["main_thread"] / free["remote"], (free["analysis"] + free["writing"]) / count
     figure("traffic for each sample of another rank", sent / free["remote"], "bytes")
     figure("rank 0 receiving and checkpointing, for each sample", 1e6 * receiving, "µs")
     figure("rank 0 analysing and writing, for each sample", 1e6 * analysis, "µs")

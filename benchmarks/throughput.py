@@ -41,7 +41,7 @@ def compare(
     for baseline in baselines:
         require_agreement(model, baseline)
     entries = [(model.evaluate, steps[0]), *((baseline.evaluate, steps[1]) for baseline in baselines)]
-    ours, *theirs = seconds_per_sample(*entries, rounds=3 if mesh == 512 else 5)
+    ours, *theirs = seconds_per_sample(*entries, rounds=3 if mesh == 512 else 15)
     figure(f"pdebench ({model.solver_name})", 1e3 * ours, "ms")
     for baseline, time in zip(baselines, theirs, strict=True):
         name = NAMES[type(baseline)]

@@ -12,8 +12,9 @@ import numpy as np
 import scipy.stats  # noqa: F401 - part of start-up, which the first Sobol point would otherwise pay for
 
 import pdebench as pb
-from benchmarks.harness import peak_megabytes
+from benchmarks.harness import peak_megabytes, seconds
 from pdebench.core.world import world
+from pdebench.storage.checkpoint import Checkpoint
 
 
 def main(out: str, samples: str, mesh: str, threads: str, free: str = "") -> None:
@@ -28,13 +29,16 @@ def main(out: str, samples: str, mesh: str, threads: str, free: str = "") -> Non
 
     if free:
         model.evaluate = recall
+    finish, writing = Checkpoint.finish, []
+    Checkpoint.finish = lambda *arguments: writing.append(seconds(lambda: finish(*arguments)))
     marks: list[tuple[float, float]] = []
     pb.sample(
         model, int(samples), out=out, progress=lambda *_: marks.append((time.time(), time.thread_time()))
     )
     if world().is_root:
         (start, start_cpu), (stop, stop_cpu) = marks[0], marks[-1]
-        figures = {"start": start, "sampling": stop - start, "analysis": time.time() - stop}
+        figures = {"start": start, "sampling": stop - start, "writing": sum(writing)}
+        figures["analysis"] = time.time() - stop - sum(writing)
         figures |= {"main_thread": stop_cpu - start_cpu, "remote": int(samples) - sum(own)}
         print(json.dumps(figures | {"peak": peak_megabytes(Path("/proc/self/status").read_text())[0]}))
 
