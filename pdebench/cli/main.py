@@ -66,7 +66,7 @@ def _guarded(command: Any) -> Any:
         try:
             failures = world().comm.Dup() if world().comm else None
             command(**arguments)
-        except typer.Exit:
+        except (typer.Exit, BrokenPipeError):  # Typer ends quietly when the reader, such as head, has gone
             raise
         except BaseException as error:
             _fail(error, failures)
