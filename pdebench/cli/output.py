@@ -55,6 +55,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         ) as bar:
             task = bar.add_task(label, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
+        time.sleep(0.05)  # mpiexec could otherwise forward the results before the bar is erased
     else:
         yield functools.partial(_log_line, label)
 
