@@ -10,7 +10,7 @@ from pdebench.cli.sweep import sweep_data, sweep_text
 _FREE = [flag for flag in PROBLEM if flag.name in ("mesh", "terms", "solver", "threads", "ranks_per_sample")]
 _OWN = (
     Flag("max_samples", "Stop each case here even if the tolerance is not reached. [default: 32768]"),
-    Flag("repeats", "How many 300-sample runs show the spread of the published protocol. [default: 100]"),
+    Flag("repeats", "How many 300-sample runs show the spread of the published protocol. [default: 60]"),
     Flag("out", "The folder for the run files and the report. [default: runs/reproduce]", "DIR"),
 )
 

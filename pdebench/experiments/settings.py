@@ -52,7 +52,7 @@ class Grid(Settings):
 class Repeats(Settings):
     """How many 300-sample runs show the spread of the published protocol."""
 
-    repeats: Annotated[Count, Field(ge=10, le=10_000)] = 100
+    repeats: Annotated[Count, Field(ge=10, le=10_000)] = 60
 
 
 def _exact(number: float) -> str:

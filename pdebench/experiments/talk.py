@@ -31,7 +31,7 @@ FREE_SETTINGS = ("mesh", "terms", "solver", "threads", "ranks_per_sample")
 def reproduce(
     out: str | os.PathLike[str] = "runs/reproduce",
     *,
-    repeats: int = 100,
+    repeats: int = 60,
     overwrite: bool = False,
     bars: Bars | None = None,
     **settings: Any,
