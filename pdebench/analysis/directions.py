@@ -5,6 +5,7 @@ Held-out errors are honest only if the held-out rows had no part in choosing the
 
 import numpy as np
 
+from pdebench.analysis.least_squares import solve_normal_equations
 from pdebench.analysis.ridge import CannotFit, Scale
 from pdebench.core.arrays import Floats, largest_entry_positive
 from pdebench.core.errors import InputError
@@ -42,10 +43,13 @@ class Eigenvectors:
 
         if not rows.gradients.size:
             return self.basis
-        share = (rows.gradients.T * rows.weights) @ rows.gradients / len(self._run)
-        m, n = self.basis.shape
-        _, vectors = eigh(self._run.space.covariance - share, subset_by_index=(m - n, m - 1))
-        return largest_entry_positive(vectors[:, ::-1])
+        # No gradient leaves the span of the first len(run) eigenvectors, in which C is diagonal.
+        space, count, n = self._run.space, len(self._run), self.basis.shape[1]
+        span = space.eigenvectors[:, : max(count, n)]
+        rotated, size = rows.gradients @ span, span.shape[1]
+        rest = np.diag(space.eigenvalues[:size]) - (rotated.T * rows.weights) @ rotated / count
+        _, vectors = eigh(rest, subset_by_index=(size - n, size - 1))
+        return largest_entry_positive(span @ vectors[:, ::-1])
 
 
 class Slope:
@@ -63,9 +67,9 @@ class Slope:
             self._products += self._outer(
                 run.rows.read("x", start, stop), run.f[start:stop], run.weights[start:stop]
             )
-        if np.linalg.matrix_rank(self._products[:-1, :-1], hermitian=True, rtol=1e-12) <= m:
+        self.slope, rank = self._solve(self._products)
+        if rank <= m:
             raise CannotFit("the inputs are collinear, so the slope of f is not determined")
-        self.slope = self._solve(self._products)
         self.basis = self._unit(self.slope)
 
     def _outer(self, x: Floats, f: Floats, weights: Floats) -> Floats:
@@ -74,11 +78,9 @@ class Slope:
         return system.T @ system
 
     @staticmethod
-    def _solve(products: Floats) -> Floats:
-        from scipy.linalg import lstsq
-
-        # Holding rows out can make the rest collinear.
-        return lstsq(products[:-1, :-1], products[:-1, -1], cond=1e-13, lapack_driver="gelsy")[0][1:]
+    def _solve(products: Floats) -> tuple[Floats, int]:
+        coefficients, rank = solve_normal_equations(products[:-1, :-1], products[:-1, -1])
+        return coefficients[1:], rank
 
     @staticmethod
     def _unit(slope: Floats) -> Floats:
@@ -89,4 +91,5 @@ class Slope:
 
     def without(self, rows: Samples) -> Floats:
         """The basis (m, 1) that the other rows give."""
-        return self._unit(self._solve(self._products - self._outer(rows.x, rows.f, rows.weights)))
+        slope, _ = self._solve(self._products - self._outer(rows.x, rows.f, rows.weights))
+        return self._unit(slope)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats, Integers, finite_matrix
 from pdebench.core.errors import InputError
+from pdebench.core.samples import rows_per_chunk, spans
 
 CLEAR, WEAK, NONE = "clear linear trend", "weak linear trend", "no linear trend"
 IN_LOG = " in log f"
@@ -97,7 +98,10 @@ class _Design:
                 "told apart; leave one of them out"
             )
         whitening = axes / np.sqrt(variances) / lengths[:, None]
-        self.basis = centred @ whitening  # (n, m)
+        self._chunks = [slice(*span) for span in spans(len(x), rows_per_chunk(len(names)))]
+        self.basis = centred  # (n, m), whitened in place to save a copy of the samples
+        for chunk in self._chunks:
+            self.basis[chunk] = centred[chunk] @ whitening
         self.to_slope = whitening / spread[:, None]  # (m, m)
         self.slack = 1 - 1 / len(x) - np.einsum("ij,ij->i", self.basis, self.basis)  # 1 - leverage
         self.freedom = len(x) - len(names) - 1
@@ -127,8 +131,9 @@ class _Design:
         Resampling whole rows gives singular fits when rows are few. With normal multipliers on the residuals
         the refitted slope is normal, so it is drawn directly and a resample costs nothing per row.
         """
-        scores = self.basis * (fit.residuals / np.sqrt(self.slack))[:, None]
-        variances, axes = np.linalg.eigh(scores.T @ scores)
+        sizes = fit.residuals / np.sqrt(self.slack)
+        scores = (self.basis[chunk] * sizes[chunk, None] for chunk in self._chunks)
+        variances, axes = np.linalg.eigh(sum(part.T @ part for part in scores))
         root = self.to_slope @ (axes * np.sqrt(variances.clip(0)))
         random = np.random.default_rng(seed)
         # The residuals' own size is uncertain, which gives Student's tails.

@@ -39,11 +39,20 @@ class _Paths:
             end + inactive - self.starts for end in extreme_points(ridge, _NORMAL_RADIUS)
         )
         self._limit = np.where(normal, np.inf, 1.0)
+        self._active = [part @ ridge.basis for part in (self.starts, self.to_largest, self.to_smallest)]
 
     def at(self, t: Floats, path: Integers) -> Floats:
         """(k,) positions on (k,) paths -> (k, m) normalised points."""
-        move = np.where(t[:, None] > 0, self.to_largest[path], self.to_smallest[path])
-        return np.clip(self.starts[path] + np.abs(t)[:, None] * move, -self._limit, self._limit)
+        z = _along(t, path, self.starts, self.to_largest, self.to_smallest)
+        return np.clip(z, -self._limit, self._limit)  # against rounding
+
+    def active_at(self, t: Floats, path: Integers) -> Floats:
+        """The active variables (k, n) of those points, at no cost for each input."""
+        return _along(t, path, *self._active)
+
+
+def _along(t: Floats, path: Integers, starts: Floats, forward: Floats, backward: Floats) -> Floats:
+    return starts[path] + np.abs(t)[:, None] * np.where(t[:, None] > 0, forward[path], backward[path])
 
 
 def _draw(inputs: Inputs, count: int, seed: int) -> Floats:
@@ -66,7 +75,7 @@ def matching_inputs(
     everyone = np.arange(settings.count)
 
     def predicted(t: Floats, path: Integers) -> Floats:
-        return ridge.scale.back(ridge.function.levels(paths.at(t, path) @ ridge.basis))
+        return ridge.scale.back(ridge.function.levels(paths.active_at(t, path)))
 
     scan = np.column_stack([predicted(np.full(settings.count, t), everyone) for t in _STEPS])
     crossing = np.sign(scan[:, :-1] - target) != np.sign(scan[:, 1:] - target)

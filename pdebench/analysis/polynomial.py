@@ -1,7 +1,6 @@
 """Least-squares polynomials in a few variables."""
 
 import math
-from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -20,9 +19,6 @@ class Polynomial:
     def __init__(self, points: Floats, values: Floats, weights: Floats, degree: int) -> None:
         self.description = f"polynomial of degree {degree}"
         self._degree = degree
-        variables = points.shape[1]
-        terms = combinations_with_replacement(range(variables + 1), degree)
-        self._powers = np.array([np.bincount(term, minlength=variables + 1)[1:] for term in terms])
         self._offset = values.mean()
         scale = np.sqrt(weights)
         system = np.column_stack([self._basis(points), values - self._offset]) * scale[:, None]
@@ -32,9 +28,13 @@ class Polynomial:
         self._coefficients = self._inverse @ triangle[:-1, -1]
 
     def _basis(self, points: Floats) -> Floats:
-        basis = np.ones((len(self._powers), len(points)))
-        for coordinate, powers in zip(points.T, self._powers.T, strict=True):
-            basis *= np.polynomial.legendre.legvander(coordinate, self._degree).T[powers]
+        """(k, terms) products of Legendre polynomials, extended by one variable at a time."""
+        powers = np.arange(self._degree + 1)
+        basis, *others = (np.polynomial.legendre.legvander(values, self._degree).T for values in points.T)
+        degrees = powers
+        for legendre in others:
+            term, power = np.nonzero(degrees[:, None] + powers <= self._degree)
+            basis, degrees = basis[term] * legendre[power], degrees[term] + power
         return basis.T
 
     def __call__(self, points: Floats) -> Floats:

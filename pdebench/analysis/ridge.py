@@ -1,7 +1,7 @@
 """Ridge surrogates f(x) ≈ g(Wᵀx), and their predictions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from pdebench.core.arrays import Floats, finite_matrix
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
-from pdebench.core.samples import Samples, spans
+from pdebench.core.samples import Samples, rows_per_chunk, spans
 
 #: Keeps far extrapolations of log f, and their squares, finite.
 _LARGEST_EXPONENT = 340.0
@@ -150,18 +150,25 @@ class Ridge:
     def predict(self, x: ArrayLike) -> Prediction:
         """Predict at (k, m) points in the inputs' physical units."""
         points = finite_matrix(x, "x", len(self.inputs))
+        active, outside = np.empty((len(points), self.dimension)), np.empty(len(points), dtype=bool)
+        for start, stop in spans(len(points), rows_per_chunk(len(self.inputs))):
+            z = self._normalised(points[start:stop], start)
+            active[start:stop] = z @ self.basis
+            outside[start:stop] = ((np.abs(z) > 1 + 1e-9) & self.inputs.bounded).any(axis=1)
+        found = self.predict_active(active)
+        return replace(found, extrapolated=found.extrapolated | outside)
+
+    def _normalised(self, points: Floats, first: int) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
             z = self.inputs.to_normalised(points)
         astray = ~(np.abs(z) <= np.where(self.inputs.bounded, _FARTHEST_BOUNDED, _FARTHEST_NORMAL))
         if astray.any():
             row, column = np.argwhere(astray)[0]
             raise InputError(
-                f"point {row + 1} has {self.inputs.names[column]} = {points[row, column]:g}, far outside "
-                "that input's range; points must be in physical units"
+                f"point {first + row + 1} has {self.inputs.names[column]} = {points[row, column]:g}, "
+                "far outside that input's range; points must be in physical units"
             )
-        outside = (np.abs(z[:, self.inputs.bounded]) > 1 + 1e-9).any(axis=1)
-        found = self.predict_active(z @ self.basis)
-        return Prediction(found.f, found.lower, found.upper, found.extrapolated | outside)
+        return z
 
     def predict_active(self, y: Floats) -> Prediction:
         """Predict at (k, n) values of the active variables."""

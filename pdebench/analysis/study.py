@@ -22,8 +22,6 @@ from pdebench.core.run import Run
 
 #: Below this held-out R² the subspace misses too much of f to choose inputs by.
 POOR_R2 = 0.5
-#: The linear check holds its rows in memory, so it takes at most this many numbers.
-_CHECK_NUMBERS = 25_000_000
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ def analyze(
 
 
 def _linear_check(run: Run, log: bool) -> LinearCheck:
-    rows = run.typical(_CHECK_NUMBERS // len(run.inputs))
+    rows = run.typical()
     return linear_check(rows.x, rows.f, run.inputs.names, log)
 
 

@@ -88,9 +88,18 @@ def _first_pass(rows: Rows, inputs: int) -> tuple[Floats, float]:
 
 def _rough_eigenvectors(rows: Rows, covariance: Floats) -> Floats:
     """With fewer samples than inputs, the SVD of the samples costs far less than the eigenpairs of C."""
-    if len(rows) < len(covariance):
-        return np.linalg.svd(next(_weighted_gradients(rows, len(rows))))[2].T.copy()
-    return np.linalg.eigh(covariance)[1][:, ::-1].copy()
+    count = len(rows)
+    if count >= len(covariance):
+        return np.linalg.eigh(covariance)[1][:, ::-1].copy()
+    from scipy.linalg import lapack
+
+    gradients = next(_weighted_gradients(rows, count))
+    # A complete QR in blocked form: np.linalg.qr takes ten times as long to fill in the null space.
+    with serial_blas():  # again, as SciPy may have just loaded a BLAS of its own
+        reflectors, blocks, _ = lapack.dgeqrt(min(count, 128), gradients.T)
+        basis, _ = lapack.dgemqrt(reflectors, blocks, np.eye(len(covariance), order="F"), overwrite_c=True)
+    basis[:, :count] = basis[:, :count] @ np.linalg.svd(np.triu(reflectors[:count]))[0]
+    return basis
 
 
 def _second_pass(rows: Rows, basis: Floats, count: int, window: int) -> tuple[Floats, Groups]:
