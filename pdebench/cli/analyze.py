@@ -1,6 +1,5 @@
 """pdebench analyze"""
 
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +9,7 @@ import typer
 from pdebench.cli import options
 from pdebench.cli.options import AsJson, Flag, build_model, pick, read_config, takes
 from pdebench.cli.output import emit, run_data, run_text
-from pdebench.cli.table_options import GRADIENTS, TABLE, read_source
+from pdebench.cli.table_options import GRADIENTS, TABLE, read_source, source_label
 from pdebench.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
     import pdebench as pb
     from pdebench.analysis.ridge_fit import RidgeSettings
     from pdebench.core.world import world
-    from pdebench.report.surrogate_text import describe_analysis, output_name
+    from pdebench.report.surrogate_text import describe_analysis
     from pdebench.storage.atomic import cannot_write
     from pdebench.storage.points import read_points
 
@@ -67,8 +66,7 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
     if "predict" in settings:
         questions["predict"] = read_points(str(settings["predict"]), run.inputs, settings.get("decimal"))
     model = _chosen_model(pick(settings, _EVALUATION), run)
-    label = file.stem if run.path else file.stem + re.sub(r"[^\w.]+", "-", f"-{output_name(run):.60}")
-    folder = Path(settings.get("out") or Path("runs", f"{label}-analysis"))
+    folder = Path(settings.get("out") or Path("runs", f"{source_label(file, run)}-analysis"))
 
     def report() -> tuple[dict[str, Any], str]:
         try:

@@ -20,7 +20,7 @@ from pdebench.cli.options import (
     takes,
 )
 from pdebench.cli.output import emit, progress_bar
-from pdebench.cli.table_options import TABLE, read_source
+from pdebench.cli.table_options import TABLE, read_source, source_label
 from pdebench.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -123,6 +123,7 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
 
 def _check_file(path: Path, settings: dict[str, Any]) -> _Checked:
     from pdebench.sampling.check import CheckSettings, check_run
+    from pdebench.storage.tables import output_name
 
     _refuse(settings, [TABLE], f"{path}, whose runs are finished")
     fit = CheckSettings.checked(**pick(settings, _FIT))
@@ -135,9 +136,8 @@ def _check_file(path: Path, settings: dict[str, Any]) -> _Checked:
         notes.append(
             f"The run's {len(run):,} weighted samples were thinned to follow the inputs' own density."
         )
-    out = Path(settings.get("out") or Path("runs", f"check-{path.stem}"))
-    model = run.config.get("model", {})
-    return result, model["output"] if model.get("kind") == "table" else "f", notes, _folder(out)
+    out = Path(settings.get("out") or Path("runs", f"check-{source_label(path, run)}"))
+    return result, output_name(run), notes, _folder(out)
 
 
 def _weights(result: "LinearCheck") -> list[str]:

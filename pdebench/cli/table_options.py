@@ -1,5 +1,6 @@
 """The flags with which `check` and `analyze` read a table."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,11 @@ def read_source(path: Path, settings: dict[str, Any]) -> "Run":
     """A run file, or else a table that is read as the settings say."""
     import h5py
 
+    if path.suffix.lower() in (".py", ".toml"):
+        raise InputError(
+            f"{path} is not a run file or a table; to sample a model, give run or check "
+            "its CONFIG.toml, or --model FILE.py:NAME"
+        )
     options = pick(settings, TABLE, GRADIENTS)
     if path.suffix.lower() in (".h5", ".hdf5") or (path.is_file() and h5py.is_hdf5(path)):
         from pdebench.storage.runfile import load
@@ -52,3 +58,10 @@ def read_source(path: Path, settings: dict[str, Any]) -> "Run":
             raise InputError("give --header or --no-header, not both")
         options["header"] = False
     return load_table(path, **options)
+
+
+def source_label(path: Path, run: "Run") -> str:
+    """A name for the folder of results, which keeps those of a table's several outputs apart."""
+    from pdebench.storage.tables import output_name
+
+    return path.stem if run.path else path.stem + re.sub(r"[^\w.]+", "-", f"-{output_name(run):.60}")

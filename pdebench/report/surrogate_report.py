@@ -17,11 +17,11 @@ from pdebench.report.surrogate_text import (
     describe_design,
     describe_surrogate,
     labelled_designs,
-    output_name,
     ranked,
     shares,
 )
-from pdebench.storage.export import distinct_name, write_csv
+from pdebench.storage.export import extended_header, write_csv
+from pdebench.storage.tables import output_name
 
 
 def write_report(analysis: Analysis, folder: str | os.PathLike[str], title: str | None = None) -> Path:
@@ -99,11 +99,9 @@ def _add_designs(report: Report, analysis: Analysis, output: str) -> None:
         "The chosen inputs in physical units, most active first. tables/designs.csv has one point a row."
     )
     report.table("chosen-inputs", ["input", *shown], table, caption, shown=15)
-    extra = (
-        distinct_name(name, inputs.names) for name in ("design", "predicted", "lower", "upper", "evaluated")
-    )
-    rows = ([*d.x, label, d.predicted, *d.interval, d.evaluated] for label, d in labelled.items())
-    write_csv(report.folder / "tables" / "designs.csv", [*inputs.names, *extra], rows)
+    header = extended_header(inputs.names, ["design", "predicted", "lower", "upper", "evaluated"])
+    rows = ([*d.x.tolist(), label, d.predicted, *d.interval, d.evaluated] for label, d in labelled.items())
+    write_csv(report.folder / "tables" / "designs.csv", header, rows)
 
 
 def _add_predictions(report: Report, analysis: Analysis) -> None:

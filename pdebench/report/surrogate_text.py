@@ -7,15 +7,9 @@ import numpy as np
 from pdebench.analysis.design import Design
 from pdebench.analysis.study import Analysis
 from pdebench.core.arrays import Floats
-from pdebench.core.run import Run
+from pdebench.storage.tables import output_name
 
 _SHOWN_INPUTS = 8
-
-
-def output_name(run: Run) -> str:
-    """A table's output column; otherwise f."""
-    model = run.config.get("model", {})
-    return str(model.get("output", "f")) if model.get("kind") == "table" else "f"
 
 
 def shares(scores: Floats) -> Floats:

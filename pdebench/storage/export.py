@@ -37,11 +37,14 @@ def write_csv(path: str | PathLike[str], header: Sequence[str], rows: Iterable[I
                 writer.writerow(map(_as_text, row))
 
 
-def distinct_name(name: str, taken: Sequence[str]) -> str:
-    """`name`, with underscores added until it differs from the user's own column names."""
-    while name in taken:
-        name += "_"
-    return name
+def extended_header(names: Sequence[str], extra: Iterable[str]) -> list[str]:
+    """The user's own column names, then `extra`, with underscores added to any that would clash."""
+    header = dict.fromkeys(names)
+    for name in extra:
+        while name in header:
+            name += "_"
+        header[name] = None
+    return list(header)
 
 
 def export(run: Run, path: str | PathLike[str], normalised: bool = False, overwrite: bool = False) -> Path:
@@ -74,7 +77,7 @@ def _chunks(run: Run, column: str, physical: bool = False) -> Iterator[Floats]:
 def _export_csv(run: Run, path: Path, normalised: bool) -> None:
     names = run.inputs.names
     slopes = [f"df/d{name}" for name in names] if run.subspace else []
-    header = [*names, *(distinct_name(name, names) for name in ("f", *slopes, "weight"))]
+    header = extended_header(names, ["f", *slopes, "weight"])
     blocks = zip(*(_chunks(run, column, not normalised) for column in COLUMNS), strict=True)
     write_csv(path, header, (row for block in blocks for row in np.column_stack(block)))
 

@@ -5,11 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pdebench.analysis.subspace import MAX_INPUTS
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import BOUNDED, Input, Inputs
 from pdebench.core.schema import to_number, unknown_setting
-
-MAX_INPUTS = 10_000
 
 _SYNONYMS = {
     "name": "name input parameter param variable column",

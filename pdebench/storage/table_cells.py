@@ -3,17 +3,19 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO, TypeVar
 
 from pdebench.core.errors import InputError
 
 WHITESPACE = " "
 #: How many lines are looked at to find the separator, the header and the decimal mark
-HEAD_LINES = 500
+_HEAD_LINES, _HEAD_LINES_IF_WIDE, _HEAD_CHARACTERS = 500, 60, 1_000_000
+
+Line = TypeVar("Line")
 
 _SPELLING = str.maketrans({"−": "-", "D": "e", "d": "e", "\xa0": " ", "\u202f": " ", "’": " ", "'": " "})
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -30,11 +32,20 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+class _StoredNumber(str):
+    """The text of a cell that a workbook stores as a number, to which no decimal mark applies."""
+
+    __slots__ = ()
+
+
 def number(cell: str, decimal: str = ".") -> float:
     """The number in a cell whose decimal mark is `decimal`, or NaN."""
-    if decimal == "." and "_" not in cell:
+    if isinstance(cell, _StoredNumber):
+        return float(cell)
+    if "_" not in cell and (decimal == "." or "." not in cell):
         try:
-            return value if math.isfinite(value := float(cell)) else math.nan
+            value = float(cell.replace(decimal, ".").replace("D", "e"))
+            return value if math.isfinite(value) else math.nan
         except ValueError:
             pass
     text = cell.lstrip("'").translate(_SPELLING)
@@ -72,6 +83,17 @@ def find_decimal(rows: Iterable[Row], path: Path) -> str:
     return "," if needs[","] > needs["."] else "."
 
 
+def head_of(lines: Iterable[Line], length: Callable[[Line], int]) -> list[Line]:
+    """The first lines or rows. Of a wide table fewer are taken, since each costs so much."""
+    head, characters = [], 0
+    for line in islice(lines, _HEAD_LINES):
+        head.append(line)
+        characters += length(line)
+        if characters > _HEAD_CHARACTERS and len(head) >= _HEAD_LINES_IF_WIDE:
+            break
+    return head
+
+
 def split_lines(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
     """Every record, with its cells trimmed. A quoted cell may run over several lines."""
     if separator == WHITESPACE:
@@ -88,15 +110,18 @@ def find_separator(lines: list[str]) -> str:
 
     def frees_numbers(cells: list[str]) -> bool:
         unsplit = (cell for cell in cells if len(cell.split()) > 1 and not is_number(cell))
-        still_joined = any(all(map(is_number, cell.split())) for cell in unsplit)
-        return len(cells) > 1 and any(map(is_number, cells)) and not still_joined
+        still_joined = (all(map(is_number, cell.split())) for cell in unsplit)
+        return len(cells) > 1 and any(map(is_number, cells)) and not any(still_joined)
+
+    def score(separator: str) -> int:
+        try:
+            return sum(frees_numbers(row.cells) for row in split_lines(last, separator))
+        except csv.Error:  # the wrong separator leaves a wide table's line as one overlong cell
+            return 0
 
     last = [line for line in lines if line.strip()][-40:]
-    scores = {
-        separator: sum(frees_numbers(row.cells) for row in split_lines(last, separator))
-        for separator in ("\t", ";", "|", ",", WHITESPACE)
-    }
-    return next(separator for separator, score in scores.items() if score > max(scores.values()) / 2 - 0.1)
+    scores = {separator: score(separator) for separator in ("\t", ";", "|", ",", WHITESPACE)}
+    return next(separator for separator in scores if 2 * scores[separator] >= max(scores.values()))
 
 
 def is_workbook(path: Path) -> bool:
@@ -110,7 +135,7 @@ def open_text(path: Path) -> Iterator[tuple[TextIO, str]]:
         raise InputError(f"cannot read {path}: save it as xlsx or CSV")
     try:
         with path.open(encoding="utf-8-sig") as file:
-            separator = find_separator(list(islice(file, HEAD_LINES)))
+            separator = find_separator(head_of(file, len))
             file.seek(0)
             yield file, separator
     except UnicodeDecodeError:
@@ -138,12 +163,18 @@ def _sheet_rows(path: Path, sheet: str | None, default: str | None) -> Iterator[
 def _cells_of(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # the size that a workbook declares can be wrong, which would cut rows off
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield Row(line, ["" if value is None else str(value).strip() for value in values])
+        yield Row(line, list(map(_text_of, values)))
+
+
+def _text_of(value: Any) -> str:
+    if isinstance(value, float):
+        return _StoredNumber(value)
+    return "" if value is None else str(value).strip()
 
 
 def _choose_sheet(sheets: list[Any], name: str | None, path: Path) -> Any:
     def holds_a_table(sheet: Any) -> bool:
-        return sum(any(map(is_number, row.cells)) for row in islice(_cells_of(sheet), HEAD_LINES)) > 1
+        return sum(any(map(is_number, row.cells)) for row in islice(_cells_of(sheet), _HEAD_LINES)) > 1
 
     if name is None:
         chosen = sheets if len(sheets) == 1 else list(filter(holds_a_table, sheets))

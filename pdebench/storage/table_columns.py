@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
@@ -42,13 +43,16 @@ class Columns:
         self.by_position = by_position
         self.names = table.names or []
         self._folded = [name.casefold() for name in self.names]
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for column, name in enumerate(self._folded):
+            self._places[name].append(column)
 
     def _named(self, item: str | int) -> list[int]:
         if isinstance(item, int) or (self.by_position and item.isdecimal()):
             return []
         item = " ".join(item.split())
-        exact = [k for k, name in enumerate(self.names) if name == item]
-        return exact or [k for k, name in enumerate(self._folded) if name == item.casefold()]
+        alike = self._places.get(item.casefold(), [])
+        return [column for column in alike if self.names[column] == item] or alike
 
     def one(self, item: str | int) -> int:
         found = self._named(item)

@@ -1,7 +1,6 @@
 """A table file as a matrix of numbers that remembers where each row came from."""
 
 import re
-import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,17 +11,28 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
-from pdebench.storage import table_cells
-from pdebench.storage.table_cells import HEAD_LINES, WHITESPACE, Row, number, read_rows, split_lines
+from pdebench.storage.table_cells import (
+    WHITESPACE,
+    Row,
+    find_decimal,
+    head_of,
+    is_workbook,
+    number,
+    open_text,
+    read_rows,
+    split_lines,
+)
 from pdebench.storage.table_layout import Layout, filled_width, find_layout
 
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 10_000
-_BLOCK_LINES = 1000
+_BLOCK_CELLS = 40_000
 _SUMMARY = re.compile(
     r"(grand |sub)?totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|std|stdev|count", re.IGNORECASE
 )
 _MAY_BE_NO_DATA = re.compile(rf"[\s,;|]*(#|{_SUMMARY.pattern})", re.IGNORECASE)
+#: Turns 1.234,5 into 1,234.5
+_SWAP_MARKS = str.maketrans(",.", ".,")
 
 #: The line of each row (n,), and its numbers (n, columns)
 _Block = tuple[Integers, Floats]
@@ -64,6 +74,7 @@ class _Parser:
         self.decimal = decimal
         self.even_rows = even_rows
         self.summaries: list[int] = []
+        self.block_lines = 1 + _BLOCK_CELLS // layout.width
 
     def _is_data(self, row: Row) -> bool:
         first = next(filter(None, row.cells), None)
@@ -86,41 +97,42 @@ class _Parser:
                 values[k, : len(cells)] = list(map(self.number, cells[:width]))
         return np.array([row.line for row in data], dtype=int), values
 
-    def at_once(self, lines: list[str], separator: str) -> Floats | None:
-        """The numbers of lines that are all plain data, several times faster; otherwise None."""
+    def at_once(self, lines: list[str], separator: str, first_line: int) -> _Block | None:
+        """Lines that are all plain data or empty, several times faster; otherwise None."""
+        filled = [k for k, line in enumerate(lines) if not line.isspace()]
+        lines = [lines[k] for k in filled]
         if any(('"' in line and line.count('"') % 2) or _MAY_BE_NO_DATA.match(line) for line in lines):
             return None
+        if not lines or separator == self.decimal:
+            return None
         if self.decimal == ",":
-            if separator == "," or any("." in line for line in lines):
-                return None
-            lines = [line.replace(",", ".") for line in lines]
+            lines = [line.translate(_SWAP_MARKS) for line in lines]
         others = set(range(self.layout.width)).difference(self.layout.numeric)
         try:
-            with warnings.catch_warnings(action="ignore"):  # of a block with only empty lines
-                values = np.loadtxt(
-                    lines,
-                    delimiter=None if separator == WHITESPACE else separator,
-                    converters=dict.fromkeys(others, lambda cell: number(cell.strip())),
-                    comments=None,
-                    quotechar='"',
-                    ndmin=2,
-                )
+            values = np.loadtxt(
+                lines,
+                delimiter=None if separator == WHITESPACE else separator,
+                converters=dict.fromkeys(others, lambda cell: number(cell.strip())),
+                comments=None,
+                quotechar='"',
+                ndmin=2,
+            )
         except ValueError:
             return None
-        return values if values.shape == (len(lines), self.layout.width) else None
+        return (
+            (np.add(filled, first_line), values) if values.shape == (len(lines), self.layout.width) else None
+        )
 
     def text_blocks(self, path: Path) -> Iterator[_Block]:
-        with table_cells.open_text(path) as (file, separator):
+        with open_text(path) as (file, separator):
             done = 0
-            while lines := list(islice(file, _BLOCK_LINES if done else self.layout.first_data_line)):
-                if (
-                    done >= self.layout.first_data_line
-                    and (values := self.at_once(lines, separator)) is not None
-                ):
-                    yield np.arange(len(lines)) + done + 1, values
+            while lines := list(islice(file, self.block_lines if done else self.layout.first_data_line)):
+                if done and (block := self.at_once(lines, separator, done + 1)):
+                    yield block
                     done += len(lines)
                     continue
                 rows = []
+                # A quoted cell may run on past the block's last line.
                 for row in split_lines(chain(lines, file), separator, done + 1):
                     rows.append(row)
                     if row.line >= done + len(lines):
@@ -128,9 +140,8 @@ class _Parser:
                 yield self.cell_by_cell(rows)
                 done = rows[-1].line
 
-    def sheet_blocks(self, path: Path, sheet: str | None) -> Iterator[_Block]:
-        rows = read_rows(path, sheet)
-        while block := list(islice(rows, _BLOCK_LINES)):
+    def sheet_blocks(self, rows: Iterator[Row]) -> Iterator[_Block]:
+        while block := list(islice(rows, self.block_lines)):
             yield self.cell_by_cell(block)
 
 
@@ -142,16 +153,17 @@ def read_table(
     decimal: str | None = None,
 ) -> Table:
     """Read CSV, TSV, whitespace-separated text or xlsx. `wanted` are names expected in the header."""
-    head = list(islice(read_rows(path, sheet), HEAD_LINES))
+    rows = read_rows(path, sheet)
+    head = head_of(rows, lambda row: sum(map(len, row.cells)))
     if max((filled_width(row.cells) for row in head), default=0) > MAX_COLUMNS:
         raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns, which is the limit")
     layout = find_layout(head, path, header, {name.casefold() for name in wanted})
     data = [row for row in head if row.line >= layout.first_data_line]
-    workbook = table_cells.is_workbook(path)
-    decimal = decimal or table_cells.find_decimal(data[: 1 + 20_000 // layout.width], path)
+    workbook = is_workbook(path)
+    decimal = decimal or find_decimal(data[: 1 + 20_000 // layout.width], path)
     parser = _Parser(layout, decimal, even_rows=not workbook)
     blocks, cells = [], 0
-    for block in parser.sheet_blocks(path, sheet) if workbook else parser.text_blocks(path):
+    for block in parser.sheet_blocks(chain(head, rows)) if workbook else parser.text_blocks(path):
         blocks.append(block)
         if (cells := cells + block[1].size) > MAX_CELLS:
             raise InputError(f"{path} has more than {MAX_CELLS:,} cells, which is the limit")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pdebench.analysis.least_squares import solve_normal_equations
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
@@ -42,8 +43,9 @@ def named_gradients(columns: Columns, inputs: Sequence[int], output: int) -> lis
     if not columns.names:
         return []
     places = defaultdict(list)
+    taken = {*inputs, output}
     for column, name in enumerate(columns.names):
-        if column != output and column not in inputs:
+        if column not in taken:
             places[_bare(name)].append(column)
     f, names = _bare(columns.names[output]), [_bare(columns.names[column]) for column in inputs]
     for namings in _NAMINGS:
@@ -92,10 +94,11 @@ class _Evidence:
     """What the outputs alone say about the gradient: the fitted slope, and the steps between neighbours."""
 
     def __init__(self, z: Floats, f: Floats, inputs: Inputs) -> None:
-        centred = z - z.mean(axis=0)
-        self.slope = np.linalg.lstsq(centred.T @ centred, (f - f.mean()) @ centred)[0]
-        freedom = len(z) - z.shape[1] - 1
-        unexplained = np.var(f - centred @ self.slope) * len(z) / freedom if freedom > 4 else np.inf
+        self.slope, unexplained = np.zeros(z.shape[1]), np.inf
+        if (freedom := len(z) - z.shape[1] - 1) > 4:
+            centred = z - z.mean(axis=0)
+            self.slope, _ = solve_normal_equations(centred.T @ centred, (f - f.mean()) @ centred)
+            unexplained = np.var(f - centred @ self.slope) * len(z) / freedom
         self.has_slope, self.is_nearly_linear = unexplained < 0.4 * f.var(), unexplained < 0.15 * f.var()
         # By parts, the slope on [-1, 1] is the mean gradient under the weight 1 - z²; for normal z, under 1.
         self.weights = np.where(inputs.bounded, 1.001 - z**2, 1.0)
@@ -128,11 +131,11 @@ def _only_of_fitting_size(readings: dict[str, Floats], f: Floats) -> str | None:
 
 
 def normalised_gradients(
-    gradients: Floats, x: Floats, f: Floats, inputs: Inputs, units: str
+    gradients: Floats, x: Floats, z: Floats, f: Floats, inputs: Inputs, units: str
 ) -> tuple[Floats, str]:
-    """(n, m) gradients by normalised inputs, and a note on their units. `units` may be "auto"."""
+    """(n, m) gradients by the normalised form z of points x, and a note on `units`, which may be "auto"."""
     readings = {"raw": gradients * inputs.stretch(x), "normalised": gradients}
-    evidence = _Evidence(inputs.to_normalised(x), f, inputs)
+    evidence = _Evidence(z, f, inputs)
     misfits = {name: evidence.misfit(reading) for name, reading in readings.items()}
     best, worst = sorted(misfits, key=misfits.__getitem__)
     comparison = (

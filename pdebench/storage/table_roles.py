@@ -88,11 +88,11 @@ def _assign(columns: Columns, settings: TableSettings, bounds: Inputs | None) ->
     chosen_gradients = None if isinstance(settings.gradients, bool) else settings.gradients
     taken = [] if chosen_gradients is None else columns.many(chosen_gradients)
     output = None if settings.output is None else columns.one(settings.output)
-    bounded = [columns.one(name) for name in bounds.names] if bounds else []
+    bounded = {columns.one(name): k for k, name in enumerate(bounds.names if bounds else ())}
     if settings.inputs is not None:
         inputs = _chosen_inputs(columns, settings.inputs, output, taken, notes)
     elif bounds:
-        inputs = bounded
+        inputs = list(bounded)
     else:
         raise InputError(
             "say which columns are inputs, with --bounds FILE or --inputs NAMES, since run numbers and other "
@@ -100,16 +100,16 @@ def _assign(columns: Columns, settings: TableSettings, bounds: Inputs | None) ->
         )
     if bounds and (unbounded := [table.label(column) for column in inputs if column not in bounded]):
         raise InputError(f"the bounds give no range for {listed(unbounded)}")
-    if len(set(bounded)) < len(bounded):
+    if bounds and len(bounded) < len(bounds):
         raise InputError("the bounds list one column twice")
     if output is None:
-        output = _only_output(columns, [*inputs, *taken])
+        output = _only_output(columns, {*inputs, *taken})
     if output in inputs:
         raise InputError(f"{table.label(output)!r} is the output, so it cannot be an input as well")
     gradients = (
         [] if settings.gradients is False else gradient_columns(columns, chosen_gradients, inputs, output)
     )
-    return Roles(inputs, output, gradients, [bounded.index(column) for column in inputs if bounds], notes)
+    return Roles(inputs, output, gradients, [bounded[column] for column in inputs if bounds], notes)
 
 
 def _chosen_inputs(
@@ -133,8 +133,9 @@ def _chosen_inputs(
     if output is not None:
         leading = [column for column in inputs if column < output and column not in unfit]
         unfit.update(*named_gradients(columns, leading, output) if leading else [])
-    passed_over = [column for column in inputs if column in unfit and column not in outright]
-    inputs = [column for column in inputs if column not in passed_over]
+    unfit -= outright
+    passed_over = [column for column in inputs if column in unfit]
+    inputs = [column for column in inputs if column not in unfit]
     if not inputs:
         raise InputError(f"{selection!r} chooses no column that can be an input")
     if others := [label(column) for column in passed_over if column != output]:
@@ -142,7 +143,7 @@ def _chosen_inputs(
     return inputs
 
 
-def _only_output(columns: Columns, taken: list[int]) -> int:
+def _only_output(columns: Columns, taken: set[int]) -> int:
     left = [column for column in range(columns.table.width) if column not in taken]
     left = [column for column in left if columns.holds_numbers(column) and not columns.is_counter(column)]
     if len(left) != 1:

@@ -1,7 +1,7 @@
 """Choosing a table's rows, and refusing those with missing cells or in other units."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -44,70 +44,71 @@ class RowFilter:
     def values(self, columns: Sequence[int]) -> Floats:
         return self.table.values[np.ix_(self.rows, columns)]
 
-    def _reject(self, faulty: np.ndarray, fault: str, example: str, remedy: str, drop: bool) -> None:
+    def _reject(
+        self, faulty: np.ndarray, fault: str, example: Callable[[int], str], remedy: str, drop: bool
+    ) -> None:
+        """`example` describes a row, counted among those in use. It may have to read the file again."""
         rows = self.rows[faulty]
+        if not len(rows):
+            return
         subject = f"{len(rows):,} of {len(self.rows):,} rows"
         if drop and not faulty.all():
             self.notes.append(f"Dropped {subject} {fault}: row {listed(rows + 1)}.")
             self.rows = self.rows[~faulty]
             return
+        first = f"{self.table.path}, {self.table.where(rows[0])}: {example(int(faulty.argmax()))}."
         others = f" There are {subject} {fault}: rows {listed(rows + 1)}." if len(rows) > 1 else ""
         advice = "" if faulty.all() else f" {remedy}, or choose rows with --rows."
-        raise InputError(f"{self.table.path}, {self.table.where(rows[0])}: {example}.{others}{advice}")
+        raise InputError(first + others + advice)
 
     def require_complete(self, columns: Sequence[int], drop: bool) -> None:
         missing = ~np.isfinite(self.values(columns))
-        faulty = missing.any(axis=1)
-        if not faulty.any():
-            return
-        first = faulty.argmax()
-        cells, column = self.table.cells(self.rows[first]), columns[missing[first].argmax()]
-        length = max(filled_width(cells), min(len(cells), self.table.width))
-        if length != self.table.width and missing[first].all():
-            example = f"it has {length} cells, but the table has {self.table.width} columns"
-        elif column < len(cells) and cells[column]:
-            example = (
-                f"{self.table.label(column)!r} holds {cells[column][:40]!r}, which is not a finite number"
-            )
-        else:
-            example = f"{self.table.label(column)!r} is missing"
-        self._reject(faulty, "with missing cells", example, "Fill it in, pass --drop-missing", drop)
+
+        def example(row: int) -> str:
+            cells, column = self.table.cells(self.rows[row]), columns[missing[row].argmax()]
+            length = max(filled_width(cells), min(len(cells), self.table.width))
+            if length != self.table.width and missing[row].all():
+                return f"it has {length} cells, but the table has {self.table.width} columns"
+            if column < len(cells) and cells[column]:
+                return (
+                    f"{self.table.label(column)!r} holds {cells[column][:40]!r}, which is not a finite number"
+                )
+            return f"{self.table.label(column)!r} is missing"
+
+        self._reject(
+            missing.any(axis=1), "with missing cells", example, "Fill it in, pass --drop-missing", drop
+        )
 
     def require_inside(self, columns: Sequence[int], inputs: Inputs, drop: bool) -> None:
         x = self.values(columns)
         with np.errstate(invalid="ignore", divide="ignore"):
             reach = np.abs(inputs.to_normalised(x))
         outside = ~(reach <= np.where(inputs.bounded, 1 + ROUNDING, FARTHEST_NORMAL))
-        faulty = outside.any(axis=1)
-        if not faulty.any():
-            return
-        first = faulty.argmax()
-        k = outside[first].argmax()
-        allowed = (
-            f"the bounds [{inputs.lower[k]:.10g}, {inputs.upper[k]:.10g}]"
-            if inputs.bounded[k]
-            else "the reach of its distribution"
-        )
-        example = f"{inputs.names[k]!r} is {x[first, k]:.10g}, outside {allowed}"
+
+        def example(row: int) -> str:
+            k = outside[row].argmax()
+            bounds = f"the bounds [{inputs.lower[k]:.10g}, {inputs.upper[k]:.10g}]"
+            allowed = bounds if inputs.bounded[k] else "the reach of its distribution"
+            return f"{inputs.names[k]!r} is {x[row, k]:.10g}, outside {allowed}"
+
         remedy = "Correct the bounds or the units, pass --drop-outside"
-        self._reject(faulty, "outside the bounds", example, remedy, drop)
+        self._reject(outside.any(axis=1), "outside the bounds", example, remedy, drop)
 
     def require_together(self, columns: Sequence[int], drop: bool) -> None:
         """With no bounds to go by, rows in other units show as a few values far from all the rest."""
         x = self.values(columns)
         apart = np.column_stack([_far_from_the_rest(column) for column in x.T])
-        faulty = apart.any(axis=1)
-        if not faulty.any():
-            return
-        first = faulty.argmax()
-        k = apart[first].argmax()
-        rest = x[~apart[:, k], k]
-        example = (
-            f"{self.table.label(columns[k])!r} is {x[first, k]:g}, far outside the other rows' "
-            f"{rest.min():g} to {rest.max():g}, as if in other units"
-        )
+
+        def example(row: int) -> str:
+            k = apart[row].argmax()
+            rest = x[~apart[:, k], k]
+            return (
+                f"{self.table.label(columns[k])!r} is {x[row, k]:g}, far outside the other rows' "
+                f"{rest.min():g} to {rest.max():g}, as if in other units"
+            )
+
         remedy = "Give the true ranges with --bounds, pass --drop-outside"
-        self._reject(faulty, "far from the rest", example, remedy, drop)
+        self._reject(apart.any(axis=1), "far from the rest", example, remedy, drop)
 
 
 def _far_from_the_rest(values: Floats) -> np.ndarray:

@@ -74,7 +74,7 @@ def load_table(
             "No bounds were given, so the data's own ranges are used, and inputs are taken as uniform."
         )
     if roles.gradients:
-        slopes, note = normalised_gradients(slopes, x, f, density, settings.gradient_units)
+        slopes, note = normalised_gradients(slopes, x, z, f, density, settings.gradient_units)
         notes += [f"Gradient columns: {listed(map(table.label, roles.gradients), 6)}.", note]
     config = {
         "model": {"kind": "table", "file": os.fspath(path), "output": table.label(roles.output)},
@@ -83,6 +83,12 @@ def load_table(
         "seed": 0,
     }
     return summarise(Samples(z, f, slopes, np.ones(len(f))), density, config)
+
+
+def output_name(run: Run) -> str:
+    """A table's output column; otherwise f."""
+    model = run.config.get("model", {})
+    return str(model.get("output", "f")) if model.get("kind") == "table" else "f"
 
 
 def _refuse_weighted(table: Table, roles: Roles) -> None:

@@ -138,3 +138,16 @@ def test_the_tutorial_runs_and_prints_what_it_shows(cli):
     # log f is a sum of powers, so its slope at the centre is each power times the relative half-range.
     slope = np.array([0.2, 3 * 0.05, -np.log(80 / 60) / 2, -0.02, -3 * 0.1])
     assert runpy.run_path("script.py")["check"].angle_to(slope) < 3
+
+
+def test_each_output_of_a_table_keeps_its_own_report(cli):
+    x = np.random.default_rng(0).uniform(size=(12, 2))
+    np.savetxt("wing.txt", np.c_[x, x @ [[1, 2], [3, -1]]], header="a b lift drag")
+    for output in ("lift", "drag"):
+        cli("check", "wing.txt", "--inputs", "a,b", "--output", output)
+    assert "Linear check of lift" in Path("runs/check-wing-lift/report.html").read_text()
+
+
+def test_a_model_s_file_is_not_read_as_a_table(cli):
+    Path("beam.py").write_text("def f(x):\n    return 2 * x\n")
+    assert "--model FILE.py:NAME" in cli("check", "beam.py", status=2)

@@ -27,9 +27,9 @@ def text(rows, separator=","):
     return "".join(separator.join(row) + "\n" for row in rows)
 
 
-@pytest.fixture(params=[1000, 7], ids=["one block", "many blocks"])
+@pytest.fixture(params=[40_000, 55], ids=["one block", "many blocks"])
 def load(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(table_file, "_BLOCK_LINES", request.param)
+    monkeypatch.setattr(table_file, "_BLOCK_CELLS", request.param)
 
     def load(content, **options):
         path = tmp_path / "runs.csv"
@@ -222,3 +222,28 @@ def test_the_size_limit_is_stated(load, monkeypatch):
 def test_any_double_survives_either_decimal_mark(value):
     assert number(repr(value)) == value
     assert number(repr(value).replace(".", ","), ",") == value
+
+
+def test_lines_of_any_length_are_read(tmp_path):
+    numbers = np.random.default_rng(0).uniform(1, 2, (4, 6000))
+    np.savetxt(path := tmp_path / "wide.csv", numbers, delimiter=",")
+    np.testing.assert_array_equal(table_file.read_table(path).values, numbers)
+
+
+def test_among_decimal_commas_a_full_stop_is_no_decimal_point(load):
+    table = [[cell.replace(".", ",") for cell in row] + ["run.log"] for row in CLEAN]
+    assert_is_the_clean_table(load(text(table, ";")))
+    table[30][4] = "1.250"
+    assert load(text(table, ";"), gradients=False).f[29] == 1250
+    table[30][4] = "1.25"
+    with pytest.raises(InputError, match=r"row 30 \(line 61\)"):
+        load(text(table, ";").replace("\n", "\n\n"))
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_workbook_s_true_numbers_are_not_reread_with_its_text_s_decimal_comma(tmp_path, decimal):
+    book = openpyxl.Workbook()
+    for row in [["a", "f"], ["0,5", 1.125], ["1,5", 2.375], ["2,5", "3,5"]]:
+        book.active.append(row)
+    book.save(path := tmp_path / "runs.xlsx")
+    assert load_table(path, "f", inputs="a", decimal=decimal).f.tolist() == [1.125, 2.375, 3.5]
