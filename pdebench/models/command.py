@@ -48,16 +48,25 @@ def _numbers(line: str) -> list[float]:
         return []
 
 
-def read_answer(text: str, inputs: int) -> Answer:
-    """The last line holds f, or f and then the gradient."""
+def _is_wrapped(lines: list[str], x: Floats) -> bool:
+    """NumPy and Fortran break long lines, and the last derivative alone on one would pass for f."""
+    if lines[-1].count("]") > lines[-1].count("["):
+        return True
+    earlier = [_numbers(line) for line in lines[:-1]] if len(lines) <= len(x) + 1 else []
+    if not all(earlier) or sum(map(len, earlier)) != len(x):
+        return False
+    return not np.allclose(np.concatenate(earlier), x, rtol=0.01, atol=0.01)  # unless they echo the inputs
+
+
+def read_answer(text: str, x: Floats) -> Answer:
+    """The last line holds f, or f and then the gradient, at the point x."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     numbers = _numbers(lines[-1]) if lines else []
-    expected = f"a last line with f, or with f and its {inputs} derivatives"
-    if len(numbers) not in (1, inputs + 1):
+    expected = f"a last line with f, or with f and its {len(x)} derivatives"
+    if len(numbers) not in (1, len(x) + 1):
         raise Failure(f"the command should give {expected}, but gave {lines[-1][:200] if lines else ''!r}")
-    # Taking the last line of such output would mistake a derivative for f.
-    if len(lines) == inputs + 1 and all(len(_numbers(line)) == 1 for line in lines):
-        raise Failure(f"the command gave {len(lines)} lines of one number each; it should give {expected}")
+    if len(numbers) == 1 and _is_wrapped(lines, x):
+        raise Failure(f"the command spread its answer over {len(lines)} lines; it should give {expected}")
     return numbers[0], np.array(numbers[1:]) if len(numbers) > 1 else None
 
 
@@ -152,7 +161,7 @@ class Command(Pointwise):
             source = result if "output" in self._used and "output" not in self.inputs.names else stdout
             if not source.is_file():
                 raise Failure("the command did not write its {output} file")
-            return read_answer(tail(source), len(x))
+            return read_answer(tail(source), x)
 
     def _working_folder(self, scratch: Path) -> Path:
         if not self.settings.scratch:

@@ -58,6 +58,15 @@ def _real(value: Any, what: str) -> Floats:
     raise Failure(f"{what} should be real, not {value!r:.200}")
 
 
+def _scalar(f: Any) -> float:
+    if isinstance(f, float):  # spares a cheap function most of the cost of a call
+        return f
+    value = _real(f, "the value")
+    if value.size != 1:
+        raise Failure(f"the function should return f or (f, gradient), not shape {value.shape}")
+    return value.item()
+
+
 class Function(Pointwise):
     """`function` takes physical inputs, as one array or by name, and returns f or (f, gradient).
 
@@ -94,12 +103,9 @@ class Function(Pointwise):
             result = self._value(x.copy())
             f, gradient = result if isinstance(result, tuple | list) and len(result) == 2 else (result, None)
             if with_gradient and self._gradient:
-                gradient = self._gradient(x)
+                gradient = self._gradient(x.copy())
             if isinstance(gradient, Mapping):
                 gradient = [gradient[name] for name in self.inputs.names]
         except (Exception, SystemExit) as error:
             raise Failure(describe(error)) from error
-        value = _real(f, "the value")
-        if value.size != 1:
-            raise Failure(f"the function should return f or (f, gradient), not shape {value.shape}")
-        return value.item(), None if gradient is None else _real(gradient, "the gradient").ravel()
+        return _scalar(f), None if gradient is None else _real(gradient, "the gradient").ravel()

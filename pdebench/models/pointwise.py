@@ -1,5 +1,6 @@
 """What users' functions and commands share: physical units, the chain rule and finite differences."""
 
+import math
 from abc import abstractmethod
 from decimal import Decimal
 from typing import Annotated, Any
@@ -41,7 +42,7 @@ class Pointwise(Model):
 
     @abstractmethod
     def answer(self, x: Floats, with_gradient: bool) -> Answer:
-        """Evaluate at one physical point (m,), or raise Failure."""
+        """Evaluate at one physical point (m,), which must be left as it is, or raise Failure."""
 
     def identity(self) -> dict[str, Any]:
         return {"differences": self.step} if self.differences else {}
@@ -59,11 +60,12 @@ class Pointwise(Model):
     def _each(self, x: ArrayLike, with_gradients: bool) -> tuple[Floats, Floats]:
         points = finite_matrix(x, "x", len(self.inputs))
         f, gradients = np.empty(len(points)), np.empty(points.shape if with_gradients else (len(points), 0))
-        for row, z in enumerate(points):
+        physical = self.inputs.to_physical(points)
+        for row, (z, point) in enumerate(zip(points, physical, strict=True)):
             try:
-                f[row], gradient = self._checked(row, z, with_gradients and not self.differences)
+                f[row], gradient = self._checked(row, point, with_gradients and not self.differences)
                 if with_gradients and self.differences:
-                    gradient = self._differences(row, z, f[row])
+                    gradient = self._differences(row, z, point, f[row])
             except SampleError as error:
                 error.finished = f[:row], gradients[:row]
                 raise
@@ -76,55 +78,55 @@ class Pointwise(Model):
                 )
         return f, gradients
 
-    def _checked(self, row: int, z: Floats, with_gradient: bool) -> Answer:
-        """The answer at a normalised point, with its gradient normalised too."""
-        x = self.inputs.to_physical(z)
+    def _checked(self, row: int, x: Floats, with_gradient: bool) -> Answer:
+        """The answer at a physical point, with its gradient by the normalised inputs."""
         try:
-            f, gradient = self.answer(x.copy(), with_gradient)
-            if not np.isfinite(f):
+            f, gradient = self.answer(x, with_gradient)
+            if not math.isfinite(f):
                 raise Failure(f"the model gave {f}")
             if gradient is None or not with_gradient:
                 return f, None
             if gradient.shape != x.shape:
                 raise Failure(f"the gradient has shape {gradient.shape}, but there are {len(x)} inputs")
-            if (bad := np.flatnonzero(~np.isfinite(gradient))).size:
-                raise Failure(f"the derivative by {self.inputs.names[bad[0]]} is {gradient[bad[0]]}")
+            if not (finite := np.isfinite(gradient)).all():
+                bad = finite.argmin()
+                raise Failure(f"the derivative by {self.inputs.names[bad]} is {gradient[bad]}")
         except Failure as failure:
-            raise self._error(row, z, str(failure)) from failure.__cause__
+            raise self._error(row, x, str(failure)) from failure.__cause__
         return f, gradient * self.inputs.stretch(x)
 
-    def _error(self, row: int, z: Floats, cause: str) -> SampleError:
-        x = self.inputs.to_physical(z).tolist()
-        point = ", ".join(f"{name}={value!r}" for name, value in zip(self.inputs.names, x, strict=True))
+    def _error(self, row: int, x: Floats, cause: str) -> SampleError:
+        point = ", ".join(
+            f"{name}={value!r}" for name, value in zip(self.inputs.names, x.tolist(), strict=True)
+        )
         return SampleError(row, f"{cause}\nIts inputs were {point}")
 
-    def _differences(self, row: int, z: Floats, f: float) -> Floats:
+    def _differences(self, row: int, z: Floats, x: Floats, f: float) -> Floats:
         """Second-order differences: central, or one-sided and inward within a step of a bound."""
-        gradient, seen = np.empty(len(z)), [f]
-
-        def moved(k: int, step: float) -> float:
-            point = z.copy()
-            point[k] += step
-            seen.append(self._checked(row, point, False)[0])
-            return seen[-1]
-
-        for k, at_bound in enumerate(self.inputs.bounded & (np.abs(z) + self.step > 1)):
-            if at_bound:
-                inward = -np.sign(z[k]) * self.step
-                gradient[k] = (4 * (moved(k, inward) - f) - (moved(k, 2 * inward) - f)) / (2 * inward)
-            else:
-                gradient[k] = (moved(k, self.step) - moved(k, -self.step)) / (2 * self.step)
+        at_bound = self.inputs.bounded & (np.abs(z) + self.step > 1)
+        step = np.where(at_bound, -np.sign(z), 1.0) * self.step
+        moved = self.inputs.to_physical(z + np.array([step, np.where(at_bound, 2 * step, -step)]))
+        values, point = np.empty_like(moved), x.copy()
+        for k in range(len(x)):
+            for side in range(2):
+                point[k] = moved[side, k]
+                values[side, k] = self._checked(row, point, False)[0]
+            point[k] = x[k]
+        seen = np.append(values, f)
         # At a round point an exact answer can be round too.
-        if (z != z.round(6)).any() and 0 < np.ptp(seen) < 50 * _last_digit(seen):
+        if (z != z.round(6)).any() and _too_few_digits(seen):
             raise self._error(
                 row,
-                z,
+                x,
                 f"the output ({float(f)!r}) has too few digits for finite differences with step "
                 f"{self.step:g}; give more digits, or a larger --step",
             )
-        return gradient
+        first, second = values
+        return np.where(at_bound, 4 * (first - f) - (second - f), first - second) / (2 * step)
 
 
-def _last_digit(values: list[float]) -> float:
-    """The place value of the last decimal digit that any of the values uses."""
-    return 10.0 ** min(int(Decimal(repr(float(value))).normalize().as_tuple().exponent) for value in values)
+def _too_few_digits(values: Floats) -> bool:
+    """Whether the values differ, but by under 50 units of the last decimal digit that any of them uses."""
+    spread = np.ptp(values)
+    places = (int(Decimal(repr(value)).normalize().as_tuple().exponent) for value in values.tolist())
+    return bool(spread > 0) and all(spread < 50 * 10.0**place for place in places)

@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from pdebench.core.errors import InputError, SampleError
-from pdebench.models.command import Command
+from pdebench.models.command import Command, read_answer
+from pdebench.models.pointwise import Failure
 
 INPUTS = {"a": (0, 4), "b": (-3e-7, 1e-7)}
 POINT = [[0.5, 0]]  # a = 3, b = -1e-7
@@ -119,3 +120,13 @@ def test_an_edit_changes_the_fingerprint_but_not_the_identity(script):
 def test_bad_commands_are_refused_before_any_run(command, message):
     with pytest.raises(InputError, match=message):
         Command(command, INPUTS)
+
+
+@pytest.mark.parametrize("text", ["1.5 0.1 0.2\n0.3\n", "solved\n1.5 [0.1 0.2\n 0.3]\n"])
+def test_the_end_of_a_wrapped_gradient_is_not_taken_for_f(text):
+    with pytest.raises(Failure, match=r"over \d lines"):
+        read_answer(text, np.array([4.0, 5.0, 6.0]))
+
+
+def test_an_echo_of_the_inputs_may_come_before_f():
+    assert read_answer("[4. 5. 6.]\n0.3\n", np.array([4.0, 5.0, 6.0])) == (0.3, None)
