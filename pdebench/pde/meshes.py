@@ -12,6 +12,9 @@ from mpi4py import MPI
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
+from pdebench.pde.mesh_files import read_mesh
+from pdebench.pde.mesh_files.pieces import check_pieces
+from pdebench.pde.mesh_files.tidy import row_labels
 
 _SIDES = {"left": (0, 0), "right": (0, 1), "bottom": (1, 0), "top": (1, 1), "back": (2, 0), "front": (2, 1)}
 _PICTURE_DIVISIONS = 64
@@ -38,7 +41,7 @@ class Domain(ABC):
 
     @abstractmethod
     def facets(self, mesh: Any, name: str) -> Integers:
-        """Collective: this rank's facets of a boundary."""
+        """This rank's facets of a boundary."""
 
     @abstractmethod
     def cells(self, mesh: Any, name: str) -> Integers:
@@ -49,7 +52,7 @@ class Domain(ABC):
         """Points and cells on which to draw a 2D domain."""
 
     def check_anchored(self, dirichlet: Iterable[str]) -> None:  # noqa: B027 - a box is one piece
-        """Refuse a mesh with a piece on which u is not fixed anywhere."""
+        """Refuse pieces on which u is not fixed anywhere, or that touch without being joined."""
 
 
 class Box(Domain):
@@ -95,8 +98,6 @@ class FileMesh(Domain):
     default_output = "output"
 
     def __init__(self, path: str) -> None:
-        from pdebench.pde.mesh_files import read_mesh
-
         self._data = read_mesh(path)
         self.dimension, self.cell_count = self._data.points.shape[1], len(self._data.cells)
         self.digest = self._data.digest
@@ -113,13 +114,14 @@ class FileMesh(Domain):
         )
 
     def facets(self, mesh: Any, name: str) -> Integers:
-        vertices = self._data.boundary(name)[: None if mesh.comm.rank == 0 else 0].astype(np.int64)
-        dimension = self.dimension - 1
-        local, marks = dolfinx.io.distribute_entity_data(
-            mesh, dimension, vertices, np.ones(len(vertices), np.int32)
-        )
-        entities = dolfinx.graph.adjacencylist(local)
-        return dolfinx.mesh.meshtags_from_entities(mesh, dimension, entities, marks).indices
+        # Only the cells along the boundary are searched; distribute_entity_data sorts the whole mesh.
+        wanted, d = self._data.boundary(name), self.dimension
+        in_file = mesh.geometry.input_global_indices
+        near = np.flatnonzero(np.isin(in_file, wanted)[mesh.geometry.dofmaps[0]].sum(axis=1) >= d)
+        sides = dolfinx.mesh.compute_incident_entities(mesh.topology, near.astype(np.int32), d, d - 1)
+        corners = np.sort(in_file[dolfinx.mesh.entities_to_geometry(mesh, d - 1, sides)], axis=1)
+        labels = row_labels(np.concatenate([corners, wanted]))[0]
+        return sides[np.isin(labels[: len(sides)], labels[len(sides) :])]
 
     def cells(self, mesh: Any, name: str) -> Integers:
         return np.flatnonzero(np.isin(mesh.topology.original_cell_index, self._data.region(name)))
@@ -128,18 +130,8 @@ class FileMesh(Domain):
         return self._data.points, self._data.cells
 
     def check_anchored(self, dirichlet: Iterable[str]) -> None:
-        from scipy import sparse
-
-        points, cells = self._data.points, self._data.cells
-        edges = (np.repeat(cells[:, 0], self.dimension), cells[:, 1:].ravel())
-        graph = sparse.coo_array((np.ones(len(edges[0])), edges), (len(points), len(points)))
-        piece = sparse.csgraph.connected_components(graph, directed=False)[1]
         anchors = np.concatenate([self._data.boundary(name).ravel() for name in dirichlet])
-        if len(loose := np.flatnonzero(~np.isin(piece, piece[anchors]))):
-            place = ", ".join(f"{s:g}" for s in points[loose[0]])
-            raise InputError(
-                f"the piece of the mesh at ({place}) touches no Dirichlet boundary, so u is not determined"
-            )
+        check_pieces(self._data.points, self._data.cells, anchors)
 
 
 def open_domain(mesh: int | str) -> Domain:

@@ -76,4 +76,6 @@ def _members(groups: list[Group], key: str, kind: str) -> Integers:
                 f"{group.strays} elements of {kind} group {group} are not the side of any cell; "
                 "embed them in the mesh, and put every meshed surface or volume in a physical group"
             )
+    if len(found) == 1:
+        return found[0].members
     return np.unique(np.concatenate([group.members for group in found]), axis=0)

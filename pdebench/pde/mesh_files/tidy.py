@@ -40,7 +40,7 @@ def tidy(raw: RawMesh) -> MeshData:
     labels, first = row_labels(np.sort(listed, axis=1))
     kept = np.sort(first)
     cell_of_listed = np.searchsorted(kept, first[labels])
-    used = np.unique(listed)
+    used = np.flatnonzero(np.bincount(listed.ravel()))
     renumbered = np.full(len(raw.points), -1, dtype=np.int64)
     renumbered[used] = np.arange(len(used))
     points, cells = _coordinates(raw.points[used], dimension), renumbered[listed[kept]]
@@ -54,10 +54,16 @@ def tidy(raw: RawMesh) -> MeshData:
         for name, number, rows in _grouped(raw, dimension - 1, facet_groups)
     ]
     regions = [
-        Group(name, number, np.unique(cell_of_listed[rows]))
+        Group(name, number, _distinct(cell_of_listed[rows]))
         for name, number, rows in _grouped(raw, dimension, cell_groups)
     ]
     return MeshData(points, cells, boundaries, regions, _digest(points, cells, boundaries + regions))
+
+
+def _distinct(values: Integers) -> Integers:
+    """np.unique hashes, which is tens of times slower when most values differ."""
+    rising = np.sort(values)
+    return rising[np.diff(rising, prepend=-1) > 0]
 
 
 def _elements(raw: RawMesh, dimension: int) -> tuple[Integers, Integers]:
@@ -99,7 +105,7 @@ def _check_volumes(points: Floats, cells: Integers) -> None:
     if flat.size:
         raise InputError(
             f"it has degenerate cells, of zero {'area' if dimension == 2 else 'volume'}: {flat.size} of "
-            f"{len(cells)}, the first at {_place(points[cells[flat[0]]])}"
+            f"{len(cells)}, the first at {place(points[cells[flat[0]]])}"
         )
 
 
@@ -112,11 +118,12 @@ def _are_sides(facets: Integers, points: Floats, cells: Integers) -> np.ndarray:
     cells_per_side = np.bincount(labels[: len(sides)], minlength=len(first))
     if cells_per_side.max() > 2:
         crowded = sides[first[cells_per_side.argmax()]]
-        raise InputError(f"its cells overlap: more than two share the side at {_place(points[crowded])}")
+        raise InputError(f"its cells overlap: more than two share the side at {place(points[crowded])}")
     return cells_per_side[labels[len(sides) :]] > 0
 
 
-def _place(corners: Floats) -> str:
+def place(corners: Floats) -> str:
+    """The middle of (k, d) points, for a message."""
     return f"({', '.join(f'{value:.9g}' for value in corners.mean(axis=0))})"
 
 
