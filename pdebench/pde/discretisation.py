@@ -1,6 +1,7 @@
 """Reduce the finite-element problem to the arrays that the solvers need. No DOLFINx object outlives this."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import basix.ufl
@@ -14,6 +15,7 @@ from pdebench.core.resources import require_memory
 from pdebench.pde import forms
 from pdebench.pde.meshes import Domain
 from pdebench.pde.settings import DiffusionSettings, Output
+from pdebench.pde.whole_mesh import WholeMesh
 from pdebench.solvers.interface import Partition, System
 
 #: Peak bytes a cell while building, with multigrid's share, by dimension and degree
@@ -27,9 +29,20 @@ class Discretisation:
     system: System
     partition: Partition
     points: Floats  # (points, d) where a is taken, sorted with the first axis fastest
+    point_order: Integers  # (points,) the place that each had before sorting, cell by cell
     cell_nodes: Integers  # (cells, d + 1) the nodes at each cell's vertices
     node_points: Floats  # (nodes, d), set at vertices only
     u_offset: float  # the System solves for u less this
+
+    @cached_property
+    def cell_extent(self) -> Floats:
+        """(d,) the mean extent of a cell along each axis."""
+        return np.ptp(self.node_points[self.cell_nodes.T], axis=0).mean(axis=0)
+
+    @cached_property
+    def whole(self) -> WholeMesh:
+        """Collective."""
+        return WholeMesh(self.partition, self.cell_nodes, self.node_points)
 
 
 def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discretisation:
@@ -62,7 +75,11 @@ def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discre
     else:
         functional = problem.functional(output)
         if not comm.allreduce((np.abs(functional[~fixed]) > 1e-12).any()):
-            raise InputError(f"output {settings.output} lies on a Dirichlet boundary, so f would be constant")
+            name = domain.default_output if output == Output("boundary") else settings.output
+            raise InputError(
+                f"output {name} lies on a Dirichlet boundary, so f would be constant; "
+                "choose another, such as domain or flux:NAME"
+            )
     if not comm.allreduce(not fixed.all()):
         raise InputError("every node of the mesh is on a Dirichlet boundary; use a finer mesh")
 
@@ -73,7 +90,8 @@ def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discre
     node_points = np.zeros((problem.nodes, domain.dimension))
     node_points[cell_nodes] = problem.corners
     system = System(*problem.links(order), load, functional, fixed, boundary)
-    return Discretisation(system, problem.partition(comm), points[order], cell_nodes, node_points, offset)
+    partition = problem.partition(comm)
+    return Discretisation(system, partition, points[order], order, cell_nodes, node_points, offset)
 
 
 def snap(points: Floats) -> Floats:
@@ -115,26 +133,32 @@ class _Problem:
         )
 
     def links(self, order: Integers) -> tuple[Integers, Integers, Floats]:
-        """On the discontinuous space the matrix is the cells' own blocks; a picks one point of each."""
+        """The first three fields of the System, with the points in `order`."""
+        i, j = np.triu_indices(self.cell_dofs.shape[1], 1)
+        weights = self._pair_weights(i, j)[order]
+        # Right angles give zeros, but for rounding.
+        kept = np.abs(weights) > 1e-14 * (np.abs(weights) @ np.ones(len(i)))[:, None]
+        weights, dofs = weights[kept], self.cell_dofs[order // len(self.reference_points)]
+        nodes = np.column_stack([dofs.take(end, axis=1)[kept] for end in (i, j)])
+        return np.append(0, kept.sum(axis=1).cumsum()), nodes, weights
+
+    def _pair_weights(self, i: Integers, j: Integers) -> Floats:
+        """(points, pairs) each point's share of -K_ij, for nodes i and j of its cell.
+
+        On the discontinuous space the matrix is the cells' own blocks; a picks one point of each.
+        """
         broken = dolfinx.fem.functionspace(self.mesh, ("Discontinuous Lagrange", self.degree))
         form = forms.compile_form(forms.stiffness(broken, self.a, self.dx))
-        (cells, size), per_cell = self.cell_dofs.shape, len(self.reference_points)
-        i, j = np.triu_indices(size, 1)
-        dofs = broken.dofmap.list
+        dofs, per_cell = broken.dofmap.list, len(self.reference_points)
         matrix = dolfinx.fem.create_matrix(form)
         entries = matrix.indptr[dofs][:, i] + np.argsort(np.argsort(dofs))[:, j]
-        weights = np.empty((cells, per_cell, len(i)))
+        weights = np.empty((len(dofs), per_cell, len(i)))
         for chosen in range(per_cell):
             self.a.x.array[self.a_dofs] = np.arange(per_cell) == chosen
             matrix.data[:] = 0.0
             dolfinx.fem.assemble_matrix(matrix, form)
             weights[:, chosen] = -matrix.data[entries]
-        weights = weights.reshape(-1, len(i))[order]
-        # Right angles give zeros, but for rounding.
-        point, pair = np.nonzero(np.abs(weights) > 1e-14 * (np.abs(weights) @ np.ones(len(i)))[:, None])
-        cell = order[point] // per_cell
-        nodes = np.column_stack([self.cell_dofs[cell, i[pair]], self.cell_dofs[cell, j[pair]]])
-        return np.searchsorted(point, np.arange(len(order) + 1)), nodes, weights[point, pair]
+        return weights.reshape(-1, len(i))
 
     def integral(self, cell_weights: Floats) -> Floats:
         self.a.x.array[self.a_dofs] = cell_weights[:, None]

@@ -96,27 +96,24 @@ def test_training_data(solver, monkeypatch):
     np.testing.assert_allclose([data["u"][:, right].sum(axis=1) / 6, data["f"]], [run.f] * 2)
 
 
-@pytest.mark.parametrize(("ranks", "each"), [(3, 1), (2, 2)])
-def test_training_data_is_the_same_under_mpi(ranks, each):
-    flags = ("solve", *SMALL, "--kernel", "matern", "--samples", "13")
-    parallel = [
-        "mpiexec",
-        "-n",
-        str(ranks),
-        "pdebench",
-        *flags,
-        "--ranks-per-sample",
-        str(each),
-        "--out",
-        "many.h5",
-    ]
-    subprocess.run(parallel, check=True, timeout=300, capture_output=True)
+@pytest.mark.parametrize(("ranks", "each", "mesh"), [(3, 1, 6), (2, 2, ROOT / "meshes/l-shape.msh")])
+def test_training_data_is_the_same_under_mpi(ranks, each, mesh):
+    flags = ("solve", "--mesh", mesh, "--terms", 3, "--kernel", "matern", "--samples", 13)
+    parallel = ("mpiexec", "-n", ranks, "pdebench", *flags, "--ranks-per-sample", each, "--out", "many.h5")
+    subprocess.run(list(map(str, parallel)), check=True, timeout=300, capture_output=True)
     command(*flags, "--out", "one.h5")
     with h5py.File("one.h5") as one, h5py.File("many.h5") as many:
         np.testing.assert_array_equal(one["x"], many["x"])
         np.testing.assert_allclose(one["gradients"], many["gradients"], rtol=1e-9)
-        for name in ("u", "log_a"):  # a shared mesh is numbered differently
-            np.testing.assert_allclose(np.sort(one[name]), np.sort(many[name]), atol=1e-11)
+        for expected, values in zip(by_place(one), by_place(many), strict=True):
+            np.testing.assert_allclose(values, expected, atol=1e-11)
+
+
+def by_place(file):
+    """u and log a in the order of their places, as a shared mesh is numbered differently."""
+    points = file["points"][()]
+    places = {"u": points, "log_a": points[file["cells"][()]].mean(axis=1)}
+    return [file[name][()][:, np.argsort(place @ [1, np.pi])] for name, place in places.items()]
 
 
 def test_the_config_of_a_run_serves_both_commands():
@@ -127,6 +124,8 @@ def test_the_config_of_a_run_serves_both_commands():
 
 def test_verify():
     assert command("verify", *SMALL)["slope"] == pytest.approx(2, abs=0.01)
+    conserved = pb.Diffusion(mesh=6, terms=3, output="flux:left,top,bottom")
+    assert "correct: it vanishes" in pb.taylor_test(conserved).text
     Path("mine.py").write_text(
         "def right(x):\n    return x @ x, 2 * x\n\ndef wrong(x):\n    return x @ x, 2 * x * [1, -1, 1]\n"
     )

@@ -32,6 +32,35 @@ def test_another_field_on_the_same_mesh_equals_a_new_model():
 
 
 @pytest.mark.parametrize(
+    "settings",
+    [{"mesh": 13, "length": (0.1, 1)}, {"mesh": "cube:13"}, {"mesh": 5, "degree": 2}, {"kernel": "matern"}],
+)
+def test_log_a_is_the_sum_of_the_modes_at_the_centroids(settings):
+    model = pb.Diffusion(**{"mesh": 7, "terms": 30, "mean": -1} | settings)
+    x = np.random.default_rng(0).standard_normal((3, 30))
+    fields = model.many_fields(x)
+    modes = model.field.modes(fields.points[fields.cells].mean(axis=1))
+    np.testing.assert_allclose(fields.log_a, x @ modes.T - 1, atol=1e-12)
+
+
+def test_a_run_does_not_resume_with_its_boundaries_in_another_order(tmp_path):
+    first, second = (
+        pb.Diffusion(mesh=4, terms=2, degree=2, dirichlet=order, output="domain")
+        for order in ("left=1,bottom=0", "bottom=0,left=1")
+    )
+    corner = [model.fields([0, 0]) for model in (first, second)]
+    assert [fields.u[~fields.points.any(axis=1)].item() for fields in corner] == [0, 1]
+    run = pb.sample(first, 8, method="mc", out=tmp_path / "run.h5")
+    with pytest.raises(pb.InputError, match="dirichlet"):
+        pb.sample(second, 16, method="mc", out=run.path)
+    stored = pb.load(run.path).config["model"]["dirichlet"]
+    assert list(pb.Diffusion(mesh=4, dirichlet=stored).settings.dirichlet.items()) == [
+        ("left", 1),
+        ("bottom", 0),
+    ]
+
+
+@pytest.mark.parametrize(
     ("settings", "cause"),
     [
         ({"length": -1}, "length should be greater than 0"),
@@ -47,6 +76,11 @@ def test_another_field_on_the_same_mesh_equals_a_new_model():
         ({"mesh": 4, "output": "left"}, "f would be constant"),
         ({"mesh": 4, "output": "flux:right"}, "needs a Dirichlet boundary"),
         ({"mesh": 4, "output": "point:2,2"}, "outside the mesh"),
+        ({"mesh": "32x32"}, "mesh should be N or cube:N"),
+        ({"dirichlet": "left=1,left=2"}, "each boundary once"),
+        ({"dirichlet": "left=1 right=0"}, "with commas between"),
+        ({"output": "point:0.5 0.5"}, "with commas between"),
+        ({"mesh": 4, "dirichlet": "left=1,right=0"}, "output right lies on a Dirichlet boundary"),
         ({"ranks_per_sample": 2}, "multiple"),
     ],
 )

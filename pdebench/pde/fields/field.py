@@ -8,12 +8,14 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.kernels import DEFAULT_NU, FORMULAS
-from pdebench.core.samples import spans
+from pdebench.core.samples import rows_per_chunk, spans
 from pdebench.pde.settings import FieldSettings
 
 MAX_TERMS = 10_000
 #: Entries in each temporary array while modes are evaluated: few enough to stay in cache.
 CHUNK_ENTRIES = 2**16
+#: Modes with fewer nodes a wavelength may hold this share of the kept variance. See docs/fields.md.
+NODES_PER_WAVE, UNRESOLVED_SHARE = 4, 0.015
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,15 @@ class RandomField(ABC):
     def __init__(
         self, settings: FieldSettings, box: Box, shares: Floats, waves: Floats, notes: tuple[str, ...] = ()
     ) -> None:
-        """`shares` (terms,) of the total variance; `waves` (d,), the top frequencies on the unit box."""
+        """`shares` (terms,) of the total variance; `waves` (k, d), the k non-zero modes' frequencies."""
         self.box = box
         self.terms = len(shares)
         self.mean = settings.mean
         self.eigenvalues: Floats = settings.variance * box.sides.prod() * shares
         self.variance_kept = min(float(shares.sum()), 1.0)
+        self._mode_wavelengths = 2 * np.pi * box.sides / waves
         #: (d,) the shortest wavelength along each axis among the modes
-        self.wavelengths: Floats = 2 * np.pi * box.sides / waves
+        self.wavelengths: Floats = self._mode_wavelengths.min(axis=0)
         self.notes = notes
         self.formula = FORMULAS[settings.kernel]
         if settings.kernel == "matern":
@@ -56,6 +59,11 @@ class RandomField(ABC):
             values[start:stop] = self._unit_modes(unit)
         return values
 
+    def deviations(self, points: Floats, x: Floats) -> Floats:
+        """log a less its mean, shaped (..., n), at (n, d) points and for (..., terms) inputs."""
+        chunks = spans(len(points), rows_per_chunk(self.terms))
+        return np.hstack([x @ self.modes(points[start:stop]).T for start, stop in chunks])
+
     def factors(self, first: Floats, rest: Floats) -> tuple[Floats, Floats, Integers] | None:
         """The modes in product form, or None if they have none.
 
@@ -63,6 +71,17 @@ class RandomField(ABC):
         (terms,). Scaled mode t at the point (first[i], *rest[j]) is table[i, slot[t]] * group_table[j, t].
         """
         return None
+
+    def resolution_notes(self, spacing: Floats) -> list[str]:
+        """A note if nodes that are `spacing` (d,) apart miss enough of the field to matter."""
+        unresolved = np.flatnonzero((self._mode_wavelengths < NODES_PER_WAVE * spacing).any(axis=1))
+        share = self.eigenvalues[unresolved].sum() / self.eigenvalues.sum()
+        if share <= UNRESOLVED_SHARE:
+            return []
+        return [
+            f"The mesh is too coarse for modes that hold {share:.0%} of the kept variance: "
+            f"they have under {NODES_PER_WAVE} nodes a wavelength."
+        ]
 
     def _points_per_chunk(self) -> int:
         return max(1, CHUNK_ENTRIES // self.terms)

@@ -11,7 +11,7 @@ from pdebench.pde.fields.field import Box, RandomField, count_for_share, share_o
 from pdebench.pde.fields.galerkin import ROUNDING
 from pdebench.pde.fields.legendre import polynomials
 from pdebench.pde.fields.mixtures import Mixture, matern_mixture
-from pdebench.pde.fields.stages import FIRST_STAGE, Block, Expansion, expansion, top_frequencies
+from pdebench.pde.fields.stages import FIRST_STAGE, Block, Expansion, expansion, mode_frequencies
 from pdebench.pde.settings import FieldSettings
 
 #: By dimension. The time grows with the cube of the count.
@@ -37,11 +37,11 @@ class IsotropicField(RandomField):
         notes: tuple[str, ...] = ()
         if resolved < count:
             notes = (
-                f"only {resolved} of the {count} terms have any effect: the rest are lost in rounding "
-                f"(eigenvalues below {ROUNDING:g} of the first) and are set to zero",
+                f"Only {resolved} of the {count} terms have any effect: the rest are lost in rounding "
+                f"(eigenvalues below {ROUNDING:g} of the first) and are set to zero.",
             )
         shares = np.pad(found.shares[:resolved], (0, count - resolved))
-        super().__init__(settings, box, shares, top_frequencies(spans, resolved), notes)
+        super().__init__(settings, box, shares, mode_frequencies(spans, resolved), notes)
         deviation = math.sqrt(settings.variance)
         self._blocks = [
             Block(block.degrees, deviation * block.coefficients[:, wanted], block.terms[wanted])
@@ -94,7 +94,7 @@ def _expand_to_share(
         # Refuse early where the costly stages cannot help. No later term exceeds the last one, and
         # the missing variance falls at best as terms^(-2ν/d), over the d axes along which modes oscillate.
         missing = 1 - shares.sum()
-        axes = max(1, int((top_frequencies(spans, size) > 2 * np.pi).sum()))
+        axes = max(1, int((mode_frequencies(spans, size) > 2 * np.pi).any(axis=0).sum()))
         at_best = max(
             missing - (limit - len(shares)) * shares[-1],
             0.8 * missing * (len(shares) / limit) ** (2 * nu / axes),

@@ -19,6 +19,11 @@ def frequencies(c: float, count: int) -> Floats:
     return omega
 
 
+def picked(tables: list[Floats], indices: Integers) -> Floats:
+    """(n, d) entries of each axis's table at (n, d) indices."""
+    return np.column_stack([table[i] for table, i in zip(tables, indices.T, strict=True)])
+
+
 def leading_products(costs: list[Floats], count: int) -> Integers:
     """(count, d) indices of least total cost, ties by smaller index. Each axis's costs must not fall."""
     indices = np.zeros((1, 0), dtype=np.intp)
@@ -28,7 +33,7 @@ def leading_products(costs: list[Floats], count: int) -> Integers:
         last = np.arange(choices.sum()) - np.repeat(np.cumsum(choices) - choices, choices)
         indices = np.column_stack([np.repeat(indices, choices, axis=0), last])
         # Summing in sorted order makes permuted indices tie exactly.
-        total = np.sort([costs[a][indices[:, a]] for a in range(axis + 1)], axis=0).sum(axis=0)
+        total = np.sort(picked(costs[: axis + 1], indices), axis=1).sum(axis=1)
         indices = indices[np.lexsort([*indices.T[::-1], total])[:count]]
     return indices
 
@@ -41,7 +46,7 @@ class SeparableField(RandomField):
         costs = [np.log1p((omega / c) ** 2) for omega, c in zip(omegas, box.spans, strict=True)]
         indices = leading_products(costs, count)
         thetas = [2 * c / (omega**2 + c**2) for omega, c in zip(omegas, box.spans, strict=True)]
-        shares = np.sort([theta[i] for theta, i in zip(thetas, indices.T, strict=True)], axis=0).prod(axis=0)
+        shares = np.sort(picked(thetas, indices), axis=1).prod(axis=1)
         if isinstance(settings.terms, float):
             needed = count_for_share(shares, settings.terms)
             if needed is None:
@@ -51,7 +56,7 @@ class SeparableField(RandomField):
         self.indices = indices[:count]
         self._omegas = [omega[: i.max() + 1] for omega, i in zip(omegas, self.indices.T, strict=True)]
         self._deviation = np.sqrt(settings.variance)
-        super().__init__(settings, box, shares[:count], np.array([omega[-1] for omega in self._omegas]))
+        super().__init__(settings, box, shares[:count], picked(omegas, self.indices))
 
     def _axis_table(self, axis: int, unit: Floats) -> Floats:
         """(n,) coordinates -> (n, distinct indices) values of sqrt(θ_j) φ_j."""

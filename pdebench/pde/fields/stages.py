@@ -10,7 +10,7 @@ from pdebench.core.errors import InputError
 from pdebench.core.resources import serial_blas
 from pdebench.pde.fields.galerkin import ROUNDING, families
 from pdebench.pde.fields.mixtures import Mixture
-from pdebench.pde.fields.separable import frequencies, leading_products
+from pdebench.pde.fields.separable import frequencies, leading_products, picked
 
 FIRST_STAGE = 128
 #: The most half-waves along one axis. Memory grows with the square of this.
@@ -34,19 +34,19 @@ class Expansion:
     exhausted: bool
 
 
-def top_frequencies(spans: tuple[float, ...], count: int) -> Floats:
-    """(d,) about the highest frequency along each axis among the first `count` modes.
+def mode_frequencies(spans: tuple[float, ...], count: int) -> Floats:
+    """(count, d) about the frequencies of the first modes along each axis.
 
     Isotropic spectra fall with the scaled frequency's length, whatever the kernel.
     """
     omegas = [frequencies(span, count) for span in spans]
     indices = leading_products([(omega / c) ** 2 for omega, c in zip(omegas, spans, strict=True)], count)
-    return np.array([omega[top] for omega, top in zip(omegas, indices.max(axis=0), strict=True)])
+    return picked(omegas, indices)
 
 
 def degrees_needed(spans: tuple[float, ...], count: int) -> Floats:
     """(d,) degrees that resolve `count` modes. Legendre series of cos(ωs) collapse just past degree ω/2."""
-    omega = top_frequencies(spans, count)
+    omega = mode_frequencies(spans, count).max(axis=0)
     omega = np.array([omega[np.equal(spans, span)].max() for span in spans])
     if omega.max() > np.pi * MAX_HALF_WAVES:
         raise InputError(

@@ -120,7 +120,7 @@ def test_another_process_with_more_threads_gets_the_same_modes():
 def test_terms_lost_in_rounding_are_reported(length):
     built = field(kernel="squared-exponential", length=length, terms=4000)
     resolved = np.count_nonzero(built.eigenvalues)
-    assert f"only {resolved} of the 4000" in built.notes[0]
+    assert f"Only {resolved} of the 4000" in built.notes[0]
     modes = built.modes(np.random.default_rng(4).random((9, 2)))
     assert not modes[:, resolved:].any()
     np.testing.assert_allclose((modes**2).sum(axis=1), 1, atol=1e-11)
