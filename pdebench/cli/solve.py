@@ -1,12 +1,15 @@
 """pdebench solve"""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from pdebench.cli.options import OUT, PROBLEM, SAMPLING, SEED, AsJson, Flag, build_model, takes
 from pdebench.cli.output import emit, progress_bar
 from pdebench.core.errors import InputError, Interrupted
+
+if TYPE_CHECKING:
+    from pdebench.core.model import Model
 
 POINT = (Flag("x", "The inputs: a list, a text or .npy file, or zeros. [default: drawn from the seed]", "X"),)
 _SAMPLES = (Flag("samples", "Write x, log a, u, f and gradients of N samples to HDF5, as training data."),)
@@ -44,7 +47,7 @@ def _one(settings: dict[str, Any], options: dict[str, Any]) -> tuple[dict[str, A
     if solution.picture:
         lines.append(f"Picture: {solution.picture}")
     data = {"f": f, "gradient": gradient, "x": solution.x, "out": solution.xdmf, "picture": solution.picture}
-    return _with_details(model.details(), data, lines)
+    return _with_details(model, data, lines)
 
 
 def _many(settings: dict[str, Any], samples: str, options: dict[str, Any]) -> tuple[dict[str, Any], str]:
@@ -56,14 +59,11 @@ def _many(settings: dict[str, Any], samples: str, options: dict[str, Any]) -> tu
     with progress_bar("Solving") as progress:
         path = pb.write_training_data(model, count, progress=progress, **options)
     lines = [f"Wrote x, log_a, u, f and gradients of {count:,} samples to {path}"]
-    return _with_details(model.details(), {"samples": count, "out": path}, lines)
+    return _with_details(model, {"samples": count, "out": path}, lines)
 
 
-def _with_details(
-    details: dict[str, Any], data: dict[str, Any], lines: list[str]
-) -> tuple[dict[str, Any], str]:
-    kernel, kept = details["kernel"], details["variance_kept"]
-    field = f"Covariance of log a: {kernel}; the terms keep {kept:.1%} of its variance"
-    return data | {"details": details}, "\n".join(
-        [field, *lines, *(f"Note: {note}" for note in details["notes"])]
-    )
+def _with_details(model: "Model", data: dict[str, Any], lines: list[str]) -> tuple[dict[str, Any], str]:
+    from pdebench.report.summary import describe_details
+
+    details = model.details()
+    return data | {"details": details}, "\n".join([*describe_details(details, len(model.inputs)), *lines])

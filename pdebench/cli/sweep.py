@@ -71,7 +71,7 @@ def sweep_text(result: "Sweep", *more: str) -> str:
     """A line for each case, the verdicts, any `more` paragraphs, and where the report is."""
     from pdebench.experiments.settings import case_label, length_label
     from pdebench.experiments.verdicts import describe_fit, describe_law, describe_unreliable
-    from pdebench.report.model_text import describe_model
+    from pdebench.report.summary import describe_model
 
     labels = [case_label(case.length, case.variance) for case in result.cases]
     width = max(map(len, labels))

@@ -1,5 +1,6 @@
 """An experiment's output folder, which belongs to one configuration and one job at a time."""
 
+import os
 import shutil
 import signal
 from collections.abc import Iterator
@@ -29,6 +30,14 @@ class Record(BaseModel):
     runs: list[str]
 
 
+def folder_named(out: str | os.PathLike[str]) -> Path:
+    folder = Path(out).expanduser()
+    # A run's config file would otherwise turn the name of its run file into a folder.
+    if folder.suffix.lower() in (".h5", ".html") or os.path.isfile(folder):
+        raise InputError(f"cannot write to {folder}: it names a file, and --out must name a folder")
+    return folder
+
+
 @contextmanager
 def claimed(folder: Path | None, record: Record, overwrite: bool) -> Iterator[None]:
     """Collective: hold `folder`, if there is one. It may already have some of the same experiment's runs."""
@@ -38,8 +47,6 @@ def claimed(folder: Path | None, record: Record, overwrite: bool) -> Iterator[No
     with ExitStack() as stack:
 
         def claim() -> None:
-            if folder.exists() and not folder.is_dir():
-                raise InputError(f"cannot write to {folder}: it is a file, and --out must name a folder")
             stack.enter_context(locked_folder(folder / ".running", folder))
             try:
                 (_clear if overwrite else _require_same)(folder, record)

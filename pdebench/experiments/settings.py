@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from pdebench.core.schema import Count, Positive, Settings
+from pdebench.pde.settings import Lengths
 
 Length = tuple[float, ...]
 
@@ -14,27 +15,16 @@ TALK_VARIANCES = (1 / 64, 1 / 16, 1 / 4, 1.0, 4.0, 16.0, 64.0)
 MAX_CASES = 1000
 
 
-def _is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-
-
 def _items(value: Any) -> list[Any]:
     """One value or many, of which any may be comma-separated text."""
-    items = list(value) if _is_list(value) else [value]
+    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
     return [part for item in items for part in (item.split(",") if isinstance(item, str) else [item])]
-
-
-def _axes(value: Any) -> list[Any]:
-    return value.split("x") if isinstance(value, str) else _items(value)
-
-
-_Length = Annotated[tuple[Positive, ...], Field(min_length=1, max_length=3), BeforeValidator(_axes)]
 
 
 class Grid(Settings):
     """Every length is run with every variance."""
 
-    length: Annotated[tuple[_Length, ...], BeforeValidator(_items)] = tuple(TALK_LENGTHS.values())
+    length: Annotated[tuple[Lengths, ...], BeforeValidator(_items)] = tuple(TALK_LENGTHS.values())
     variance: Annotated[tuple[Positive, ...], BeforeValidator(_items)] = TALK_VARIANCES
 
     @model_validator(mode="after")

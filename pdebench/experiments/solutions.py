@@ -21,7 +21,6 @@ from pdebench.pde.diffusion import Diffusion, Fields
 from pdebench.sampling.points import PointStream
 from pdebench.sampling.rounds import in_rounds, once
 from pdebench.sampling.settings import SamplingSettings
-from pdebench.storage.atomic import atomic_path
 from pdebench.storage.field_files import claim, data_file, request_digest, write_xdmf
 from pdebench.storage.hdf5 import create_hdf5
 
@@ -146,6 +145,7 @@ def _require_disk(path: Path, needed: int) -> None:
 
 
 def _draw(fields: Fields, path: Path) -> None:
+    from pdebench.report.page import save_png
     from pdebench.report.plots import plot_field
     from pdebench.report.style import new_figure
 
@@ -156,5 +156,4 @@ def _draw(fields: Fields, path: Path) -> None:
     width, height = np.ptp(fields.points, axis=0)
     figure.set_figheight(1 + 2.1 * np.clip(height / width, 0.4, 2))
     figure.suptitle(f"f = {fields.f:.6g}")
-    with atomic_path(path) as temporary:
-        figure.savefig(temporary, dpi=150)
+    save_png(figure, path)

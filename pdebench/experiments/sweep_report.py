@@ -10,9 +10,9 @@ from pdebench.experiments.results import Case, Sweep
 from pdebench.experiments.settings import case_label, length_label, length_name, length_value
 from pdebench.experiments.verdicts import case_warnings, describe_fit, describe_law, describe_unreliable
 from pdebench.report import plots
-from pdebench.report.model_text import describe_model
 from pdebench.report.page import Report
 from pdebench.report.style import VERMILION, legend, new_figure
+from pdebench.report.summary import describe_model
 
 PROTOCOL_LABEL = f"{protocol.SAMPLES} plain samples"
 
@@ -24,6 +24,7 @@ def write_sweep(folder: Path, sweep: Sweep) -> Path:
         key: value for key, value in config["model"].items() if key not in ("kind", "length", "variance")
     }
     problem |= {"method": config["method"], "seed": config["seed"]}
+    problem["dirichlet"] = " and ".join(problem["dirichlet"] or ()) or None
     report.text(
         f"Settings: {', '.join(f'{key} {value}' for key, value in problem.items() if value is not None)}."
     )

@@ -11,7 +11,7 @@ from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.core.world import world
 from pdebench.experiments import protocol
-from pdebench.experiments.folder import claimed
+from pdebench.experiments.folder import claimed, folder_named
 from pdebench.experiments.results import Case, MainCase, Sweep, Talk
 from pdebench.experiments.settings import TALK_LENGTHS, Grid, Length, Repeats, case_name
 from pdebench.experiments.small_variance import small_variance_constant
@@ -41,7 +41,7 @@ def reproduce(
     `settings` are FREE_SETTINGS and those of `sample`. The published protocol is run `repeats` times at each
     length. The same call resumes or extends the runs. Under MPI this is collective.
     """
-    repeats, folder = Repeats.checked(repeats=repeats).repeats, Path(out)
+    repeats, folder = Repeats.checked(repeats=repeats).repeats, folder_named(out)
     if fixed := [
         key for key in settings if key in DiffusionSettings.model_fields and key not in FREE_SETTINGS
     ]:

@@ -59,13 +59,18 @@ class TaylorTest:
             "wrong": "The gradient is WRONG",
             "inconclusive": "Inconclusive, because f is too noisy or rough here",
         }[self.verdict]
+        reason = (
+            f"it differs from central differences by {self.relative_error:.1e} of its norm "
+            f"(their own error is about {self.uncertainty:.0e})"
+        )
+        if self.passed and self.uncertainty > USELESS:
+            reason = "it vanishes here, and so do central differences"
         lines = [
             f"{'step h':>8}  {'|f(x+hv) - f(x)|':>16}  {'|… - h ∇f·v|':>12}  order",
             *(f"{h:8.1e}  {change:16.3e}  {rest:12.3e}  {order:>5}" for h, change, rest, order in rows),
             "",
             slope,
-            f"{verdict}: it differs from central differences by {self.relative_error:.1e} of its norm "
-            f"(their own error is about {self.uncertainty:.0e}).",
+            f"{verdict}: {reason}.",
         ]
         if self.suspects:
             lines.append(f"Look at the derivatives for {', '.join(self.suspects)}.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pdebench.core.errors import InputError
-from pdebench.experiments.folder import claimed
+from pdebench.experiments.folder import claimed, folder_named
 from pdebench.experiments.results import Case, Sweep
 from pdebench.experiments.settings import Grid, case_name
 from pdebench.experiments.small_variance import small_variance_constant
@@ -34,7 +34,7 @@ def sweep(
             if key in lists:
                 raise InputError(f"{key} and {key}s are the same setting; give one of them")
             lists[key] = values
-    folder = None if out is None else Path(out)
+    folder = None if out is None else folder_named(out)
     study = Study(Grid.checked(**lists), settings, folder, bars)
     files = {case: f"{case_name(*case)}.h5" for case in study.cases()}
 

@@ -36,7 +36,7 @@ def describe_law(curve: GapCurve) -> str:
     if count == len(names):
         return f"{law} holds within {LAW_TOLERANCE:.0%} at every variance, up to σ² = {names[-1]}."
     doubt = "" if curve.reliable[count] else " (an unreliable estimate)"
-    miss = f"at σ² = {names[count]} the ratio is {curve.over_law[count]:.2f} times κ/σ²{doubt}."
+    miss = f"at σ² = {names[count]} the ratio is {curve.over_law[count]:#.3g} times κ/σ²{doubt}."
     if count == 0:
         return f"{law} is missed by more than {LAW_TOLERANCE:.0%} already at the smallest variance: {miss}"
     return f"{law} holds within {LAW_TOLERANCE:.0%} up to σ² = {names[count - 1]}; {miss}"

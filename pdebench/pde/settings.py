@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_serializer, model_validator
 
 from pdebench.core.schema import Count, Number, Positive, Settings, to_number, to_share, to_whole
 
@@ -14,14 +14,14 @@ def _mesh(value: Any) -> int | str:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     cube = isinstance(value, str) and value.lower().startswith("cube:")
-    if isinstance(value, str) and not cube and not re.fullmatch(r"[-+.\d]*", value):
+    if isinstance(value, str) and not cube and re.search(r"/|\.[A-Za-z]", value):
         return value
     try:
         size = to_whole(value[5:] if cube else value)
     except ValueError:
         size = 0
     if size < 2:
-        raise ValueError("should be N or cube:N, for a whole N of at least 2, or a mesh file")
+        raise ValueError("should be N or cube:N, for a whole N of at least 2, or a .msh or .xdmf file")
     return f"cube:{size}" if cube else size
 
 
@@ -29,6 +29,10 @@ def _lengths(value: Any) -> Any:
     if isinstance(value, str):
         return re.split("[,x]", value)
     return list(value) if getattr(value, "ndim", 0) or isinstance(value, list | tuple) else [value]
+
+
+#: One length for all axes, or one for each
+Lengths = Annotated[tuple[Positive, ...], Field(min_length=1, max_length=3), BeforeValidator(_lengths)]
 
 
 def _terms(value: Any) -> int | float:
@@ -45,7 +49,10 @@ def _boundary_values(value: Any) -> dict[str, Any]:
         return {str(name): level for name, level in value.items()}
     items = value if isinstance(value, list | tuple) else str(value).split(",")
     parts = [str(item).partition("=") for item in items]
-    return {name.strip(): level if equals else 0 for name, equals, level in parts}
+    levels = {name.strip(): level if equals else "0" for name, equals, level in parts}
+    if len(levels) < len(parts) or "" in levels or "=" in "".join(levels.values()):
+        raise ValueError("should name each boundary once, with commas between, as in left=1,right=0")
+    return levels
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,12 @@ class Output:
         words = tuple(word.strip() for word in rest.split(",") if word.strip())
         if kind in ("point", "flux") and not words:
             raise ValueError("should say where, as in point:0.5,0.5 or flux:left")
-        return cls(kind, point=tuple(map(to_number, words))) if kind == "point" else cls(kind, words)
+        if kind != "point":
+            return cls(kind, words)
+        try:
+            return cls(kind, point=tuple(map(to_number, words)))
+        except ValueError:
+            raise ValueError("should give numbers with commas between, as in point:0.5,0.5") from None
 
 
 def _output(value: Any) -> str:
@@ -79,10 +91,7 @@ class FieldSettings(Settings):
     """The random field log a."""
 
     kernel: Literal["separable", "exponential", "matern", "squared-exponential"] = "separable"
-    #: One length for all axes, or one for each
-    length: Annotated[tuple[Positive, ...], Field(min_length=1, max_length=3), BeforeValidator(_lengths)] = (
-        1.0,
-    )
+    length: Lengths = (1.0,)
     variance: Positive = 1.0
     #: A count, or a share of the total variance
     terms: Annotated[int | float, BeforeValidator(_terms)] = 100
@@ -106,6 +115,11 @@ class DiffusionSettings(FieldSettings):
     solver: Literal["auto", "batched", "petsc"] = "auto"
     threads: Count | None = None
     ranks_per_sample: Count = 1
+
+    @field_serializer("dirichlet", when_used="json-unless-none")
+    def _in_order(self, values: dict[str, float]) -> list[str]:
+        """The order decides u where two boundaries meet, but two tables compare equal in any order."""
+        return [f"{name}={level!r}" for name, level in values.items()]
 
     @model_validator(mode="after")
     def _groups_use_petsc(self) -> Self:

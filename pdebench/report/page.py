@@ -19,6 +19,16 @@ from pdebench.storage.export import write_csv
 DOTS_PER_INCH = 200
 
 
+def save_png(figure: Figure, path: Path) -> None:
+    """Also fixes the layout, for which each savefig would otherwise draw the figure twice."""
+    figure.set_dpi(DOTS_PER_INCH)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    with atomic_path(path) as temporary:
+        figure.savefig(temporary, dpi=DOTS_PER_INCH)
+
+
 def _cell(value: Any) -> dict[str, Any]:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         return {"text": "" if value is None else str(value), "number": False}
@@ -49,11 +59,8 @@ class Report:
         """Save `figure` as PNG and PDF and embed it. `warnings` are written on the figure itself."""
         mark_unreliable(figure, warnings)
         png, pdf = (self.folder / "figures" / f"{name}.{suffix}" for suffix in ("png", "pdf"))
-        with atomic_path(png) as temporary:
-            figure.savefig(temporary, dpi=DOTS_PER_INCH)
-            image = base64.b64encode(temporary.read_bytes()).decode()
-        # The layout is settled, and would cost as much again as the drawing.
-        figure.set_layout_engine(None)
+        save_png(figure, png)
+        image = base64.b64encode(png.read_bytes()).decode()
         # Journals refuse the default Type 3 fonts.
         with atomic_path(pdf) as temporary, matplotlib.rc_context({"pdf.fonttype": 42}):
             figure.savefig(temporary, dpi=DOTS_PER_INCH, metadata={"CreationDate": None})

@@ -131,12 +131,12 @@ def plot_field(
     reach = float(np.abs(values).max())
     diverges = signed and values.min() < 0 < values.max()
     colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach} if diverges else {"cmap": "viridis"}
-    mesh = (points[:, 0], points[:, 1], cells)
-    # Rasterised, since a PDF that holds every triangle is slow to write and to open.
     if len(values) == len(cells):
-        drawn = ax.tripcolor(*mesh, facecolors=values, rasterized=True, **colours)  # type: ignore[call-overload]
-    else:
-        drawn = ax.tripcolor(*mesh, values, shading="gouraud", rasterized=True, **colours)  # type: ignore[call-overload]
+        # Each cell gets its own vertices, because flat shading builds a Python object for every cell.
+        points, values = points[cells.ravel()], values.repeat(3)
+        cells = np.arange(cells.size).reshape(-1, 3)
+    # Rasterised, since a PDF that holds every triangle is slow to write and to open.
+    drawn = ax.tripcolor(*points.T, cells, values, shading="gouraud", rasterized=True, **colours)  # type: ignore[call-overload]
     bar = ax.figure.colorbar(drawn, ax=ax, label=literal(label), shrink=0.9)
     bar.ax.tick_params(labelsize=9)
     ax.margins(0)

@@ -5,9 +5,9 @@ import numpy as np
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.report import plots
-from pdebench.report.model_text import describe_model
 from pdebench.report.page import Report
 from pdebench.report.style import new_figure
+from pdebench.report.summary import describe_model
 
 #: The table of eigenvectors has this many columns.
 TABLED_VECTORS = 3

@@ -1,5 +1,7 @@
 """A run in plain text."""
 
+from typing import Any
+
 import numpy as np
 
 from pdebench.core.results import LEADING, Subspace
@@ -10,7 +12,7 @@ _SHOWN_INPUTS = 8
 
 def describe_run(run: Run) -> str:
     moments = run.moments
-    lines = [*_setting(run), *run.config.get("details", {}).get("notes", [])]
+    lines = [*_problem(run), *describe_model(run), _sampling(run)]
     if run.subspace:
         lines += ["", *_eigenpairs(run.subspace, run.inputs.names)]
     lines += [
@@ -22,22 +24,34 @@ def describe_run(run: Run) -> str:
     return "\n".join([*lines, f"Run file: {run.path}"] if run.path else lines)
 
 
-def _setting(run: Run) -> list[str]:
-    config, lines = run.config, []
-    model, details = config.get("model", {}), config.get("details", {})
-    if model.get("kind") == "diffusion":
-        length = " × ".join(f"{value:g}" for value in np.atleast_1d(model["length"]))
-        lines = [
-            f"Diffusion on mesh {model['mesh']} ({details['solver']} solver), "
-            f"ℓ = {length}, σ² = {model['variance']:g}",
-            f"Covariance of log a: {details['kernel']}; "
-            f"{len(run.inputs):,} terms keep {details['variance_kept']:.1%} of its variance",
-        ]
+def describe_model(run: Run) -> list[str]:
+    return describe_details(run.config.get("details", {}), len(run.inputs))
+
+
+def describe_details(details: dict[str, Any], terms: int) -> list[str]:
+    """The kernel of a random field, if the model has one, and the model's own notes."""
+    notes = list(details.get("notes", ()))
+    if "kernel" not in details or "variance_kept" not in details:
+        return notes
+    kept = f"{terms:,} term{' keeps' if terms == 1 else 's keep'} {100 * details['variance_kept']:.3g}%"
+    return [f"Covariance of log a: {details['kernel']}; {kept} of its variance.", *notes]
+
+
+def _problem(run: Run) -> list[str]:
+    model = run.config.get("model", {})
+    if model.get("kind") != "diffusion":
+        return []
+    length = " × ".join(f"{value:g}" for value in np.atleast_1d(model["length"]))
+    solver = run.config["details"]["solver"]
+    return [f"Diffusion on mesh {model['mesh']} ({solver} solver), ℓ = {length}, σ² = {model['variance']:g}"]
+
+
+def _sampling(run: Run) -> str:
     source = {
         "mc": "plain Monte Carlo",
-        "auto": "importance-sampled Sobol points" if config.get("tilted") else "Sobol points",
-    }.get(config.get("method", ""))
-    return [*lines, f"{len(run):,} samples" + (f" ({source}, seed {config['seed']})" if source else "")]
+        "auto": "importance-sampled Sobol points" if run.config.get("tilted") else "Sobol points",
+    }.get(run.config.get("method", ""))
+    return f"{len(run):,} samples" + (f" ({source}, seed {run.config['seed']})" if source else "")
 
 
 def _eigenpairs(space: Subspace, names: tuple[str, ...]) -> list[str]:

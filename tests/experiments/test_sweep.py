@@ -84,6 +84,14 @@ def test_foreign_files_are_kept(tmp_path, name):
     assert contents(tmp_path) == {tmp_path / name: b"mine"}
 
 
+def test_out_is_a_folder_and_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(pb.InputError, match="must name a folder"):
+        pb.sweep(**SMALL, out="runs/long.h5")
+    assert pb.sweep(**SMALL, out="~/sweep").report == tmp_path / "sweep/report.html"
+
+
 def test_second_job_on_a_folder_is_refused(tmp_path):
     def second_job(label):
         pb.sweep(**SMALL, out=tmp_path, overwrite=True)

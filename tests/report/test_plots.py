@@ -4,6 +4,8 @@ import io
 
 import numpy as np
 import pytest
+from matplotlib import colormaps
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import pdebench as pb
 from pdebench.report import plots
@@ -53,8 +55,17 @@ def test_summary_is_logarithmic_for_wide_positive_outputs(ax, growth, shift, sca
 @pytest.mark.parametrize("values", [[1.0, -3.0], [-1.0, 1.0, 2.0, 3.0]], ids=["cells", "vertices"])
 def test_signed_field_is_centred_on_zero(ax, values):
     assert plots.plot_field(ax, POINTS, CELLS, np.array(values), "a", signed=True) is ax
-    np.testing.assert_array_equal(ax.collections[0].get_array(), values)
     assert ax.collections[0].get_clim() == (-3, 3) and ax.get_xlim() == (0, 2)
+
+
+def test_each_cell_is_painted_in_its_own_colour(ax):
+    plots.plot_field(ax, POINTS, CELLS, np.array([1.0, 2.0]), "a")
+    canvas = FigureCanvasAgg(ax.figure)
+    canvas.draw()
+    pixels = np.asarray(canvas.buffer_rgba())[::-1]
+    for point, level in [((1.5, 0.2), 0.0), ((1.0, 0.4), 0.0), ((1.0, 0.6), 1.0), ((0.2, 0.9), 1.0)]:
+        column, row = ax.transData.transform(point).astype(int)
+        np.testing.assert_allclose(pixels[row, column] / 255, colormaps["viridis"](level), atol=0.01)
 
 
 def test_few_components_are_named(ax):
