@@ -85,7 +85,7 @@ class _Design:
 
     def __init__(self, x: Floats, names: Sequence[str]) -> None:
         spread = np.ptp(x, axis=0)
-        if (constant := np.flatnonzero(_is_rounding(spread, np.abs(x[0])))).size:
+        if (constant := np.flatnonzero(is_rounding(spread, np.abs(x[0])))).size:
             raise InputError(f"input {names[constant[0]]!r} is constant, so it has no weight; leave it out")
         centred = x - x.mean(axis=0)
         centred /= spread
@@ -145,7 +145,8 @@ class _Design:
         return np.quantile(slopes / np.sqrt(slopes**2 + others), [0.025, 0.975], axis=0).T
 
 
-def _is_rounding(spread: Floats | float, size: Floats | float) -> np.ndarray | bool:
+def is_rounding(spread: Floats | float, size: Floats | float) -> np.ndarray | bool:
+    """Whether numbers of this size, with this spread, are constant but for their last bits."""
     return spread <= 8 * np.finfo(float).eps * size
 
 
@@ -177,7 +178,7 @@ def linear_check(
     if len(names) != width or not width:
         raise InputError(f"x has {width} columns and {len(names)} names; it needs one name for each input")
     require_enough_rows(count, width)
-    if _is_rounding(np.ptp(values), np.abs(values[0])):
+    if is_rounding(np.ptp(values), np.abs(values[0])):
         raise InputError(f"the output is constant ({values[0]:g} in every row), so it has no trend to find")
     if log and values.min() <= 0:
         raise InputError(

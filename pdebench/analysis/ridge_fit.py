@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from pdebench.analysis.directions import Eigenvectors, Slope, checked_dimension
 from pdebench.analysis.kriging import LENGTHS, Kriging
+from pdebench.analysis.linear import is_rounding
 from pdebench.analysis.polynomial import MAX_DEGREE, Polynomial, term_count
 from pdebench.analysis.ridge import CannotFit, HeldOut, Profile, Ridge, RidgeFunction, Scale
 from pdebench.core.arrays import Floats, Integers
@@ -65,7 +66,7 @@ def fit_ridge(
     """Fit f or log f on the first `dimension` eigenvectors, or on the linear check's w without gradients."""
     settings = RidgeSettings.checked(dimension=dimension, surrogate=surrogate, degree=degree, log=log)
     dimension = checked_dimension(run, settings.dimension)
-    if np.ptp(run.f) == 0:
+    if is_rounding(np.ptp(run.f), np.abs(run.f[0])):
         raise CannotFit("f is constant, so there is nothing for a surrogate to fit")
     if not 1e-130 < (size := np.abs(run.f).max()) < 1e130:
         raise CannotFit(f"f is of size {size:.0e}, so its squares leave the range of doubles; rescale it")

@@ -20,6 +20,8 @@ _BOOTSTRAP_WINDOW, _JACKKNIFE_WINDOW = 40, 100
 _LARGEST_DIMENSION = 10
 #: With fewer effective samples, the next heavy one is likely to move the sum beyond its interval.
 _ENOUGH_SAMPLES = 50
+#: Gradients this small beside f are rounding error.
+_ROUNDING = 1e-13
 MAX_INPUTS = 10_000
 
 
@@ -30,8 +32,8 @@ def active_subspace(source: Run | ArrayLike, seed: int = 0) -> Subspace:
     gradients = finite_matrix(source, "gradients")
     if not gradients.size:
         raise InputError(f"gradients must have at least one row and one column, not shape {gradients.shape}")
-    ones = np.ones(len(gradients))
-    return estimate_subspace(Samples(gradients, ones, gradients, ones), replicates=0, seed=seed)
+    f, weights = np.zeros(len(gradients)), np.ones(len(gradients))
+    return estimate_subspace(Samples(gradients, f, gradients, weights), replicates=0, seed=seed)
 
 
 def estimate_subspace(rows: Rows, replicates: int, seed: int = 0) -> Subspace:
@@ -64,7 +66,7 @@ def estimate_subspace(rows: Rows, replicates: int, seed: int = 0) -> Subspace:
         distance_intervals=np.percentile(spread.distances, [2.5, 97.5], axis=0).reshape(2, -1).T,
         dimension=_widest_gap(eigenvalues[: min(depth + 1, count)]),
         effective_samples=effective,
-        warnings=_warnings(count, effective),
+        warnings=_warnings(rows, eigenvalues, effective),
     )
 
 
@@ -137,9 +139,15 @@ def _widest_gap(eigenvalues: Floats) -> int:
     return int(np.argmin(np.diff(np.log(np.maximum(eigenvalues / eigenvalues[0], ZERO))))) + 1
 
 
-def _warnings(count: int, effective: float) -> tuple[str, ...]:
+def _warnings(rows: Rows, eigenvalues: Floats, effective: float) -> tuple[str, ...]:
+    count = len(rows)
     if effective == 0:
         return ("every gradient is zero, so no direction is active",)
+    size = np.average(np.abs(rows.read("f", 0, count)), weights=rows.read("weights", 0, count))
+    if np.sqrt(eigenvalues.sum()) < _ROUNDING * size:
+        return (
+            "f is constant but for rounding error, so its gradients are noise and no direction is active",
+        )
     if count < 16:
         return (f"{count} sample{'s are' if count > 1 else ' is'} too few to give intervals",)
     if effective < min(_ENOUGH_SAMPLES, count / 4):

@@ -53,3 +53,13 @@ def test_a_constant_function_is_flagged():
 def test_bad_gradients_are_refused(gradients):
     with pytest.raises(pb.InputError, match="gradients"):
         pb.active_subspace(gradients)
+
+
+def test_gradients_that_are_only_rounding_error_are_flagged():
+    def identity(x):
+        sine, cosine = np.sin(x[0]), np.cos(x[0])
+        return sine**2 + cosine**2, [np.sin(2 * x[0]) - 2 * sine * cosine, 0]
+
+    analysis = pb.analyze(pb.sample(pb.Function(identity, 2), samples=64, method="mc"))
+    assert analysis.run.gradients.any() and "rounding error" in analysis.run.warnings[0]
+    assert analysis.ridge is None
