@@ -66,7 +66,7 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
     if "predict" in settings:
         questions["predict"] = read_points(str(settings["predict"]), run.inputs, settings.get("decimal"))
     model = _chosen_model(pick(settings, _EVALUATION), run)
-    folder = Path(settings.get("out") or Path("runs", f"{source_label(file, run)}-analysis"))
+    folder = Path(settings.get("out") or Path("runs", f"{source_label(file, run)}-analysis")).expanduser()
 
     def report() -> tuple[dict[str, Any], str]:
         try:

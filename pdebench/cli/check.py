@@ -107,7 +107,7 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
     _refuse(settings, [MODEL, PROBLEM, _RUN_ONLY], "a model; name the table that it is meant for")
     fit = CheckSettings.checked(**pick(settings, _FIT))
     model = build_model(settings)
-    out = Path(settings.get("out") or default_out(model, fit.seed, label="check", suffix=""))
+    out = Path(settings.get("out") or default_out(model, fit.seed, label="check", suffix="")).expanduser()
     with progress_bar("Evaluating") as progress:
         result = check(
             model,
@@ -136,7 +136,7 @@ def _check_file(path: Path, settings: dict[str, Any]) -> _Checked:
         notes.append(
             f"The run's {len(run):,} weighted samples were thinned to follow the inputs' own density."
         )
-    out = Path(settings.get("out") or Path("runs", f"check-{source_label(path, run)}"))
+    out = Path(settings.get("out") or Path("runs", f"check-{source_label(path, run)}")).expanduser()
     return result, output_name(run), notes, _folder(out)
 
 

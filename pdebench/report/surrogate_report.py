@@ -27,7 +27,7 @@ from pdebench.storage.tables import output_name
 def write_report(analysis: Analysis, folder: str | os.PathLike[str], title: str | None = None) -> Path:
     """Write figures/, tables/ and report.html into `folder`, and return the page's path."""
     run, output = analysis.run, output_name(analysis.run)
-    report = Report(title or f"Active subspace of {output}", folder)
+    report = Report(title or f"Active subspace of {output}", Path(folder).expanduser())
     report.section("The active subspace")
     add_run(report, run, output=output)
     if analysis.check is not None:

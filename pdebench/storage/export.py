@@ -52,7 +52,7 @@ def export(run: Run, path: str | PathLike[str], normalised: bool = False, overwr
 
     CSV is in physical units unless `normalised`. NPZ holds both, and the eigenpairs.
     """
-    path = Path(path)
+    path = Path(path).expanduser()
     if path.suffix.lower() not in (".csv", ".npz"):
         raise InputError(f"cannot export to {path}: the name must end in .csv or .npz")
     if path.exists() and not overwrite:
