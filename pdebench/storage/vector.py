@@ -1,6 +1,7 @@
 """One point x, typed on the command line or kept in a file."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 
-_SEPARATORS = str.maketrans(",;[]", "    ")
+_SEPARATORS = str.maketrans({**dict.fromkeys(',;[]"', " "), "−": "-"})
 
 
 def read_vector(text: Any, size: int) -> Floats | None:
@@ -24,7 +25,7 @@ def read_vector(text: Any, size: int) -> Floats | None:
         if is_file and text.endswith(".npy"):
             return np.load(text)
         numbers = Path(text).read_text(encoding="utf-8-sig") if is_file else text
-        return np.array(numbers.translate(_SEPARATORS).split(), dtype=float)
+        return np.array(re.sub("(?m)^#.*", "", numbers).translate(_SEPARATORS).split(), dtype=float)
     except (OSError, ValueError, EOFError) as error:
         subject = f"cannot read x from {text}" if is_file else "x is neither a file nor a list of numbers"
         raise InputError(f"{subject}: {error}") from None
