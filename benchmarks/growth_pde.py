@@ -1,0 +1,81 @@
+"""The PDE's set-up, fields, files and reports at a usual size and at ten times it: CPU time and memory."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import meshio
+
+import pdebench as pb
+from benchmarks.baselines import write_unstructured_square
+from benchmarks.growth_data import Work, growth
+from benchmarks.harness import run_cases
+from pdebench.pde.fields.stages import expansion
+from pdebench.pde.mesh_files import read_mesh
+
+
+def square(cells: int) -> int:
+    """The nearest odd mesh size."""
+    return int((cells / 2) ** 0.5) | 1
+
+
+def cube(cells: int) -> str:
+    return f"cube:{round((cells / 6) ** (1 / 3))}"
+
+
+def mesh_file(folder: Path, cells: int, suffix: str = ".msh") -> Path:
+    path = write_unstructured_square(folder / "square.msh", square(cells))
+    if suffix != path.suffix:
+        meshio.read(path, "gmsh").write(path.with_suffix(suffix))
+    return path.with_suffix(suffix)
+
+
+def set_up(**settings: Any) -> Work:
+    def work() -> None:
+        expansion.cache_clear()
+        pb.Diffusion(**settings)
+
+    return work
+
+
+def solve(folder: Path, cells: int) -> Work:
+    return partial(pb.write_solution, pb.Diffusion(square(cells)), out=folder)
+
+
+def training(folder: Path, samples: int, **settings: Any) -> Work:
+    return partial(pb.write_training_data, pb.Diffusion(**settings), samples, out=folder)
+
+
+def sweep(folder: Path, cases: int, terms: int = 100) -> Work:
+    variances = [k / cases for k in range(1, cases + 1)]
+    return partial(pb.sweep, 1, variances, out=folder, overwrite=True, mesh=32, terms=terms, samples=1024)
+
+
+GROWTH: dict[str, tuple[str, int, Callable[[Path, int], Work]]] = {
+    "square": ("cells, set up", 33_000, lambda _, n: set_up(mesh=square(n))),
+    "square-degree2": ("cells, set up", 8000, lambda _, n: set_up(mesh=square(n), degree=2)),
+    "cube": ("cells, set up", 20_000, lambda _, n: set_up(mesh=cube(n))),
+    "cube-degree2": ("cells, set up", 2000, lambda _, n: set_up(mesh=cube(n), degree=2)),
+    "unstructured": ("cells, set up", 33_000, lambda folder, n: set_up(mesh=mesh_file(folder, n))),
+    "read-msh": ("cells", 33_000, lambda folder, n: partial(read_mesh, mesh_file(folder, n))),
+    "read-xdmf": ("cells", 33_000, lambda folder, n: partial(read_mesh, mesh_file(folder, n, ".xdmf"))),
+    "separable": ("terms, set up", 100, lambda _, m: set_up(terms=m)),
+    "matern": ("terms, set up", 100, lambda _, m: set_up(terms=m, kernel="matern")),
+    "matern-cube": ("terms, set up", 100, lambda _, m: set_up(terms=m, kernel="matern", mesh="cube:16")),
+    "solve": ("cells, with files and picture", 33_000, solve),
+    "training-samples": ("samples at mesh 128", 100, training),
+    "training-cells": ("cells, 64 samples", 33_000, lambda folder, n: training(folder, 64, mesh=square(n))),
+    "training-terms": (
+        "Matérn terms, 320 samples",
+        100,
+        lambda folder, m: training(folder, 320, terms=m, kernel="matern"),
+    ),
+    "verify": ("cells", 33_000, lambda _, n: partial(pb.taylor_test, pb.Diffusion(square(n)))),
+    "sweep-cases": ("cases, with the report", 3, sweep),
+    "sweep-terms": ("terms, 2 cases", 100, lambda folder, m: sweep(folder, 2, m)),
+}
+CASES = {name: partial(growth, *case) for name, case in GROWTH.items()}
+
+if __name__ == "__main__":
+    run_cases(__doc__, CASES)
