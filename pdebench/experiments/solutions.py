@@ -48,7 +48,7 @@ def write_solution(
     point = stream.points(0, 1)[0][0] if x is None else one_point(x, len(model.inputs))
     digest = request_digest({"model": model.identity(), "x": point.tolist()})
     xdmf = _destination(out, f"solve-{digest[:8]}", (".xdmf", ".xmf"))
-    png = xdmf.with_suffix(".png") if len(model.field.wavelengths) == 2 else None
+    png = xdmf.with_suffix(".png") if len(model.field.box.sides) == 2 else None
     job = world()
     job.on_root(lambda: claim([data_file(xdmf), xdmf, *filter(None, [png])], digest, overwrite))
     fields = once(model, lambda: model.fields(point))
