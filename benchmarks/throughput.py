@@ -17,8 +17,8 @@ from benchmarks.harness import (
     scratch,
     seconds_per_sample,
 )
-from pdebench.solvers.batched.cholesky import factorise
 from pdebench.solvers.batched.supernodes import find_supernodes
+from pdebench.solvers.batched.sweep import sweep
 from pdebench.solvers.coefficient import batch_for, set_coefficient
 from pdebench.solvers.lanes import LANES, lane_array
 
@@ -68,10 +68,11 @@ def single() -> None:
 def dgemm() -> None:
     model, square = pb.Diffusion(threads=1), points(1000, 1000)
     system, plan, repeats = model._solver.system, model._solver.plan, 50
-    batch, factor = batch_for(system, model._expansion), lane_array(plan.entries)
+    batch, factor = batch_for(model._expansion), lane_array(plan.entries)
     set_coefficient(model._expansion, batch, points(LANES))
     ours, blas = interleaved(
-        lambda: [factorise(plan, batch, 0, factor) for _ in range(repeats)], lambda: square @ square
+        lambda: [sweep(plan, batch.a[0], factor, lane_array(0), False, True) for _ in range(repeats)],
+        lambda: square @ square,
     )
     rate = 2 * find_supernodes(system).multiplications * LANES * repeats / ours
     peak = 2 * len(square) ** 3 / blas

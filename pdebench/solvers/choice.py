@@ -18,7 +18,7 @@ def choose_solver(name: str, system: System, partition: Partition, dimension: in
     if name == "batched" or (name == "auto" and alone and nodes <= _BATCHED_NODES[dimension]):
         supernodes = find_supernodes(system, dimension)
         shared, each = plan_bytes(supernodes)
-        each += 8 * LANES * (system.points + 2 * nodes)
+        each += 8 * LANES * 2 * (system.points + nodes)
         # Half the memory is left for the mesh, the field and everything else on the host.
         fitting = min(threads, int((memory_per_rank() / 2 - shared) / each))
         faster = supernodes.multiplications < _ITERATIVE_COST * (nodes + len(supernodes.graph)) * fitting

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import SampleError
+from pdebench.solvers.expansion import Expansion
 
 #: The largest estimated relative error that a solve may have.
 ACCURACY = 1e-8
@@ -45,42 +46,6 @@ class Partition(NamedTuple):
     comm: Any
     owned: int  # the first nodes are this rank's own; the rest are ghosts
     global_index: Integers  # (nodes,)
-
-
-class Arm(NamedTuple):
-    """Terms that are products of a mode along one direction and a mode across it.
-
-    At position n along and position c across they add up to Σ_r across[c, r] * sums[n, r], where
-    sums[n, r] = Σ along[n, t] * x[term[t]] over t in range(term_start[r], term_start[r + 1]).
-    """
-
-    along: Floats  # (positions along, its terms)
-    term: Integers  # (its terms,)
-    term_start: Integers  # (rank + 1,)
-    across: Floats  # (positions across, rank)
-
-
-class Expansion(NamedTuple):
-    """log a at points that lie in lines, and in columns across the lines: the mean plus two arms.
-
-    On a grid, separable modes form a hyperbolic cross. Each of its arms is long but only a few modes
-    wide, so a point costs a few products in place of one for every term. Any other field is one line.
-    """
-
-    mean: float
-    terms: int
-    by_line: Arm
-    by_column: Arm
-    line_start: Integers  # (lines + 1,) the points of each line
-    column: Integers  # (points,)
-
-    @classmethod
-    def dense(cls, mean: float, modes: Floats) -> "Expansion":
-        """From each mode's value at each point, shaped (points, terms)."""
-        points, terms = modes.shape
-        whole = Arm(np.ones((1, terms)), np.arange(terms), np.arange(terms + 1), np.ascontiguousarray(modes))
-        empty = Arm(np.empty((0, 0)), np.arange(0), np.arange(1), np.empty((1, 0)))
-        return cls(float(mean), terms, whole, empty, np.array([0, points]), np.arange(points))
 
 
 class Solver(ABC):

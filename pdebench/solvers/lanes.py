@@ -1,62 +1,28 @@
 """A Numba type for one SIMD register of doubles, in which each lane belongs to a different sample."""
 
-import hashlib
 import math
 import mmap
 import operator
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, codegen, types
+from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 
 from pdebench.core.arrays import Floats
-from pdebench.core.resources import cache_folder
+from pdebench.solvers.compiling import CPU_FEATURES
 
-_config: Any = numba.config  # its names are made at run time
-_FEATURES = codegen.get_host_cpu_features() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
 #: One register's worth: wider lanes would spill the kernels' twelve accumulators.
-LANES = 8 if "+avx512f" in _FEATURES else 4
+LANES = 8 if "+avx512f" in CPU_FEATURES else 4
 intrinsic: Any = numba.extending.intrinsic  # its stubs count the typing context among the arguments
 _HUGE_PAGE = 2**21
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
-@cache
-def _cache_name() -> str:
-    """Numba notices a change only in a function's own file, but kernels take in code from other files."""
-    sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
-    return f"kernels-{hashlib.sha256(sources + _FEATURES.encode()).hexdigest()[:16]}"
-
-
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile to cached code that releases the GIL. The cache avoids the install, which may be read-only."""
-    chosen = _config.CACHE_DIR
-    _config.CACHE_DIR = str(Path(chosen or cache_folder(), _cache_name()))
-    try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
-    finally:
-        _config.CACHE_DIR = chosen
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that allocates nothing, and so need not count references to arrays."""
-    return compiled(function, _nrt=False)
-
-
-def inlined(function: Callable[..., Any]) -> Any:
-    """Compile a part of a kernel, whose lanes must stay in registers."""
-    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(forceinline=True, error_model="numpy", **options)(function)
-
-
-def _zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Page-aligned zeros. Large ones ask for huge pages, as the kernels jump about in them."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     unit = _HUGE_PAGE if size > _HUGE_PAGE // 8 else mmap.PAGESIZE
@@ -71,11 +37,11 @@ def _zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 
 def lane_array(*shape: int) -> Floats:
     """Zeros shaped (*shape, LANES)."""
-    return _zeros((*shape, LANES), np.float64)
+    return aligned_zeros((*shape, LANES), np.float64)
 
 
-def on_huge_pages(values: np.ndarray, dtype: Any = None) -> np.ndarray:
-    copy = _zeros(values.shape, dtype or values.dtype)
+def aligned_copy(values: np.ndarray, dtype: Any = None) -> np.ndarray:
+    copy = aligned_zeros(values.shape, dtype or values.dtype)
     copy[...] = values
     return copy
 
@@ -96,7 +62,9 @@ class _LanesModel(models.PrimitiveModel):
 
 def _element(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any = None) -> Any:
     """The address of array[index], with none of Numba's handling of negative indices."""
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    data = arguments[0]
+    if isinstance(signature.args[0], types.Array):
+        data = context.make_array(signature.args[0])(context, builder, data).data
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
     return builder.gep(builder.bitcast(data, kind.as_pointer()) if kind else data, [index])
 
@@ -105,6 +73,17 @@ def _call(builder: Any, name: str, arguments: Any) -> Any:
     kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(arguments))
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
     return builder.call(function, arguments)
+
+
+@intrinsic
+def registers(_: Any) -> Any:
+    """Rows of lanes on the stack. The compiler keeps them in registers once it has unrolled their loops."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows = cgutils.alloca_once(builder, ir.ArrayType(_VECTOR, 32))
+        return builder.bitcast(rows, ir.DoubleType().as_pointer())
+
+    return types.CPointer(types.float64)(), emit
 
 
 @intrinsic
@@ -126,27 +105,40 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     return types.none(array, row, _lanes), emit
 
 
-def _prefetcher(kind: Any, locality: int) -> Any:
+@intrinsic
+def add_at(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Add to the row that starts at array.flat[index]. Unlike a row's number, that needs no scaling."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_element(context, builder, signature, arguments, kind), cgutils.voidptr_t)
+        row = builder.bitcast(_element(context, builder, signature, arguments), _VECTOR.as_pointer())
+        builder.store(builder.fadd(builder.load(row, align=8, typ=_VECTOR), arguments[2]), row, align=8)
+
+    return types.none(array, index, _lanes), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading array.flat[index] into the cache. An index outside the array does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_element(context, builder, signature, arguments), cgutils.voidptr_t)
         word = ir.IntType(32)
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(locality), word(1)])  # for reading; of data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(2), word(1)])  # to read; into level 2; of data
 
-    return emit
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, row: Any) -> Any:
-    """Start loading a row of lanes into the cache. One that lies outside the array does no harm."""
-    return types.none(array, row), _prefetcher(_VECTOR, 2)
+    return types.none(array, index), emit
 
 
 @intrinsic
-def stream(_: Any, array: Any, index: Any) -> Any:
-    """Start loading array.flat[index] for one use, so that it pushes nothing out of the outer caches."""
-    return types.none(array, index), _prefetcher(None, 0)
+def keep_rolled(_: Any) -> Any:
+    """Stop LLVM unrolling the enclosing loop, unless its count is known. Ours are too short to repay that."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=("convergent", "nounwind", "readnone"))
+
+    return types.none(), emit
 
 
 @intrinsic

@@ -8,14 +8,11 @@ from scipy import sparse
 
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import SampleError
-from pdebench.solvers.coefficient import (
-    EXTREME_LOG,
-    batch_for,
-    project_gradients,
-    set_coefficient,
-    set_sensitivities,
-)
-from pdebench.solvers.interface import Expansion, Partition, Solver, System, check_sample
+from pdebench.solvers.coefficient import batch_for, project_gradients, set_coefficient
+from pdebench.solvers.expansion import Expansion
+from pdebench.solvers.interface import Partition, Solver, System, check_sample
+from pdebench.solvers.lanes import LANES
+from pdebench.solvers.sensitivity import set_sensitivities
 
 PETSc: Any = _PETSc  # its stubs do not describe the enumerations
 _REFINED = 1e-12
@@ -69,8 +66,8 @@ class PetscSolver(Solver):
 
     def _gradient(self, expansion: Expansion, states: Floats) -> Floats:
         """(terms,) from u and p of the sample that was solved last."""
-        self._batch.states[:-2] = states.reshape(-1, 1)
-        set_sensitivities(self.system, self._batch, 0)
+        in_lanes = np.repeat(states.reshape(-1, 1), LANES, axis=1)
+        set_sensitivities(self.system, in_lanes, self._batch.a[0], np.empty((2, LANES)))
         gradient = np.empty((1, expansion.terms))
         project_gradients(expansion, self._batch, gradient)
         return self._sum(gradient[0])
@@ -82,11 +79,11 @@ class PetscSolver(Solver):
         self, expansion: Expansion, x: Floats, sample: int, with_adjoint: bool
     ) -> tuple[float, Floats]:
         system = self.system
-        self._batch = batch_for(system, expansion, spare=self._batch)
+        self._batch = batch_for(expansion, spare=self._batch)
         set_coefficient(expansion, self._batch, x[sample : sample + 1])
-        extreme_log = max(self.comm.allgather(self._batch.results[0, EXTREME_LOG, 0]))
+        extreme_log = max(self.comm.allgather(self._batch.extreme_log[0, 0, 0]))
         check_sample(sample, extreme_log)
-        a = self._batch.a[0, :, 0].copy()
+        a = self._batch.a[0, : system.points + 1, 0].copy()
         self._matrix.setValuesCOO(self._assembly @ a)
         self._krylov.setOperators(self._matrix)
         conductance = system.link_weight * a[self._link_point]

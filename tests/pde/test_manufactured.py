@@ -13,7 +13,7 @@ from pdebench.pde.forms import compile_form
 from pdebench.pde.meshes import open_domain
 from pdebench.pde.settings import DiffusionSettings
 from pdebench.solvers.choice import choose_solver
-from pdebench.solvers.interface import Expansion
+from pdebench.solvers.expansion import Expansion, in_blocks
 
 
 def log_a(s, library):
@@ -31,8 +31,8 @@ def l2_error(name, degree, solver):
     dx = ufl.dx(degree=6)
     load = fem.assemble_vector(compile_form(source * ufl.TestFunction(space) * dx)).array
 
-    table, one = log_a(discrete.points.T, np)[:, None].copy(), np.ones((1, 1))
-    one_mode = Expansion.dense(0.0, table)
+    table, one = log_a(discrete.points.T, np)[:, None], np.ones((1, 1))
+    one_mode = Expansion.dense(0.0, len(table), in_blocks(table))
     chosen = choose_solver(solver, discrete.system._replace(load=load), discrete.partition, len(s), 1)
     u = fem.Function(space)
     u.x.array[:] = chosen.states(one_mode, one)[2][0, :, 0]

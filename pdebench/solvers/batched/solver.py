@@ -3,26 +3,30 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.resources import parallel_map
 from pdebench.core.samples import spans
-from pdebench.solvers.batched.cholesky import factorise, substitute_back
+from pdebench.solvers.batched.layout import FUNCTIONAL, MINUS_F
 from pdebench.solvers.batched.plan import Plan
-from pdebench.solvers.coefficient import (
-    Batch,
-    batch_for,
-    parts_used,
-    project_gradients,
-    set_coefficient,
-    set_sensitivities,
-)
-from pdebench.solvers.interface import ACCURACY, LARGEST_LOG, Expansion, Solver, System, check_sample
-from pdebench.solvers.lanes import LANES, kernel, lane_array, on_huge_pages
+from pdebench.solvers.batched.sweep import sweep
+from pdebench.solvers.coefficient import Batch, batch_for, project_gradients, set_coefficient
+from pdebench.solvers.compiling import kernel
+from pdebench.solvers.expansion import Expansion
+from pdebench.solvers.interface import ACCURACY, LARGEST_LOG, Solver, System, check_sample
+from pdebench.solvers.lanes import LANES, aligned_copy, lane_array, load, store
+from pdebench.solvers.sensitivity import set_sensitivities
 
 _SHARING_PARTS = 32 // LANES
+
+
+class _Workspace(NamedTuple):
+    batches: tuple[Batch, Batch]  # one can start while the other finishes
+    factor: Floats
+    states: Floats  # u and p of each node, then of the ground and the functional
 
 
 @kernel
@@ -30,25 +34,29 @@ def _solve(
     system: System,
     plan: Plan,
     expansion: Expansion,
-    batch: Batch,
-    factor: Floats,
+    workspace: _Workspace,
     x: Floats,
     with_states: bool,
     results: Floats,
     gradients: Floats,
 ) -> None:
-    for first in range(0, len(x), LANES * len(batch.a)):
-        set_coefficient(expansion, batch, x[first:])
-        for part in range(parts_used(batch, len(x) - first)):
-            factorise(plan, batch, part, factor)
-            if with_states:
-                substitute_back(plan, batch, factor)
-                set_sensitivities(system, batch, part)
-            for lane in range(min(LANES, len(x) - first - part * LANES)):
-                for k in range(results.shape[1]):
-                    results[first + part * LANES + lane, k] = batch.results[part, k, lane]
-        if gradients.shape[1]:
-            project_gradients(expansion, batch, gradients[first:])
+    """Each sweep starts one part and finishes the one before. `results` is (parts, 4, LANES)."""
+    batches, factor, states = workspace
+    count, shared = len(results), len(batches[0].a)
+    for part in range(count + with_states):
+        starting, finishing = part < count, with_states and part > 0
+        batch, slot = batches[part // shared % 2], part % shared
+        if starting and slot == 0:
+            set_coefficient(expansion, batch, x[LANES * part :])
+        sweep(plan, batch.a[slot], factor, states, finishing, starting)
+        if starting:
+            store(results[part], 0, load(factor, MINUS_F))
+            store(results[part], 1, load(batch.extreme_log, slot))
+        if finishing:
+            batch, slot = batches[(part - 1) // shared % 2], (part - 1) % shared
+            set_sensitivities(system, states, batch.a[slot], results[part - 1, 2:])
+            if gradients.shape[1] and (slot == shared - 1 or not starting):
+                project_gradients(expansion, batch, gradients[LANES * (part - 1 - slot) :])
 
 
 def _parts(expansion: Expansion) -> int:
@@ -62,17 +70,18 @@ class BatchedSolver(Solver):
 
     def __init__(self, system: System, plan: Plan, threads: int) -> None:
         # Numbered as the links meet them, the nodes' states are read in order, which the processor foresees.
-        met = np.unique(np.append(system.link_nodes, np.arange(len(system.load))), return_index=True)[1]
+        count = len(system.load)
+        met = np.unique(np.append(system.link_nodes, np.arange(count)), return_index=True)[1]
         order = np.argsort(met)
-        self._number = np.argsort(np.append(order, len(order))).astype(np.int32)
+        self._number = np.argsort(np.append(order, [count, count + 1])).astype(np.int32)
         self.system = System(
-            on_huge_pages(system.link_start, np.int32),
-            on_huge_pages(self._number[system.link_nodes]),
-            on_huge_pages(system.link_weight),
+            aligned_copy(system.link_start, np.int32),
+            aligned_copy(self._number[system.link_nodes]),
+            aligned_copy(system.link_weight),
             *(values[order] for values in (system.load, system.functional, system.fixed, system.boundary)),
         )
-        self.plan, self.threads = plan._replace(nodes=self._number[plan.nodes]), threads
-        self._idle: deque[tuple[Batch, Floats]] = deque()
+        self.plan, self.threads = plan._replace(nodes=aligned_copy(self._number[plan.nodes])), threads
+        self._idle: deque[_Workspace] = deque()
         # With links of one sign nothing can cancel in f, so values need no check against u and p.
         self._can_cancel = bool((system.link_weight < 0).any() or system.boundary.any())
 
@@ -81,55 +90,55 @@ class BatchedSolver(Solver):
 
     def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
         f, gradients, states = self._evaluate(expansion, x, True, keep_states=True)
-        return f, gradients, states[:, self._number[:-1]]
+        return f, gradients, states[:, self._number[:-2]]
 
     def _evaluate(
         self, expansion: Expansion, x: Floats, gradients: bool, keep_states: bool
     ) -> tuple[Floats, Floats, Floats]:
         states = np.empty((len(x), 2 * len(self.system.load) * keep_states))
-        results, slopes = np.empty((len(x), 4)), np.empty((len(x), x.shape[1] if gradients else 0))
+        results = np.empty((-(-len(x) // LANES), 4, LANES))
+        slopes = np.empty((len(x), x.shape[1] if gradients else 0))
         with_states = gradients or self._can_cancel
 
         def solve(span: tuple[int, int]) -> None:
-            rows = slice(*span)
+            rows, parts = slice(*span), results[span[0] // LANES : -(-span[1] // LANES)]
             with self._workspace(expansion) as workspace:
                 _solve(
-                    self.system,
-                    self.plan,
-                    expansion,
-                    *workspace,
-                    x[rows],
-                    with_states,
-                    results[rows],
-                    slopes[rows],
+                    self.system, self.plan, expansion, workspace, x[rows], with_states, parts, slopes[rows]
                 )
                 if keep_states:
-                    states[rows] = workspace[0].states[:-2, : span[1] - span[0]].T
+                    states[rows] = workspace.states[: states.shape[1], : span[1] - span[0]].T
 
         step = LANES if keep_states else self._samples_per_call(len(x), _parts(expansion))
         parallel_map(solve, spans(len(x), step), self.threads)
 
-        f, extreme_log, lagrangian, scale = results.T
+        minus_f, extreme_log, lagrangian, scale = results.swapaxes(0, 1).reshape(4, -1)[:, : len(x)]
+        f = -minus_f
         finite = np.isfinite(f) & np.isfinite(slopes).all(axis=1)
         with np.errstate(invalid="ignore"):
             error = np.abs(f - lagrangian) / np.maximum(scale, 1e-300) if with_states else np.zeros(len(x))
         for sample in np.flatnonzero(~(finite & (extreme_log < LARGEST_LOG) & (error <= ACCURACY))):
             check_sample(int(sample), extreme_log[sample], finite[sample], error[sample])
-        return f.copy(), slopes, states.reshape(len(x), states.shape[1] // 2, 2)
+        return f, slopes, states.reshape(len(x), states.shape[1] // 2, 2)
 
     def _samples_per_call(self, count: int, parts: int) -> int:
-        """Calls of some tens of milliseconds balance the threads and let Ctrl-C through."""
-        calls = 8 * self.threads if self.threads > 1 else 1
-        batches = min(2**22 // self.plan.entries, -(-count // (LANES * calls)))
+        """Short calls balance the threads and let Ctrl-C through, but the ends of each overlap nothing."""
+        calls = 4 * self.threads if self.threads > 1 else 1
+        batches = min(max(2**24 // self.plan.entries, 4), -(-count // (LANES * calls)))
         return LANES * max(1, batches - batches % parts, min(parts, count // (LANES * self.threads)))
 
     @contextmanager
-    def _workspace(self, expansion: Expansion) -> Iterator[tuple[Batch, Floats]]:
+    def _workspace(self, expansion: Expansion) -> Iterator[_Workspace]:
         """Arrays for one thread, kept between calls because touching new memory is slow."""
+        spares: tuple[Batch | None, ...]
         try:
-            spare, factor = self._idle.pop()
+            spares, factor, states = self._idle.pop()
         except IndexError:
-            spare, factor = None, lane_array(self.plan.entries)
-        batch = batch_for(self.system, expansion, _parts(expansion), spare)
-        yield batch, factor
-        self._idle.append((batch, factor))
+            nodes = len(self.system.load)
+            spares, factor, states = (None, None), lane_array(self.plan.entries), lane_array(2 * nodes + 4)
+            states[: 2 * nodes] = self.system.boundary.reshape(-1, 1)
+            states[2 * (nodes + FUNCTIONAL) + 1] = -1.0  # which makes its row the right-hand side of p
+        first, second = (batch_for(expansion, _parts(expansion), spare) for spare in spares)
+        workspace = _Workspace((first, second), factor, states)
+        yield workspace
+        self._idle.append(workspace)

@@ -1,20 +1,18 @@
-"""Order the unknowns and group them into supernodes: dense panels of the factor."""
+"""Group the unknowns into supernodes: dense panels of the factor."""
 
 from typing import NamedTuple
 
 import numpy as np
-import pymetis
 
 from pdebench.core.arrays import Integers
+from pdebench.solvers.batched.ordering import candidate_orders
+from pdebench.solvers.compiling import compiled
 from pdebench.solvers.interface import System
-from pdebench.solvers.lanes import compiled
 
 #: Wider panels are split, so that the rows of a tile stay in the first-level cache.
 MAX_WIDTH = 48
 #: Subtrees with fewer entries fit in the second-level cache, so their order is free.
 _CLUSTER_ENTRIES = 4000
-#: How uneven METIS's cuts may be, in thousandths. In 3D the cost swings by a third, so several are tried.
-_IMBALANCES = {2: (600,), 3: (300, 400, 500, 600)}
 
 
 class Supernodes(NamedTuple):
@@ -24,7 +22,9 @@ class Supernodes(NamedTuple):
     width: Integers  # columns
     below: Integers  # rows under the diagonal block
     parent: Integers  # -1 for a root
-    storage_order: Integers  # panels lie in memory in the order in which they are first touched
+    #: A group is a run of supernodes of one width, none of which changes another.
+    group_start: Integers  # (groups + 1,)
+    first_touch: Integers  # (groups,) ranks the groups by when the factorisation first changes them
     graph_start: Integers  # the neighbours of each of the System's nodes
     graph: Integers
 
@@ -37,16 +37,16 @@ class Supernodes(NamedTuple):
 
 def find_supernodes(system: System, dimension: int = 2) -> Supernodes:
     start, graph = _free_graph(system)
-    candidates = (_dissect(system, start, graph, imbalance) for imbalance in _IMBALANCES[dimension])
+    free = np.flatnonzero(~system.fixed)
+    orders = candidate_orders(
+        np.append(start[free], len(graph)), np.cumsum(~system.fixed)[graph] - 1, dimension
+    )
+    candidates = (_supernodes(free[order], start, graph) for order in orders)
     return min(candidates, key=lambda supernodes: supernodes.multiplications)
 
 
-def _dissect(system: System, start: Integers, graph: Integers, imbalance: int) -> Supernodes:
-    free = np.flatnonzero(~system.fixed)
-    options = pymetis.Options(ufactor=imbalance, nseps=3)
-    compact = pymetis.CSRAdjacency(np.append(start[free], len(graph)), np.cumsum(~system.fixed)[graph] - 1)
-    nodes = free[np.asarray(pymetis.nested_dissection(compact, options=options)[0])]
-    position = np.zeros(len(system.fixed), np.int64)
+def _supernodes(nodes: Integers, start: Integers, graph: Integers) -> Supernodes:
+    position = np.zeros(len(start) - 1, np.int64)
     position[nodes] = np.arange(len(nodes))
     parent, below = _elimination_tree(nodes, position, start, graph)
     top, width = _merge_columns(parent, below)
@@ -58,12 +58,14 @@ def _dissect(system: System, start: Integers, graph: Integers, imbalance: int) -
     # Like shapes in a row make the kernel's short loops predictable.
     order = np.lexsort((below, width, height, cluster))
     rank = np.argsort(order)
+    starts = np.flatnonzero(np.diff(np.array([cluster, height, width])[:, order], prepend=-1).any(axis=0))
     return Supernodes(
         nodes=nodes[np.argsort(rank[supernode], kind="stable")],
         width=width[order],
         below=below[order],
         parent=np.where(parent < 0, -1, rank[parent])[order],
-        storage_order=np.argsort(first_touch[order], kind="stable"),
+        group_start=np.append(starts, len(order)),
+        first_touch=first_touch[order[starts]],
         graph_start=start,
         graph=graph,
     )

@@ -1,0 +1,43 @@
+"""How the solvers' functions are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import codegen
+
+from pdebench.core.resources import cache_folder
+
+_config: Any = numba.config  # its names are made at run time
+CPU_FEATURES = codegen.get_host_cpu_features() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
+
+
+@cache
+def _cache_name() -> str:
+    """Numba notices a change only in a function's own file, but kernels take in code from other files."""
+    sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
+    return f"kernels-{hashlib.sha256(sources + CPU_FEATURES.encode()).hexdigest()[:16]}"
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile to cached code that releases the GIL. The cache avoids the install, which may be read-only."""
+    chosen = _config.CACHE_DIR
+    _config.CACHE_DIR = str(Path(chosen or cache_folder(), _cache_name()))
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    finally:
+        _config.CACHE_DIR = chosen
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that allocates nothing, and so need not count references to arrays."""
+    return compiled(function, _nrt=False)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a part of a kernel, whose lanes must stay in registers."""
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(forceinline=True, error_model="numpy", **options)(function)
