@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-MODULES = ("throughput", "commands", "scaling", "bootstrap", "solver_choice")
+MODULES = ("throughput", "commands", "scaling", "bootstrap", "solver_choice", "growth_data", "growth_pde")
 
 statuses = [subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode for name in MODULES]
 sys.exit(any(statuses))

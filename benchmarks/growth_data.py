@@ -1,6 +1,5 @@
 """Tables, analysis and users' models at a usual size and at ten times it: CPU time and added memory."""
 
-import resource
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
@@ -11,35 +10,8 @@ import numpy as np
 import openpyxl
 
 import pdebench as pb
-from benchmarks.harness import figure, peak_megabytes, points, run_cases, scratch
+from benchmarks.harness import Work, growth, points, run_cases
 from pdebench.cli.main import build_app
-
-Work = Callable[[], object]
-
-
-def cpu_seconds() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
-def cost(work: Work) -> tuple[float, float]:
-    """CPU seconds, and the megabytes by which the process's memory rose."""
-    status = Path("/proc/self/status")
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak to the present size
-    (before,), start = peak_megabytes(status.read_text()), cpu_seconds()
-    work()
-    return cpu_seconds() - start, peak_megabytes(status.read_text())[0] - before
-
-
-def growth(unit: str, size: int, prepare: Callable[[Path, int], Work]) -> None:
-    """`prepare` takes a scratch folder and a size, and is not timed."""
-    with scratch() as folder:
-        work = prepare(folder, size)
-        work()  # imports what it needs
-        small, _ = cost(work)
-        large, megabytes = cost(prepare(folder, 10 * size))
-    figure(f"{10 * size:,} {unit}, in {megabytes:,.0f} MB more memory", large, "s")
-    figure(f"against {size:,}", large / small, "×")
 
 
 def ridge(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

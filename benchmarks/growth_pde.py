@@ -9,8 +9,7 @@ import meshio
 
 import pdebench as pb
 from benchmarks.baselines import write_unstructured_square
-from benchmarks.growth_data import Work, growth
-from benchmarks.harness import run_cases
+from benchmarks.harness import Work, growth, run_cases
 from pdebench.pde.fields.stages import expansion
 from pdebench.pde.mesh_files import read_mesh
 

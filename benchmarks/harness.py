@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import resource
 import statistics
 import subprocess
 import sys
@@ -16,6 +17,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 ALLOWED_CORES = sorted(os.sched_getaffinity(0))
+Work = Callable[[], object]
 
 
 def run_cases(description: str, cases: dict[str, Callable[[], None]], slow: Collection[str] = ()) -> None:
@@ -56,13 +58,13 @@ def points(count: int, terms: int = 100) -> np.ndarray:
     return np.random.default_rng(0).standard_normal((count, terms))
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Work) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
 
 
-def interleaved(*works: Callable[[], object], rounds: int = 5) -> list[float]:
+def interleaved(*works: Work, rounds: int = 5) -> list[float]:
     """The median time of each work. Taking turns gives each the same share of any drift in the machine."""
     times = [[seconds(work) for work in works] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
@@ -105,3 +107,28 @@ def figure(label: str, value: float, unit: str, at_least: float = 0, at_most: fl
         target = f"target {'≥' if at_least else '≤'} {at_least or at_most:g}: {'met' if met else 'MISSED'}"
     number = f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
     print(f"  {label:<62} {number:>9} {unit:<7} {target}".rstrip(), flush=True)
+
+
+def cpu_seconds() -> float:
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def cost(work: Work) -> tuple[float, float]:
+    """CPU seconds, and the megabytes by which the process's memory rose."""
+    status = Path("/proc/self/status")
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak to the present size
+    (before,), start = peak_megabytes(status.read_text()), cpu_seconds()
+    work()
+    return cpu_seconds() - start, peak_megabytes(status.read_text())[0] - before
+
+
+def growth(unit: str, size: int, prepare: Callable[[Path, int], Work]) -> None:
+    """`prepare` takes a scratch folder and a size, and is not timed."""
+    with scratch() as folder:
+        work = prepare(folder, size)
+        work()  # imports what it needs
+        small, _ = cost(work)
+        large, megabytes = cost(prepare(folder, 10 * size))
+    figure(f"{10 * size:,} {unit}, in {megabytes:,.0f} MB more memory", large, "s")
+    figure(f"against {size:,}", large / small, "×")

@@ -13,7 +13,6 @@ from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
 from pdebench.core.resources import default_threads
 from pdebench.core.run import Picture
-from pdebench.core.samples import rows_per_chunk, spans
 from pdebench.pde.fields import build_field
 from pdebench.pde.runtime import load_fenicsx, mesh_communicator
 from pdebench.pde.settings import DiffusionSettings, FieldSettings
@@ -101,11 +100,10 @@ class Diffusion(Model):
         """The fields at (n, terms) points. All but the mesh gain a leading axis of length n."""
         rows = finite_matrix(x, "x", self.field.terms)
         f, gradients, states = self._solver.states(self._expansion, rows)
-        points, cells, states = self._on_vertices(states)
-        log_a = self.field.mean + self._at_centroids(points, cells, rows)
-        return Fields(
-            points, cells, log_a, states[..., 0] + self._mesh.u_offset, states[..., 1], f, gradients
-        )
+        whole = self._mesh.whole
+        u, adjoint = whole.on_vertices(states[..., 0]), whole.on_vertices(states[..., 1])
+        log_a = whole.on_cells(self._log_a_on_cells(rows))
+        return Fields(whole.points, whole.cells, log_a, u + self._mesh.u_offset, adjoint, f, gradients)
 
     def with_field(self, **changes: Any) -> "Diffusion":
         """The same problem with other field settings. It shares the mesh and the symbolic work."""
@@ -148,6 +146,7 @@ class Diffusion(Model):
         return "diffusion"
 
     def details(self) -> dict[str, Any]:
+        spacing = self._mesh.cell_extent / self.settings.degree
         return {
             "kernel": self.field.formula,
             "variance_kept": self.field.variance_kept,
@@ -155,36 +154,24 @@ class Diffusion(Model):
             "ranks_per_sample": self.settings.ranks_per_sample,
             "cells": self._domain.cell_count,
             "bounding_box": [corner.tolist() for corner in self._domain.bounds()],
-            "notes": [*self.field.notes, *self._resolution_notes()],
+            "notes": [*self.field.notes, *self.field.resolution_notes(spacing)],
         }
 
     def picture(self, direction: Floats) -> Picture | None:
         if self._domain.dimension != 2:
             return None
         points, cells = self._domain.triangles()
-        return Picture(points, cells, self._at_centroids(points, cells, direction))
+        return Picture(points, cells, self.field.deviations(points[cells.T].mean(axis=0), direction))
 
-    def _resolution_notes(self) -> list[str]:
-        corners = self._mesh.node_points[self._mesh.cell_nodes.T]
-        spacing = (corners.max(axis=0) - corners.min(axis=0)).mean(axis=0) / self.settings.degree
-        per_wave = float(np.min(self.field.wavelengths / spacing))
-        if per_wave >= 4:
-            return []
-        return [
-            f"The mesh is too coarse for the finest mode: {per_wave:.1f} nodes a wavelength, of 4 needed."
-        ]
+    def _log_a_on_cells(self, x: Floats) -> Floats:
+        """(n, terms) -> (n, cells) at the centroids of this rank's cells."""
+        from pdebench.solvers.coefficient import log_coefficient
 
-    def _on_vertices(self, node_values: Floats) -> tuple[Floats, Integers, Floats]:
-        """The whole mesh and (n, vertices, 2) values, from each rank's (n, nodes, 2)."""
-        mesh, index = self._mesh, self._mesh.partition.global_index
-        used = np.unique(mesh.cell_nodes)
-        part = (index[used], mesh.node_points[used], node_values.swapaxes(0, 1)[used], index[mesh.cell_nodes])
-        parts = self.group.allgather(part) if self.group else [part]
-        nodes, points, values, cells = map(np.concatenate, zip(*parts, strict=True))
-        nodes, first = np.unique(nodes, return_index=True)
-        return points[first], np.searchsorted(nodes, cells), values[first].swapaxes(0, 1)
-
-    def _at_centroids(self, points: Floats, cells: Integers, x: Floats) -> Floats:
-        centroids = points[cells.T].mean(axis=0)
-        chunks = spans(len(cells), rows_per_chunk(self.field.terms))
-        return np.hstack([x @ self.field.modes(centroids[start:stop]).T for start, stop in chunks])
+        mesh = self._mesh
+        if self.settings.degree > 1:
+            return self.field.mean + self.field.deviations(
+                mesh.node_points[mesh.cell_nodes.T].mean(axis=0), x
+            )
+        log_a = np.empty((len(x), len(mesh.points)))
+        log_a[:, mesh.point_order] = log_coefficient(self._expansion, x)
+        return log_a

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdebench.core.arrays import Floats
+from pdebench.core.samples import spans
 from pdebench.solvers.compiling import inlined, kernel
 from pdebench.solvers.expansion import BLOCK, Arm, Expansion
 from pdebench.solvers.lanes import (
@@ -37,6 +38,11 @@ class Batch(NamedTuple):
     column_sums: Floats  # (blocks, rank, BLOCK)
     a: Floats  # the points, a row of ones, and room for a last block; then ∂f/∂(log a)
     extreme_log: Floats  # one row: the largest |log a|
+
+
+def shared_parts(expansion: Expansion) -> int:
+    """A table of modes that outgrows the cache is read once for 32 samples."""
+    return 32 // LANES if expansion.by_line.across.nbytes > 2**21 else 1
 
 
 def batch_for(expansion: Expansion, parts: int = 1, spare: Batch | None = None) -> Batch:
@@ -169,6 +175,16 @@ def set_coefficient(expansion: Expansion, batch: Batch, x: Floats) -> None:
             store(batch.extreme_log, part, extreme)
     for part in range(parts):
         store(batch.a[part], expansion.line_start[-1], splat(1.0))
+
+
+def log_coefficient(expansion: Expansion, x: Floats) -> Floats:
+    """(n, terms) -> (n, points)"""
+    batch, points = batch_for(expansion, shared_parts(expansion)), expansion.line_start[-1]
+    logs = np.empty((len(x), points))
+    for start, stop in spans(len(x), LANES * len(batch.a)):
+        set_coefficient(expansion, batch, x[start:])
+        logs[start:stop] = np.log(batch.a[:, :points].mT).reshape(-1, points)[: stop - start]
+    return logs
 
 
 @kernel

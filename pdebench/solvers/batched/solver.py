@@ -13,14 +13,12 @@ from pdebench.core.samples import spans
 from pdebench.solvers.batched.layout import FUNCTIONAL, MINUS_F
 from pdebench.solvers.batched.plan import Plan
 from pdebench.solvers.batched.sweep import sweep
-from pdebench.solvers.coefficient import Batch, batch_for, project_gradients, set_coefficient
+from pdebench.solvers.coefficient import Batch, batch_for, project_gradients, set_coefficient, shared_parts
 from pdebench.solvers.compiling import kernel
 from pdebench.solvers.expansion import Expansion
 from pdebench.solvers.interface import ACCURACY, LARGEST_LOG, Solver, System, check_sample
 from pdebench.solvers.lanes import LANES, aligned_copy, lane_array, load, store
 from pdebench.solvers.sensitivity import set_sensitivities
-
-_SHARING_PARTS = 32 // LANES
 
 
 class _Workspace(NamedTuple):
@@ -57,11 +55,6 @@ def _solve(
             set_sensitivities(system, states, batch.a[slot], results[part - 1, 2:])
             if gradients.shape[1] and (slot == shared - 1 or not starting):
                 project_gradients(expansion, batch, gradients[LANES * (part - 1 - slot) :])
-
-
-def _parts(expansion: Expansion) -> int:
-    """A table of modes that outgrows the cache is read once for several parts."""
-    return _SHARING_PARTS if expansion.by_line.across.nbytes > 2**21 else 1
 
 
 class BatchedSolver(Solver):
@@ -109,7 +102,7 @@ class BatchedSolver(Solver):
                 if keep_states:
                     states[rows] = workspace.states[: states.shape[1], : span[1] - span[0]].T
 
-        step = LANES if keep_states else self._samples_per_call(len(x), _parts(expansion))
+        step = LANES if keep_states else self._samples_per_call(len(x), shared_parts(expansion))
         parallel_map(solve, spans(len(x), step), self.threads)
 
         minus_f, extreme_log, lagrangian, scale = results.swapaxes(0, 1).reshape(4, -1)[:, : len(x)]
@@ -138,7 +131,7 @@ class BatchedSolver(Solver):
             spares, factor, states = (None, None), lane_array(self.plan.entries), lane_array(2 * nodes + 4)
             states[: 2 * nodes] = self.system.boundary.reshape(-1, 1)
             states[2 * (nodes + FUNCTIONAL) + 1] = -1.0  # which makes its row the right-hand side of p
-        first, second = (batch_for(expansion, _parts(expansion), spare) for spare in spares)
+        first, second = (batch_for(expansion, shared_parts(expansion), spare) for spare in spares)
         workspace = _Workspace((first, second), factor, states)
         yield workspace
         self._idle.append(workspace)
