@@ -19,7 +19,6 @@ dependencies:
   - meshio>=5.3.5,<6
   - numpy=2
   - openpyxl=3
-  - pandas>=2.2,<4
   - psutil>=5.9
   - pydantic>=2.7,<3
   - pymetis>=2025.2

@@ -8,11 +8,8 @@ __version__ = "0.1.0"
 # Names resolve on first use, so that importing the package loads no DOLFINx, MPI, PETSc or Numba.
 _HOMES = {
     "Command": "models.command",
-    "Function": "models.function",
-    "check": "sampling.check",
-    "linear_check": "analysis.linear",
-    "load_table": "storage.tables",
     "Diffusion": "pde.diffusion",
+    "Function": "models.function",
     "Input": "core.inputs",
     "InputError": "core.errors",
     "Inputs": "core.inputs",
@@ -24,20 +21,23 @@ _HOMES = {
     "active_subspace": "analysis.subspace",
     "activity_scores": "analysis.activity",
     "analyze": "analysis.study",
+    "check": "sampling.check",
+    "discretisation_error": "experiments.refinement",
     "export": "storage.export",
     "extremes": "analysis.extremes",
     "fit_ridge": "analysis.ridge_fit",
-    "discretisation_error": "experiments.refinement",
+    "linear_check": "analysis.linear",
     "load": "storage.runfile",
+    "load_table": "storage.tables",
     "matching_inputs": "analysis.matching",
     "reproduce": "experiments.talk",
     "sample": "sampling.driver",
     "surrogate_mean": "analysis.control_variate",
     "sweep": "experiments.variance_sweep",
     "taylor_test": "experiments.taylor",
+    "write_report": "report.surrogate_report",
     "write_solution": "experiments.solutions",
     "write_training_data": "experiments.solutions",
-    "write_report": "report.surrogate_report",
 }
 __all__ = list(_HOMES)
 

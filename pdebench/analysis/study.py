@@ -111,7 +111,7 @@ def analyze(
 
 
 def _linear_check(run: Run, log: bool) -> LinearCheck:
-    rows = run.typical()
+    rows = run.typical(gradients=False)
     return linear_check(rows.x, rows.f, run.inputs.names, log)
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from pdebench.analysis.intervals import Groups, bootstrap, jackknife
 from pdebench.core.arrays import Floats, finite_matrix, largest_entry_positive
 from pdebench.core.errors import InputError
+from pdebench.core.inputs import check_input_count
 from pdebench.core.resources import serial_blas
 from pdebench.core.results import ZERO, Subspace
 from pdebench.core.run import Run
@@ -22,7 +23,9 @@ _LARGEST_DIMENSION = 10
 _ENOUGH_SAMPLES = 50
 #: Gradients this small beside f are rounding error.
 _ROUNDING = 1e-13
-MAX_INPUTS = 10_000
+CONSTANT_OUTPUT = (
+    "f is constant but for rounding error, so its gradients are noise and no direction is active"
+)
 
 
 def active_subspace(source: Run | ArrayLike, seed: int = 0) -> Subspace:
@@ -39,8 +42,7 @@ def active_subspace(source: Run | ArrayLike, seed: int = 0) -> Subspace:
 def estimate_subspace(rows: Rows, replicates: int, seed: int = 0) -> Subspace:
     """Intervals come from the jackknife over `replicates`, or from the bootstrap if that is 0."""
     count, inputs = len(rows), rows.read("gradients", 0, 1).shape[1]
-    if inputs > MAX_INPUTS:
-        raise InputError(f"{inputs:,} inputs are more than the limit of {MAX_INPUTS:,}")
+    check_input_count(inputs)
     with serial_blas():
         covariance, effective = _first_pass(rows, inputs)
         basis = _rough_eigenvectors(rows, covariance)
@@ -145,9 +147,7 @@ def _warnings(rows: Rows, eigenvalues: Floats, effective: float) -> tuple[str, .
         return ("every gradient is zero, so no direction is active",)
     size = np.average(np.abs(rows.read("f", 0, count)), weights=rows.read("weights", 0, count))
     if np.sqrt(eigenvalues.sum()) < _ROUNDING * size:
-        return (
-            "f is constant but for rounding error, so its gradients are noise and no direction is active",
-        )
+        return (CONSTANT_OUTPUT,)
     if count < 16:
         return (f"{count} sample{'s are' if count > 1 else ' is'} too few to give intervals",)
     if effective < min(_ENOUGH_SAMPLES, count / 4):

@@ -1,6 +1,7 @@
 """The entry point: dispatches to a command, and turns any failure into one message and an exit status."""
 
 import functools
+import gc
 import os
 import signal
 import sys
@@ -15,16 +16,7 @@ from pdebench.core.errors import STOP_SIGNALS, Interrupted, PdebenchError
 from pdebench.core.world import launched_rank, launched_ranks, world
 
 #: Each is the function of that name in the module of that name.
-COMMANDS = (
-    "reproduce",
-    "run",
-    "check",
-    "sweep",
-    "solve",
-    "verify",
-    "analyze",
-    "export",
-)
+COMMANDS = ("reproduce", "run", "check", "sweep", "solve", "verify", "analyze", "export")
 #: How long a failing rank waits to learn whether the others fail too
 _AGREEMENT_SECONDS = 5.0
 
@@ -120,6 +112,7 @@ def main() -> None:
         # Before NumPy loads, or each rank starts a thread for every core.
         for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
             os.environ.setdefault(name, "1")
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
     for number in STOP_SIGNALS:
         signal.signal(number, _interrupt)
     build_app()(prog_name="pdebench")

@@ -1,6 +1,8 @@
 """Flags that commands share, and the config file that they override. Values are checked by the library."""
 
+import atexit
 import functools
+import gc
 import inspect
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -186,6 +188,8 @@ def build_model(settings: dict[str, Any]) -> "Model":
 
     if misplaced := sorted(pick(settings, MODEL)):
         raise InputError(f"{misplaced[0]} is a setting of your own model; name it with --model or --command")
+    # Collecting the solvers' modules at exit takes half a second. Users' own objects may need collecting.
+    atexit.register(gc.freeze)
     return Diffusion(**pick(settings, PROBLEM))
 
 

@@ -13,6 +13,12 @@ from pdebench.core.errors import InputError
 BOUNDED = ("uniform", "loguniform")
 LOGARITHMIC = ("loguniform", "lognormal")
 DISTRIBUTIONS = (*BOUNDED, "normal", "lognormal")
+MAX_INPUTS = 10_000
+
+
+def check_input_count(count: int) -> None:
+    if count > MAX_INPUTS:
+        raise InputError(f"{count:,} inputs are more than the limit of {MAX_INPUTS:,}")
 
 
 @dataclass(frozen=True)

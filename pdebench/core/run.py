@@ -11,7 +11,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
 from pdebench.core.results import Moments, Subspace
-from pdebench.core.samples import COLUMNS, Rows, Samples, rows_per_chunk, spans
+from pdebench.core.samples import Rows, Samples, rows_per_chunk, spans
 
 
 @dataclass(frozen=True)
@@ -73,17 +73,19 @@ class Run:
     def reliable(self) -> bool:
         return not self.warnings
 
-    def typical(self, limit: int | None = None) -> Samples:
+    def typical(self, limit: int | None = None, gradients: bool = True) -> Samples:
         """Up to `limit` rows that follow the inputs' own density, for plots and fits that take no weights.
 
         Importance-sampled rows are thinned by rejection; rows of equal weight are all kept.
         """
         chance = self.weights / self.weights.max()
         kept = np.flatnonzero(np.random.default_rng(0).random(len(self)) < chance)[:limit]
-        parts: dict[str, list[Floats]] = {column: [] for column in COLUMNS[:3]}
-        for start, stop in spans(kept[-1] + 1, rows_per_chunk(len(self.inputs))):
-            wanted = kept[(kept >= start) & (kept < stop)] - start
-            for column, pieces in parts.items():
-                pieces.append(self.rows.read(column, start, stop)[wanted])
-        x, f, gradients = (np.concatenate(pieces) for pieces in parts.values())
-        return Samples(x, f, gradients, np.ones(len(kept)))
+        inputs = len(self.inputs)
+        shapes = {"x": (inputs,), "f": (), "gradients": (inputs if gradients and self.subspace else 0,)}
+        columns = {column: np.empty((len(kept), *shape)) for column, shape in shapes.items()}
+        for start, stop in spans(kept[-1] + 1, rows_per_chunk(inputs)):
+            wanted = slice(*np.searchsorted(kept, [start, stop]))
+            for column, values in columns.items():
+                if values.size:
+                    values[wanted] = self.rows.read(column, start, stop)[kept[wanted] - start]
+        return Samples(**columns, weights=np.ones(len(kept)))

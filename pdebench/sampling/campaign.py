@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pdebench.analysis.subspace import CONSTANT_OUTPUT
 from pdebench.analysis.summary import summarise
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
@@ -79,7 +80,7 @@ class Campaign:
         while True:
             yield Order(self._stages, store.missing(count), count)
             run = self._summarise(store, count)
-            if count == limit or (run.reliable and run.subspace):
+            if count == limit or (run.reliable and run.subspace) or CONSTANT_OUTPUT in run.warnings:
                 return run
             # Sobol points are at their best in powers of two.
             count = min(pilot + 2 ** (count - pilot).bit_length(), limit)
@@ -141,9 +142,7 @@ class Campaign:
 
     def _summarise(self, store: SampleStore, count: int) -> Run:
         # Rows from earlier, worse proposals would only add noise.
-        stage = [stage for stage in self._stages if stage.start + 2 * REPLICATES <= count or not stage.start][
-            -1
-        ]
+        *_, stage = (one for one in self._stages if one.start + 2 * REPLICATES <= count or not one.start)
         config = self._config | {
             "pilot_rows": stage.start,
             "coarse_evaluations": self._coarse_evaluations,
@@ -153,7 +152,7 @@ class Campaign:
         run = summarise(
             rows, self._model.inputs, config, REPLICATES if self._settings.method == "auto" else 0
         )
-        if run.subspace is None:
+        if run.subspace is None or CONSTANT_OUTPUT in run.warnings:
             return run
         warnings, error, goal = run.warnings, run.subspace.relative_error, self._settings.goal
         if not self._tilting_ended or stage is not self._stages[-1]:

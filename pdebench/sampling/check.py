@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 from pdebench.analysis.linear import LinearCheck, linear_check, require_enough_rows
 from pdebench.core.errors import InputError
@@ -45,9 +46,8 @@ def check(
     count = settings.samples or SAMPLES_PER_INPUT * len(source.inputs)
     require_enough_rows(count, len(source.inputs))
     # The first points of a longer run are this run's points, so a smaller check needs no new evaluations.
-    stored = world().on_root(
-        lambda: len(load(out, lazy=True)) if out and os.path.isfile(out) and not overwrite else 0
-    )
+    path = Path(out).expanduser() if out and not overwrite else None
+    stored = world().on_root(lambda: len(load(path, lazy=True)) if path and path.is_file() else 0)
     run = sample(
         source,
         samples=max(count, stored),
@@ -63,5 +63,5 @@ def check(
 
 def check_run(run: Run, settings: CheckSettings) -> LinearCheck:
     """The check of a finished run's rows, or of its first `settings.samples`, on this rank alone."""
-    rows = run.typical(settings.samples)
+    rows = run.typical(settings.samples, gradients=False)
     return linear_check(rows.x, rows.f, run.inputs.names, settings.log, settings.seed)

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from pdebench.analysis.subspace import MAX_INPUTS
 from pdebench.core.errors import InputError, Interrupted
+from pdebench.core.inputs import check_input_count
 from pdebench.core.model import Model
 from pdebench.core.resources import serial_blas
 from pdebench.core.run import Run
@@ -56,9 +56,8 @@ def sample(
     job, stream = world(), PointStream(model.inputs, settings.seed, settings.method)
     storing: AbstractContextManager[SampleStore] = nullcontext(SampleStore())
     if out is not None:
-        storing = open_checkpoint(
-            Path(out), identity_of(config, model.inputs, gradients), config["fingerprint"], overwrite
-        )
+        identity = identity_of(config, model.inputs, gradients)
+        storing = open_checkpoint(Path(out).expanduser(), identity, config["fingerprint"], overwrite)
 
     with serial_blas(), StopRequest() as stop, closing(Worker(model, stream, gradients, stop, job)) as worker:
         scheduler = Scheduler(job, worker, stop)
@@ -96,8 +95,7 @@ def _check_model(model: Model, settings: SamplingSettings, gradients: bool) -> N
         )
     if not gradients and settings.samples is None:
         raise InputError("without gradients there are no eigenvalues to judge a tolerance by; give samples")
-    if len(model.inputs) > MAX_INPUTS:
-        raise InputError(f"{len(model.inputs):,} inputs are more than the limit of {MAX_INPUTS:,}")
+    check_input_count(len(model.inputs))
 
 
 def _carry_out(

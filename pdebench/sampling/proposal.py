@@ -1,6 +1,7 @@
 """Gaussian mixtures to draw from in place of N(0, I), and the weights that correct for them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,15 +27,36 @@ class Component:
         return constant + x @ self.mean + along**2 @ (1 - self.stretches**-2) / 2
 
 
+class Rotation(NamedTuple):
+    """The orthogonal matrix I + basis @ change @ basisᵀ. With many inputs, its rank is far below theirs."""
+
+    basis: Floats  # (m, k)
+    change: Floats  # (k, k)
+
+    @classmethod
+    def onto(cls, axes: Floats) -> "Rotation":
+        """One whose first columns are the orthonormal `axes` (m, k), but for their signs."""
+        inputs, count = axes.shape
+        if count == inputs:
+            return cls(np.eye(inputs), axes - np.eye(inputs))
+        from scipy.linalg import lapack
+
+        reflectors, triangle, _ = lapack.dgeqrt(count, axes)
+        return cls(np.tril(reflectors, -1) + np.eye(inputs, count), -np.triu(triangle))
+
+    def apply(self, z: Floats) -> Floats:
+        return z + z @ self.basis @ self.change.T @ self.basis.T
+
+
 @dataclass(frozen=True)
 class Proposal:
     components: tuple[Component, ...]
-    #: (m, m) orthogonal. It turns the first Sobol coordinates, which are the most even, to where f varies.
-    rotation: Floats
+    #: It turns the first Sobol coordinates, which are the most even, to where f varies.
+    rotation: Rotation
 
     def draw(self, choice: Floats, z: Floats) -> tuple[Floats, Floats]:
         """Uniform `choice` (n,) and normal z (n, m) -> points and their likelihood ratios."""
-        x = z @ self.rotation.T
+        x = self.rotation.apply(z)
         chosen = np.searchsorted(np.cumsum([part.share for part in self.components[:-1]]), choice, "right")
         for index, part in enumerate(self.components):
             x[chosen == index] = part.place(x[chosen == index])

@@ -10,7 +10,8 @@ from pdebench.sampling.signals import StopRequest
 from pdebench.sampling.worker import Outcome, Span, Worker
 from pdebench.storage.checkpoint import SampleStore
 
-_TASK_SECONDS = 0.1
+#: Short enough for a prompt stop, and long enough to keep the batched solver's pipeline full
+_TASK_SECONDS = 0.3
 #: Each rank has its next task in hand, so messages can wait this long at no cost.
 _BUSY_POLL_SECONDS = 5 * POLL_SECONDS
 _SPAN, _OUTCOME = 7301, 7302  # message tags

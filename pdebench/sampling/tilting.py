@@ -11,7 +11,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, largest_entry_positive
 from pdebench.core.samples import Samples
-from pdebench.sampling.proposal import Component, Proposal
+from pdebench.sampling.proposal import Component, Proposal, Rotation
 
 _WIDENED_DIRECTIONS, _ROTATED_DIRECTIONS = 12, 32
 _FEW_INPUTS = 256
@@ -51,7 +51,7 @@ def fit_proposal(samples: Samples, clusters: int) -> Proposal:
     members = [label == k for k in np.unique(label) if weights[label == k].sum() > 1e-6]
     total = sum(weights[rows].sum() for rows in members)
     components = [_fit_component(samples.x[rows], scores[rows], weights[rows] / total) for rows in members]
-    return Proposal(tuple(components), _principal_axes(scores, weights))
+    return Proposal(tuple(components), Rotation.onto(_principal_axes(scores, weights)))
 
 
 def with_defence(proposal: Proposal) -> Proposal:
@@ -88,9 +88,7 @@ def _principal_axes(vectors: Floats, weights: Floats, count: int | None = None) 
     span = np.random.default_rng(0).standard_normal((rooted.shape[1], min(2 * wanted, len(rooted))))
     for _ in range(3):
         span = np.linalg.qr(rooted.T @ (rooted @ span))[0]
-    leading = span @ np.linalg.svd(rooted @ span, full_matrices=False)[2][:wanted].T
-    # Completing by QR, not from the null space, keeps the basis stable under rounding.
-    return largest_entry_positive(leading if count else np.linalg.qr(leading, mode="complete")[0])
+    return largest_entry_positive(span @ np.linalg.svd(rooted @ span, full_matrices=False)[2][:wanted].T)
 
 
 def _cluster(scores: Floats, weights: Floats, count: int) -> np.ndarray:

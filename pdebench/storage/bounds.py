@@ -7,9 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pdebench.analysis.subspace import MAX_INPUTS
 from pdebench.core.errors import InputError
-from pdebench.core.inputs import Input, Inputs
+from pdebench.core.inputs import MAX_INPUTS, Input, Inputs
 from pdebench.storage.input_specs import input_from_spec, inputs_from_spec, spec_key
 from pdebench.storage.table_cells import Row, find_decimal, is_number, number, read_rows
 from pdebench.storage.table_layout import filled_width, uncommented

@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pdebench.analysis.subspace import MAX_INPUTS
 from pdebench.core.errors import InputError
-from pdebench.core.inputs import BOUNDED, Input, Inputs
+from pdebench.core.inputs import BOUNDED, Input, Inputs, check_input_count
 from pdebench.core.schema import to_number, unknown_setting
 
 _SYNONYMS = {
@@ -110,8 +109,7 @@ def inputs_from_spec(spec: Any) -> Inputs:
     if isinstance(spec, Inputs):
         return spec
     if isinstance(spec, int | str) and str(spec).isdecimal():
-        if int(spec) > MAX_INPUTS:
-            raise InputError(f"{int(spec):,} inputs are more than the limit of {MAX_INPUTS:,}")
+        check_input_count(int(spec))
         spec = [(-1, 1)] * int(spec)
     if isinstance(spec, str):
         parts = [part.partition("=") for part in spec.split(",")]

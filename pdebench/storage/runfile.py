@@ -53,7 +53,7 @@ def save(run: Run, path: str | os.PathLike[str], scratch: Path | None = None) ->
 
 def load(path: str | os.PathLike[str], lazy: bool = False) -> Run:
     """Read a run file. The samples of a large one, or of any if `lazy`, stay on disk until they are used."""
-    path = Path(path)
+    path = Path(path).expanduser()
     with open_hdf5(path) as file:
         if "format_version" not in file.attrs:
             raise InputError(f"{path} is an HDF5 file, but not a pdebench run file")

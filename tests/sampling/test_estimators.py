@@ -90,6 +90,19 @@ def test_a_model_with_no_coarse_version_is_tilted_within_its_budget(exponential)
     assert not pb.sample(exponential(), samples=100).reliable
 
 
+def test_many_inputs_are_tilted_and_rotated_without_bias(formula):
+    slope = np.random.default_rng(0).standard_normal(400)
+    slope *= 2 / np.linalg.norm(slope)
+    run = pb.sample(formula(lambda x: (np.exp(x @ slope), np.outer(np.exp(x @ slope), slope)), 400), 4096)
+    assert run.space.eigenvalues[0] == pytest.approx(4 * np.exp(8), rel=0.01)
+    assert np.average(run.x**2, axis=0, weights=run.weights) == pytest.approx(1, abs=0.25)
+
+
+def test_a_constant_output_stops_at_once():
+    run = pb.sample(pb.Diffusion(mesh=6, output="flux:left,top,bottom"))
+    assert len(run) < 1000 and len(run.warnings) == 1 and "constant" in run.warnings[0]
+
+
 @pytest.mark.parametrize("method", ["auto", "mc"])
 def test_sample_i_depends_only_on_the_seed_and_i(exponential, method):
     few = pb.sample(exponential(), samples=1100, seed=3, method=method)

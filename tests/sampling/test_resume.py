@@ -82,3 +82,10 @@ def test_a_signal_while_the_file_is_written_is_not_lost(exponential, tmp_path):
     with pytest.raises(pb.Interrupted, match="SIGUSR1"):
         pb.sample(model, samples=20, out=tmp_path / "run.h5")
     assert len(pb.load(tmp_path / "run.h5")) == 20
+
+
+def test_a_path_may_start_at_the_home_folder(exponential, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    pb.sample(exponential(), samples=32, out="~/run.h5")
+    assert [path.name for path in tmp_path.iterdir()] == ["run.h5"] and len(pb.load("~/run.h5")) == 32

@@ -45,7 +45,7 @@ def plan_bytes(supernodes: Supernodes) -> tuple[float, float]:
 
 def build_plan(system: System, supernodes: Supernodes) -> Plan:
     starts, first_touch = supernodes.group_start, supernodes.first_touch
-    position = np.full(len(system.fixed), -1)
+    position = np.full(len(system.fixed), -1, np.int32)
     position[supernodes.nodes] = np.arange(len(supernodes.nodes))
     row, column, point, weight = _terms(system, position)
     stored = np.lexsort((-np.arange(len(first_touch)), first_touch))
@@ -90,9 +90,9 @@ def _terms(system: System, position: Integers) -> tuple[Integers, Integers, Inte
     values = system.boundary[system.link_nodes[~inner]]  # (links, end, u or p)
     half_free = np.where(column >= 0, weight, 0.0)
     steps = values[:, 0] - values[:, 1]
-    nodes, ones = np.flatnonzero(~system.fixed), system.points
+    nodes, ones = np.flatnonzero(~system.fixed), np.int32(system.points)
     constant = system.functional @ system.boundary[:, 0] + system.load @ system.boundary[:, 1]
-    ground, functional, load = unknowns + np.array([GROUND, FUNCTIONAL, LOAD])
+    ground, functional, load = unknowns + GROUND, unknowns + FUNCTIONAL, unknowns + LOAD
     terms += [
         (ground, column, point, -half_free),
         (load, column, point, half_free * values[:, :, 0].sum(axis=1)),
@@ -113,7 +113,9 @@ def _in_pairs(address: Integers, point: Integers, weight: Floats) -> tuple[Integ
     """Most entries have a term from each of two cells. One that is left over gets a partner of weight 0."""
     order = np.argsort(address, kind="stable")
     address, point, weight = address[order], point[order], weight[order]
-    first = np.flatnonzero((np.arange(len(address)) - np.searchsorted(address, address)) % 2 == 0)
+    index = np.arange(len(address))
+    entry_start = np.maximum.accumulate(index * (np.diff(address, prepend=-1) > 0))
+    first = index[(index - entry_start) & 1 == 0]
     second = np.append(first[1:], len(address)) - 1
     weights = np.column_stack([weight[first], weight[second] * (second > first)])
     return np.column_stack([address[first], point[first], point[second]]), weights

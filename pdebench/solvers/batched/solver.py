@@ -63,9 +63,10 @@ class BatchedSolver(Solver):
 
     def __init__(self, system: System, plan: Plan, threads: int) -> None:
         # Numbered as the links meet them, the nodes' states are read in order, which the processor foresees.
-        count = len(system.load)
-        met = np.unique(np.append(system.link_nodes, np.arange(count)), return_index=True)[1]
-        order = np.argsort(met)
+        count, ends = len(system.load), system.link_nodes.ravel()
+        met = np.full(count, len(ends))
+        np.minimum.at(met, ends, np.arange(len(ends)))
+        order = np.argsort(met, kind="stable")
         self._number = np.argsort(np.append(order, [count, count + 1])).astype(np.int32)
         self.system = System(
             aligned_copy(system.link_start, np.int32),

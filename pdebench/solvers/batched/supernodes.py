@@ -12,7 +12,7 @@ from pdebench.solvers.interface import System
 #: Wider panels are split, so that the rows of a tile stay in the first-level cache.
 MAX_WIDTH = 48
 #: Subtrees with fewer entries fit in the second-level cache, so their order is free.
-_CLUSTER_ENTRIES = 4000
+_CLUSTER_ENTRIES = 3000
 
 
 class Supernodes(NamedTuple):
@@ -54,7 +54,7 @@ def _supernodes(nodes: Integers, start: Integers, graph: Integers) -> Supernodes
     tops = np.flatnonzero(top == np.arange(len(top)))
     supernode = np.searchsorted(tops, top)
     width, below, parent = width[tops], below[tops], np.where(parent[tops] < 0, -1, supernode[parent[tops]])
-    cluster, height, first_touch = _clusters(parent, width * (width + below + 4))
+    cluster, height, first_touch = _clusters(parent, width * (width + below + 1))
     # Like shapes in a row make the kernel's short loops predictable.
     order = np.lexsort((below, width, height, cluster))
     rank = np.argsort(order)
@@ -101,7 +101,7 @@ def _elimination_tree(
 @compiled
 def _cost(width: int, below: int) -> float:
     """The kernel's time for one panel, in multiplications: overhead, panel, update and scatter."""
-    return 30 + width * (width / 2 + below + 4) * (10 + width / 2) + (width + 2) * below * (below + 9) / 2
+    return 20 + width * (width + below + 1) * (18 + width / 4) + (width + 3) * below * (below + 3) / 2
 
 
 @compiled

@@ -29,7 +29,7 @@ from pdebench.solvers.batched.substitution import substitute_strips
 from pdebench.solvers.compiling import inlined, kernel
 from pdebench.solvers.lanes import LANES, add_at, at, fma, keep_rolled, load, prefetch, splat, store
 
-_FETCHED_AHEAD = 6000  # entries, which fit in the second-level cache beside the work in hand
+_FETCHED_AHEAD = 8000  # entries, which fit in the second-level cache beside the work in hand
 _SEEDS_AHEAD = 64
 
 

@@ -14,7 +14,7 @@ from pdebench.solvers.lanes import LANES, aligned_zeros
 #: A piece lists the entries at which its two factors start, then its targets as indices of factor.flat.
 CORNER, TILE = 2 + 10, 2 + 12
 #: So many of a panel's rows serve as the tiles' columns at a time, and stay in the second-level cache.
-_COLUMN_BLOCK = 96
+_COLUMN_BLOCK = 48
 
 
 def piece_counts(below: Integers) -> tuple[Integers, Integers]:
