@@ -4,6 +4,7 @@ import json
 import statistics
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import psutil
@@ -24,30 +25,30 @@ def phases(
     samples: int, mesh: int = 128, ranks: int = 1, threads: int = 1, free: str = "", **environment: str
 ) -> dict:
     """The seconds of start-up, sampling, analysis and writing the run file, on rank 0."""
-    with scratch() as folder, cores(ranks * threads):
-        began = time.time()
-        program = [
-            sys.executable,
-            "-m",
-            "benchmarks.timed_run",
-            folder / "run.h5",
-            samples,
-            mesh,
-            threads,
-            free,
-        ]
-        times = json.loads(execute("mpiexec", "-n", ranks, *program, **environment))
+    with scratch() as folder:
+        began, program = time.time(), (sys.executable, "-m", "benchmarks.timed_run", folder / "run.h5")
+        output = execute("mpiexec", "-n", ranks, *program, samples, mesh, threads, free, **environment)
+        times = json.loads(output)
         return times | {"start": times["start"] - began, "whole": time.time() - began}
 
 
 def two_cores() -> None:
-    layouts = {"one core": {}, "two ranks": {"ranks": 2}, "two threads": {"threads": 2}}
-    rounds = [[phases(4096, **layout)["sampling"] for layout in layouts.values()] for _ in range(5)]
-    times = dict(zip(layouts, map(statistics.median, zip(*rounds, strict=True)), strict=True))
-    one = times.pop("one core")
-    figure("one core, sampling 4,096 at mesh 128", one, "s")
-    for name, both in times.items():
-        figure(f"speed-up on {name}", one / both, "×", at_least=1.9)
+    """Two unrelated runs at once show what the machine itself gives, as its cores share cache and memory."""
+
+    def sampling(samples: int = 8192, **layout: int) -> float:
+        return phases(samples, **layout)["sampling"]
+
+    def speed_ups() -> list[float]:
+        one = sampling()
+        with cores(2), ThreadPoolExecutor(2) as pool:
+            unrelated = statistics.harmonic_mean(list(pool.map(sampling, [4096, 4096])))
+            return [one, one / sampling(ranks=2), one / sampling(threads=2), one / unrelated]
+
+    one, ranks, threads, ceiling = map(statistics.median, zip(*(speed_ups() for _ in range(5)), strict=True))
+    figure("one core, sampling 8,192 at mesh 128", one, "s")
+    figure("speed-up on two ranks", ranks, "×", at_least=1.9)
+    figure("speed-up on two threads", threads, "×", at_least=1.9)
+    figure("two unrelated runs of half the samples", ceiling, "×")
 
 
 def many_samples(*counts: int) -> None:
@@ -69,7 +70,8 @@ def serial_share() -> None:
     """What no number of ranks shortens, and the efficiency at 1,000 ranks that follows from it."""
     count, ranks = 100_000, 1000
     sent = -psutil.net_io_counters(pernic=True)["lo"].bytes_sent
-    free = phases(count, ranks=2, free="free", **OVER_TCP)
+    with cores(2):
+        free = phases(count, ranks=2, free="free", **OVER_TCP)
     sent += psutil.net_io_counters(pernic=True)["lo"].bytes_sent
     receiving, analysis = free["main_thread"] / free["remote"], (free["analysis"] + free["writing"]) / count
     figure("traffic for each sample of another rank", sent / free["remote"], "bytes")

@@ -42,11 +42,11 @@ class PointStream:
         stage = bisect_right([stage.start for stage in self._stages], start) - 1
         parts = []
         for block in range(start // _BLOCK, (stop - 1) // _BLOCK + 1):
-            with self._lock:
-                if (block, stage) not in self._recent:
-                    self._recent = dict(list(self._recent.items())[-2:])
-                    self._recent[block, stage] = self._make(block, self._stages[stage].proposal)
-                x, weights = self._recent[block, stage]
+            # Two threads may both make a block, and get the same. Waiting for each other would cost more.
+            if (made := self._recent.get((block, stage))) is None:
+                made = self._make(block, self._stages[stage].proposal)
+                self._recent = dict([*list(self._recent.items())[-2:], ((block, stage), made)])
+            x, weights = made
             rows = slice(max(start - block * _BLOCK, 0), stop - block * _BLOCK)
             parts.append((x[rows], weights[rows]))
         return np.concatenate([x for x, _ in parts]), np.concatenate([weights for _, weights in parts])
@@ -56,7 +56,8 @@ class PointStream:
         if self._quasi:
             from scipy.special import ndtri
 
-            uniform = self._sobol(block)
+            with self._lock:
+                uniform = self._sobol(block)
             choice, x = uniform[:, 0], ndtri(uniform[:, 1:])
             x[:, bounded] = 2 * uniform[:, 1:][:, bounded] - 1
         else:

@@ -1,7 +1,7 @@
 """Gaussian mixtures to draw from in place of N(0, I), and the weights that correct for them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import reduce
 
 import numpy as np
 
@@ -27,25 +27,26 @@ class Component:
         return constant + x @ self.mean + along**2 @ (1 - self.stretches**-2) / 2
 
 
-class Rotation(NamedTuple):
-    """The orthogonal matrix I + basis @ change @ basisᵀ. With many inputs, its rank is far below theirs."""
+@dataclass(frozen=True)
+class Rotation:
+    """An orthogonal map of rows, z + z @ factors[0] @ …. With many inputs, thin factors make it cheap."""
 
-    basis: Floats  # (m, k)
-    change: Floats  # (k, k)
+    factors: tuple[Floats, ...]
 
     @classmethod
     def onto(cls, axes: Floats) -> "Rotation":
-        """One whose first columns are the orthonormal `axes` (m, k), but for their signs."""
+        """One that takes the first unit vectors to the orthonormal `axes` (m, k), but for their signs."""
         inputs, count = axes.shape
         if count == inputs:
-            return cls(np.eye(inputs), axes - np.eye(inputs))
+            return cls((axes.T - np.eye(inputs),))
         from scipy.linalg import lapack
 
-        reflectors, triangle, _ = lapack.dgeqrt(count, axes)
-        return cls(np.tril(reflectors, -1) + np.eye(inputs, count), -np.triu(triangle))
+        packed, triangle, _ = lapack.dgeqrt(count, axes)
+        reflectors = np.tril(packed, -1) + np.eye(inputs, count)
+        return cls((reflectors, -(reflectors @ np.triu(triangle)).T))
 
     def apply(self, z: Floats) -> Floats:
-        return z + z @ self.basis @ self.change.T @ self.basis.T
+        return z + reduce(np.matmul, self.factors, z)
 
 
 @dataclass(frozen=True)
