@@ -25,10 +25,11 @@ def unstructured() -> None:
 CASES = {
     **{f"mesh{size}": partial(compare, mesh=size) for size in (7, 32, 128, 301, 512, 1024)},
     "degree2": partial(compare, mesh=64, degree=2),
+    "cube-degree2": partial(compare, mesh="cube:12", degree=2),
     "unstructured": unstructured,
-    **{f"cube{size}": partial(compare, mesh=f"cube:{size}") for size in (12, 24, 36, 48)},
+    **{f"cube{size}": partial(compare, mesh=f"cube:{size}") for size in (12, 24, 36, 41, 48)},
 }
-SLOW = ("mesh512", "mesh1024", "cube48")
+SLOW = ("mesh512", "mesh1024", "cube41", "cube48")
 
 if __name__ == "__main__":
     run_cases(__doc__, CASES, SLOW)

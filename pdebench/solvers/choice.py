@@ -8,7 +8,7 @@ from pdebench.solvers.interface import Partition, Solver, System
 from pdebench.solvers.lanes import LANES
 
 #: PETSc takes as long for each entry of the matrix as the batched solver does for this many multiplications.
-_ITERATIVE_COST = 1600 * LANES
+_ITERATIVE_COST = 2100 * LANES
 #: Beyond these many nodes, in 2D and 3D, even ordering the unknowns for the batched solver is wasted.
 _BATCHED_NODES = {2: 5_000_000, 3: 200_000}
 
