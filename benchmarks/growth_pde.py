@@ -1,4 +1,4 @@
-"""The PDE's set-up, fields, files and reports at a usual size and at ten times it: CPU time and memory."""
+"""The PDE's set-up, runs, files and reports at a usual size and at ten times it: CPU time and memory."""
 
 from collections.abc import Callable
 from functools import partial
@@ -46,6 +46,17 @@ def training(folder: Path, samples: int, **settings: Any) -> Work:
     return partial(pb.write_training_data, pb.Diffusion(**settings), samples, out=folder)
 
 
+def run(folder: Path, samples: int, **settings: Any) -> Work:
+    return partial(pb.sample, pb.Diffusion(**settings), samples, out=folder / "run.h5", overwrite=True)
+
+
+def extend(folder: Path, samples: int) -> Work:
+    """A few samples more on a finished run, which is read, analysed and written again."""
+    model, path = pb.Diffusion(32), folder / "run.h5"
+    pb.sample(model, samples, out=path, overwrite=True)
+    return lambda: pb.sample(model, len(pb.load(path, lazy=True)) + 16, out=path)
+
+
 def sweep(folder: Path, cases: int, terms: int = 100) -> Work:
     variances = [k / cases for k in range(1, cases + 1)]
     return partial(pb.sweep, 1, variances, out=folder, overwrite=True, mesh=32, terms=terms, samples=1024)
@@ -62,6 +73,11 @@ GROWTH: dict[str, tuple[str, int, Callable[[Path, int], Work]]] = {
     "separable": ("terms, set up", 100, lambda _, m: set_up(terms=m)),
     "matern": ("terms, set up", 100, lambda _, m: set_up(terms=m, kernel="matern")),
     "matern-cube": ("terms, set up", 100, lambda _, m: set_up(terms=m, kernel="matern", mesh="cube:16")),
+    "run-samples": ("samples at mesh 32", 20_000, partial(run, mesh=32)),
+    "run-cells": ("cells, 256 samples", 33_000, lambda folder, n: run(folder, 256, mesh=square(n))),
+    "run-terms": ("terms, 2,048 samples", 100, lambda folder, m: run(folder, 2048, terms=m)),
+    "run-matern": ("Matérn terms, 1,024 samples", 100, lambda at, m: run(at, 1024, terms=m, kernel="matern")),
+    "extend": ("stored samples", 20_000, extend),
     "solve": ("cells, with files and picture", 33_000, solve),
     "training-samples": ("samples at mesh 128", 100, training),
     "training-cells": ("cells, 64 samples", 33_000, lambda folder, n: training(folder, 64, mesh=square(n))),

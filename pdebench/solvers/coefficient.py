@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import boolean
 
 from pdebench.core.arrays import Floats
 from pdebench.core.samples import spans
@@ -99,30 +100,51 @@ def _spread(block: Any, table: Floats, first: int, values: Floats, start: int, c
         store(values, start + r, load(values, start + r) + (even + odd))
 
 
+@inlined
+def _sum_place(number: int, i: int, r: int, rank: int, by_line: bool) -> int:
+    """Where sum r of position i in block `number` lies. A line's sums are together, and a block's columns."""
+    return BLOCK * number * rank + (i * rank + r if by_line else r * BLOCK + i)
+
+
 @kernel
-def _along(arm: Arm, x: Floats, sums: Floats, by_line: bool, transposed: bool) -> None:
-    """Work out an arm's sums from its part of x, or if `transposed` add their share of the gradient."""
+def _sum_along(arm: Arm, x: Floats, sums: Floats, by_line: bool) -> None:
     block, rank = registers(), arm.across.shape[1]
-    position_stride, rank_stride = (rank, 1) if by_line else (1, BLOCK)
     for number in range(len(arm.along)):
         for r in range(rank):
-            start, count = at(arm.term_start, r), at(arm.term_start, r + 1) - at(arm.term_start, r)
-            first, origin = number * len(arm.term) + start, BLOCK * number * rank + r * rank_stride
+            start, stop = at(arm.term_start, r), at(arm.term_start, r + 1)
             for i in range(BLOCK):
-                store(block, i, load(sums, origin + i * position_stride) if transposed else splat(0.0))
-            if transposed:
-                _spread(block, arm.along, first, x, start, count)
-            else:
-                _gather(block, arm.along, first, x, start, count)
-                for i in range(BLOCK):
-                    store(sums, origin + i * position_stride, load(block, i))
+                store(block, i, splat(0.0))
+            _gather(block, arm.along, number * len(arm.term) + start, x, start, stop - start)
+            for i in range(BLOCK):
+                store(sums, _sum_place(number, i, r, rank, by_line), load(block, i))
+
+
+@kernel
+def _spread_along(arm: Arm, x: Floats, sums: Floats, by_line: bool) -> None:
+    """Add the transpose of _sum_along to x."""
+    block, rank = registers(), arm.across.shape[1]
+    for number in range(len(arm.along)):
+        for r in range(rank):
+            start, stop = at(arm.term_start, r), at(arm.term_start, r + 1)
+            for i in range(BLOCK):
+                store(block, i, load(sums, _sum_place(number, i, r, rank, by_line)))
+            _spread(block, arm.along, number * len(arm.term) + start, x, start, stop - start)
 
 
 @inlined
-def _arms(expansion: Expansion, batch: Batch, part: int, transposed: bool) -> None:
+def _arms(expansion: Expansion, batch: Batch, part: int) -> Any:
+    """The arguments of _sum_along for each arm."""
     x, split = batch.x[part], len(expansion.by_line.term)
-    _along(expansion.by_line, x[:split], batch.line_sums[part], split >= 0, transposed)
-    _along(expansion.by_column, x[split:], batch.column_sums[part], split < 0, transposed)
+    return (
+        (expansion.by_line, x[:split], batch.line_sums[part], boolean(True)),
+        (expansion.by_column, x[split:], batch.column_sums[part], boolean(False)),
+    )
+
+
+@inlined
+def _in_blocks(line: int, rank: int) -> int:
+    """Where the line's first number lies in a table that is held in blocks."""
+    return (line - line % BLOCK) * rank + line % BLOCK
 
 
 @inlined
@@ -146,11 +168,12 @@ def set_coefficient(expansion: Expansion, batch: Batch, x: Floats) -> None:
         for row in range(expansion.terms):
             for lane in range(LANES):
                 batch.x[part, row, lane] = x[min(part * LANES + lane, len(x) - 1), _term(expansion, row)]
-        _arms(expansion, batch, part, parts < 0)
+        for arm in _arms(expansion, batch, part):
+            _sum_along(*arm)
         store(batch.extreme_log, part, splat(0.0))
     # A line's last block may run over into the next line, which then overwrites it.
     for line in range(len(expansion.line_block)):
-        number, across = at(expansion.line_block, line), (line & -BLOCK) * column_rank + (line & BLOCK - 1)
+        number, across = at(expansion.line_block, line), _in_blocks(line, column_rank)
         for point in range(at(expansion.line_start, line), at(expansion.line_start, line + 1), BLOCK):
             for part in range(parts):
                 for i in range(BLOCK):
@@ -162,9 +185,8 @@ def set_coefficient(expansion: Expansion, batch: Batch, x: Floats) -> None:
                     keep_rolled()
                     mode = splat(at(by_column, across + BLOCK * r))
                     for i in range(BLOCK):
-                        store(
-                            logs, i, fma(mode, load(batch.column_sums, start + BLOCK * r + i), load(logs, i))
-                        )
+                        row = start + BLOCK * r + i
+                        store(logs, i, fma(mode, load(batch.column_sums, row), load(logs, i)))
                 for i in range(BLOCK):
                     store(batch.a, part * batch.a.shape[1] + point + i, load(logs, i))
             number += 1
@@ -198,7 +220,7 @@ def project_gradients(expansion: Expansion, batch: Batch, gradients: Floats) -> 
             store(sums, row, splat(0.0))
     # What a line's last block reads from the next line meets only the tables' padding.
     for line in range(len(expansion.line_block)):
-        number, across = at(expansion.line_block, line), (line & -BLOCK) * column_rank + (line & BLOCK - 1)
+        number, across = at(expansion.line_block, line), _in_blocks(line, column_rank)
         for point in range(at(expansion.line_start, line), at(expansion.line_start, line + 1), BLOCK):
             for part in range(parts):
                 for i in range(BLOCK):
@@ -214,7 +236,8 @@ def project_gradients(expansion: Expansion, batch: Batch, gradients: Floats) -> 
                         store(batch.column_sums, row, fma(mode, load(block, i), load(batch.column_sums, row)))
             number += 1
     for part in range(parts):
-        _arms(expansion, batch, part, parts >= 0)
+        for arm in _arms(expansion, batch, part):
+            _spread_along(*arm)
         for row in range(expansion.terms):
             for lane in range(min(LANES, len(gradients) - part * LANES)):
                 gradients[part * LANES + lane, _term(expansion, row)] = batch.x[part, row, lane]

@@ -38,7 +38,10 @@ def _solve(
     results: Floats,
     gradients: Floats,
 ) -> None:
-    """Each sweep starts one part and finishes the one before. `results` is (parts, 4, LANES)."""
+    """Each sweep starts one part, of LANES samples, and finishes the one before.
+
+    `results` (parts, 4, LANES) gets -f, the largest |log a|, and the two sums of set_sensitivities.
+    """
     batches, factor, states = workspace
     count, shared = len(results), len(batches[0].a)
     for part in range(count + with_states):
@@ -96,12 +99,10 @@ class BatchedSolver(Solver):
 
         def solve(span: tuple[int, int]) -> None:
             rows, parts = slice(*span), results[span[0] // LANES : -(-span[1] // LANES)]
-            with self._workspace(expansion) as workspace:
-                _solve(
-                    self.system, self.plan, expansion, workspace, x[rows], with_states, parts, slopes[rows]
-                )
+            with self._workspace(expansion) as work:
+                _solve(self.system, self.plan, expansion, work, x[rows], with_states, parts, slopes[rows])
                 if keep_states:
-                    states[rows] = workspace.states[: states.shape[1], : span[1] - span[0]].T
+                    states[rows] = work.states[: states.shape[1], : span[1] - span[0]].T
 
         step = LANES if keep_states else self._samples_per_call(len(x), shared_parts(expansion))
         parallel_map(solve, spans(len(x), step), self.threads)
@@ -116,9 +117,9 @@ class BatchedSolver(Solver):
         return f, slopes, states.reshape(len(x), states.shape[1] // 2, 2)
 
     def _samples_per_call(self, count: int, parts: int) -> int:
-        """Short calls balance the threads and let Ctrl-C through, but the ends of each overlap nothing."""
+        """Calls of about 0.2 s balance the threads and let Ctrl-C through, yet overlap their parts."""
         calls = 4 * self.threads if self.threads > 1 else 1
-        batches = min(max(2**24 // self.plan.entries, 4), -(-count // (LANES * calls)))
+        batches = min(2**24 // self.plan.entries, -(-count // (LANES * calls)))
         return LANES * max(1, batches - batches % parts, min(parts, count // (LANES * self.threads)))
 
     @contextmanager
