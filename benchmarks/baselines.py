@@ -93,10 +93,10 @@ class Baseline(ABC):
                 self.solver_name, self._solve = name, solve
 
     def _trial(self, solve: Solve) -> float:
-        """The solver's best time on a typical sample, over at least two calls and a tenth of a second."""
+        """The solver's best time on a typical sample, over at least two calls and half a second."""
         self._assemble(np.exp(self.modes @ points(1)[0]))
         times: list[float] = []
-        while len(times) < 2 or sum(times) < 0.1:
+        while len(times) < 2 or sum(times) < 0.5:
             times.append(seconds(lambda: solve(self.loads)))
         return min(times)
 

@@ -35,17 +35,17 @@ def phases(
 def two_cores() -> None:
     """Two unrelated runs at once show what the machine itself gives, as its cores share cache and memory."""
 
-    def sampling(samples: int = 8192, **layout: int) -> float:
+    def sampling(samples: int = 16384, **layout: int) -> float:
         return phases(samples, **layout)["sampling"]
 
     def speed_ups() -> list[float]:
         one = sampling()
         with cores(2), ThreadPoolExecutor(2) as pool:
-            unrelated = statistics.harmonic_mean(list(pool.map(sampling, [4096, 4096])))
+            unrelated = statistics.harmonic_mean(list(pool.map(sampling, [8192, 8192])))
             return [one, one / sampling(ranks=2), one / sampling(threads=2), one / unrelated]
 
     one, ranks, threads, ceiling = map(statistics.median, zip(*(speed_ups() for _ in range(5)), strict=True))
-    figure("one core, sampling 8,192 at mesh 128", one, "s")
+    figure("one core, sampling 16,384 at mesh 128", one, "s")
     figure("speed-up on two ranks", ranks, "×", at_least=1.9)
     figure("speed-up on two threads", threads, "×", at_least=1.9)
     figure("two unrelated runs of half the samples", ceiling, "×")

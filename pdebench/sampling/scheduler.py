@@ -12,8 +12,6 @@ from pdebench.storage.checkpoint import SampleStore
 
 #: Short enough for a prompt stop, and long enough to keep the batched solver's pipeline full
 _TASK_SECONDS = 0.3
-#: Each rank has its next task in hand, so messages can wait this long at no cost.
-_BUSY_POLL_SECONDS = 5 * POLL_SECONDS
 _SPAN, _OUTCOME = 7301, 7302  # message tags
 
 
@@ -39,6 +37,11 @@ class _Mailbox:
         self._arriving = [request for request, done, _ in tested if not done]
         return [content for _, done, content in tested if done]
 
+    @property
+    def in_transit(self) -> bool:
+        """A large message moves only while both ends keep looking."""
+        return bool(self._sending or self._arriving)
+
     def flush(self) -> None:
         while self._sending:
             wait(self._sending.pop())
@@ -58,6 +61,7 @@ class Scheduler:
         self._all_threads = sum(self._threads.values())
         self._task_size = dict.fromkeys(self._threads, model.batch)
         self._root_seconds = 0.0
+        self._poll_seconds = 5 * POLL_SECONDS
 
     def serve(self) -> None:
         """On the other ranks: evaluate what rank 0 sends, until it is done."""
@@ -71,7 +75,7 @@ class Scheduler:
                     return self._worker.release_group()
                 self._worker.submit(span)
                 pending += 1
-            for outcome in self._worker.collect(_BUSY_POLL_SECONDS if pending else POLL_SECONDS):
+            for outcome in self._collect(pending > 0):
                 self._mailbox.send((self._job.rank, outcome), 0, _OUTCOME)
                 pending -= 1
 
@@ -102,7 +106,7 @@ class Scheduler:
                     self._mailbox.send((start, stop), rank, _SPAN)
                 else:
                     self._worker.submit((start, stop))
-            arrived = self._mailbox.receive(_OUTCOME) or self._own_outcomes(0 in pending)
+            arrived = self._mailbox.receive(_OUTCOME) or [(0, own) for own in self._collect(0 in pending)]
             try:
                 for rank, outcome in arrived:
                     pending[rank] -= 1
@@ -121,9 +125,14 @@ class Scheduler:
         if errors:
             raise self._stop.error or min(errors, key=lambda error: getattr(error, "sample", -1))
 
-    def _own_outcomes(self, busy: bool) -> list[tuple[int, Outcome]]:
-        timeout = 0.05 if self._job.size == 1 else _BUSY_POLL_SECONDS if busy else POLL_SECONDS
-        return [(0, outcome) for outcome in self._worker.collect(timeout)]
+    def _collect(self, busy: bool) -> list[Outcome]:
+        """This rank's outcomes, or none when it is time to look for messages again."""
+        can_wait = self._job.size == 1 or (busy and not self._mailbox.in_transit)
+        outcomes = self._worker.collect(self._poll_seconds if can_wait else POLL_SECONDS)
+        for outcome in outcomes:
+            # Each rank has its next task in hand, so messages can wait, and every look disturbs the solver.
+            self._poll_seconds = min(max(outcome.seconds / 10, POLL_SECONDS), _TASK_SECONDS / 10)
+        return outcomes
 
     def _next_span(self, todo: deque[Span], rank: int, remaining: int) -> Span:
         """Tasks shrink toward the end, so that ranks of any speed finish together."""
