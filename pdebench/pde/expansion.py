@@ -11,20 +11,37 @@ from pdebench.pde.discretisation import snap
 from pdebench.pde.fields import RandomField
 from pdebench.solvers.expansion import BLOCK, Arm, Expansion, in_blocks
 
+#: Lines are cut into runs of about this many points. Most are then alike, even if the lines' ends are ragged.
+_RUN = 8 * BLOCK
+
 
 def expand(field: RandomField, points: Floats) -> Expansion:
     """`points` (n, d) are sorted with the first axis fastest, so those of a grid come line by line."""
+    return _on_grid(field, points) or _dense(field, points)
+
+
+def _on_grid(field: RandomField, points: Floats) -> Expansion | None:
     snapped = snap(points)
-    line_start = np.flatnonzero(np.r_[True, np.diff(snapped[:, 1:], axis=0).any(axis=1), True])
-    if 4 * len(line_start) <= len(points):
-        line_block, columns = _columns(snapped[:, 0], line_start)
-        if 4 * len(columns) <= len(points) and (
-            factors := field.factors(points[columns, 0], points[line_start[:-1], 1:])
-        ):
-            column_modes, line_factors, column_mode = factors
-            column_modes[columns < 0] = 0.0
-            arms = _arms(column_modes, line_factors, column_mode)
-            return Expansion(float(field.mean), field.terms, *arms, line_start, line_block)
+    line = np.append(0, np.diff(snapped[:, 1:], axis=0).any(axis=1).cumsum())
+    place = np.unique(snapped[:, 0], return_inverse=True)[1]
+    if 4 * max(line[-1], place.max()) >= len(points):
+        return None
+    places_per_point = round((place.max() + 1) / np.bincount(line).max())
+    stretch = place // (_RUN * places_per_point)
+    run_start = np.flatnonzero(np.r_[True, (np.diff(line) > 0) | (np.diff(stretch) > 0), True])
+    run_block, columns = _columns(place, run_start)
+    if 4 * len(columns) > len(points):
+        return None
+    factors = field.factors(points[columns, 0], points[np.diff(line, prepend=-1) > 0, 1:])
+    if factors is None:
+        return None
+    column_modes, line_factors, column_mode = factors
+    column_modes[columns < 0] = 0.0
+    arms = _arms(column_modes, line_factors, column_mode)
+    return Expansion(float(field.mean), field.terms, *arms, run_start, line[run_start[:-1]], run_block)
+
+
+def _dense(field: RandomField, points: Floats) -> Expansion:
     what = f"a field of {field.terms:,} terms on this mesh"
     require_memory(10.0 * len(points) * field.terms, what, "use fewer terms or a coarser mesh")
     modes = np.empty((-(-len(points) // BLOCK), field.terms, BLOCK))
@@ -33,18 +50,18 @@ def expand(field: RandomField, points: Floats) -> Expansion:
     return Expansion.dense(field.mean, len(points), modes)
 
 
-def _columns(first_axis: Floats, line_start: Integers) -> tuple[Integers, Integers]:
-    """Each line's first block of columns, and a point in each column, or -1 in a block's padding.
+def _columns(place: Integers, run_start: Integers) -> tuple[Integers, Integers]:
+    """Each run's first block of columns, and a point in each column, or -1 in a block's padding.
 
-    Lines whose points have the same first coordinates share their columns.
+    Runs whose points have the same places along the first axis share their columns.
     """
     first_block: dict[bytes, int] = {}
-    line_block, columns = [], list[int]()
-    for start, stop in pairwise(line_start):
-        line_block.append(first_block.setdefault(first_axis[start:stop].tobytes(), len(columns) // BLOCK))
-        if line_block[-1] == len(columns) // BLOCK:
+    run_block, columns = [], list[int]()
+    for start, stop in pairwise(run_start):
+        run_block.append(first_block.setdefault(place[start:stop].tobytes(), len(columns) // BLOCK))
+        if run_block[-1] == len(columns) // BLOCK:
             columns += [*range(start, stop), *[-1] * ((start - stop) % BLOCK)]
-    return np.array(line_block), np.array(columns)
+    return np.array(run_block), np.array(columns)
 
 
 def _arms(column_modes: Floats, line_factors: Floats, column_mode: Integers) -> tuple[Arm, Arm]:

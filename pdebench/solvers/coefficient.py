@@ -49,7 +49,7 @@ def shared_parts(expansion: Expansion) -> int:
 def batch_for(expansion: Expansion, parts: int = 1, spare: Batch | None = None) -> Batch:
     """The `spare` batch if it has the right shapes, or else a new one."""
     sums = (BLOCK * len(arm.along) * arm.across.shape[1] for arm in (expansion.by_line, expansion.by_column))
-    shapes = [(parts, count) for count in (expansion.terms, *sums, expansion.line_start[-1] + BLOCK, 1)]
+    shapes = [(parts, count) for count in (expansion.terms, *sums, expansion.run_start[-1] + BLOCK, 1)]
     if spare and shapes == [array.shape[:2] for array in spare]:
         return spare
     return Batch(*(lane_array(*shape) for shape in shapes))
@@ -171,10 +171,11 @@ def set_coefficient(expansion: Expansion, batch: Batch, x: Floats) -> None:
         for arm in _arms(expansion, batch, part):
             _sum_along(*arm)
         store(batch.extreme_log, part, splat(0.0))
-    # A line's last block may run over into the next line, which then overwrites it.
-    for line in range(len(expansion.line_block)):
-        number, across = at(expansion.line_block, line), _in_blocks(line, column_rank)
-        for point in range(at(expansion.line_start, line), at(expansion.line_start, line + 1), BLOCK):
+    # A run's last block may reach into the next run, which then overwrites it.
+    for run in range(len(expansion.run_line)):
+        line, number = at(expansion.run_line, run), at(expansion.run_block, run)
+        across = _in_blocks(line, column_rank)
+        for point in range(at(expansion.run_start, run), at(expansion.run_start, run + 1), BLOCK):
             for part in range(parts):
                 for i in range(BLOCK):
                     store(logs, i, splat(expansion.mean))
@@ -192,20 +193,20 @@ def set_coefficient(expansion: Expansion, batch: Batch, x: Floats) -> None:
             number += 1
         for part in range(parts):
             extreme = load(batch.extreme_log, part)
-            for point in range(at(expansion.line_start, line), at(expansion.line_start, line + 1), 4):
+            for point in range(at(expansion.run_start, run), at(expansion.run_start, run + 1), 4):
                 extreme = _exp(batch.a[part], point, extreme)
             store(batch.extreme_log, part, extreme)
     for part in range(parts):
-        store(batch.a[part], expansion.line_start[-1], splat(1.0))
+        store(batch.a[part], expansion.run_start[-1], splat(1.0))
 
 
 def log_coefficient(expansion: Expansion, x: Floats) -> Floats:
     """(n, terms) -> (n, points)"""
-    batch, points = batch_for(expansion, shared_parts(expansion)), expansion.line_start[-1]
+    batch, points = batch_for(expansion, shared_parts(expansion)), expansion.run_start[-1]
     logs = np.empty((len(x), points))
     for start, stop in spans(len(x), LANES * len(batch.a)):
         set_coefficient(expansion, batch, x[start:])
-        logs[start:stop] = np.log(batch.a[:, :points].mT).reshape(-1, points)[: stop - start]
+        np.log(batch.a[:, :points].mT.reshape(-1, points)[: stop - start], out=logs[start:stop])
     return logs
 
 
@@ -218,10 +219,11 @@ def project_gradients(expansion: Expansion, batch: Batch, gradients: Floats) -> 
     for sums in (batch.x, batch.line_sums, batch.column_sums):
         for row in range(parts * sums.shape[1]):
             store(sums, row, splat(0.0))
-    # What a line's last block reads from the next line meets only the tables' padding.
-    for line in range(len(expansion.line_block)):
-        number, across = at(expansion.line_block, line), _in_blocks(line, column_rank)
-        for point in range(at(expansion.line_start, line), at(expansion.line_start, line + 1), BLOCK):
+    # What a run's last block reads from the next run meets only the tables' padding.
+    for run in range(len(expansion.run_line)):
+        line, number = at(expansion.run_line, run), at(expansion.run_block, run)
+        across = _in_blocks(line, column_rank)
+        for point in range(at(expansion.run_start, run), at(expansion.run_start, run + 1), BLOCK):
             for part in range(parts):
                 for i in range(BLOCK):
                     store(block, i, load(batch.a, part * batch.a.shape[1] + point + i))

@@ -41,8 +41,10 @@ class Expansion(NamedTuple):
     terms: int
     by_line: Arm
     by_column: Arm
-    line_start: Integers  # (lines + 1,) the points of each line
-    line_block: Integers  # (lines,) a line's points lie in consecutive columns, from this block on
+    #: A run is a range of one line's points that lie in consecutive columns, from the start of a block.
+    run_start: Integers  # (runs + 1,)
+    run_line: Integers  # (runs,)
+    run_block: Integers  # (runs,)
 
     @classmethod
     def dense(cls, mean: float, points: int, modes: Floats) -> "Expansion":
@@ -50,4 +52,4 @@ class Expansion(NamedTuple):
         terms = modes.shape[1]
         whole = Arm(in_blocks(np.ones((1, terms))), np.arange(terms), np.arange(terms + 1), modes)
         empty = Arm(np.empty((0, 0, BLOCK)), np.arange(0), np.arange(1), np.empty((1, 0, BLOCK)))
-        return cls(float(mean), terms, whole, empty, np.array([0, points]), np.array([0]))
+        return cls(float(mean), terms, whole, empty, np.array([0, points]), np.array([0]), np.array([0]))
