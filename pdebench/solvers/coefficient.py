@@ -101,6 +101,12 @@ def _spread(block: Any, table: Floats, first: int, values: Floats, start: int, c
 
 
 @inlined
+def _add_multiple(target: Any, to: int, factor: Any, source: Any, start: int) -> None:
+    for i in range(BLOCK):
+        store(target, to + i, fma(factor, load(source, start + i), load(target, to + i)))
+
+
+@inlined
 def _sum_place(number: int, i: int, r: int, rank: int, by_line: bool) -> int:
     """Where sum r of position i in block `number` lies. A line's sums are together, and a block's columns."""
     return BLOCK * number * rank + (i * rank + r if by_line else r * BLOCK + i)
@@ -142,9 +148,38 @@ def _arms(expansion: Expansion, batch: Batch, part: int) -> Any:
 
 
 @inlined
-def _in_blocks(line: int, rank: int) -> int:
-    """Where the line's first number lies in a table that is held in blocks."""
-    return (line - line % BLOCK) * rank + line % BLOCK
+def _across(expansion: Expansion, batch: Batch, parts: int, run: int, transposed: bool) -> None:
+    """Turn the arms' sums into log a at a run's points, or if `transposed` add batch.a into those sums.
+
+    The last block may reach into the next run. What it writes there is overwritten later, and what it
+    reads there meets only the tables' padding.
+    """
+    block, by_line, by_column = registers(), expansion.by_line.across, expansion.by_column.across
+    line_rank, column_rank = by_line.shape[1], by_column.shape[1]
+    line, number = at(expansion.run_line, run), at(expansion.run_block, run)
+    line_modes = (line - line % BLOCK) * column_rank + line % BLOCK
+    for point in range(at(expansion.run_start, run), at(expansion.run_start, run + 1), BLOCK):
+        for part in range(parts):
+            points = part * batch.a.shape[1] + point
+            for i in range(BLOCK):
+                store(block, i, load(batch.a, points + i) if transposed else splat(expansion.mean))
+            start = part * batch.line_sums.shape[1] + line * line_rank
+            if transposed:
+                _spread(block, by_line, number * line_rank, batch.line_sums, start, line_rank)
+            else:
+                _gather(block, by_line, number * line_rank, batch.line_sums, start, line_rank)
+            start = part * batch.column_sums.shape[1] + BLOCK * number * column_rank
+            for r in range(column_rank):
+                keep_rolled()
+                mode, row = splat(at(by_column, line_modes + BLOCK * r)), start + BLOCK * r
+                if transposed:
+                    _add_multiple(batch.column_sums, row, mode, block, 0)
+                else:
+                    _add_multiple(block, 0, mode, batch.column_sums, row)
+            if not transposed:
+                for i in range(BLOCK):
+                    store(batch.a, points + i, load(block, i))
+        number += 1
 
 
 @inlined
@@ -161,9 +196,7 @@ def _parts_used(batch: Batch, samples: int) -> int:
 @kernel
 def set_coefficient(expansion: Expansion, batch: Batch, x: Floats) -> None:
     """Fill batch.a from the first rows of x. Spare lanes repeat the last row."""
-    parts, logs = _parts_used(batch, len(x)), registers()
-    by_line, by_column = expansion.by_line.across, expansion.by_column.across
-    line_rank, column_rank = by_line.shape[1], by_column.shape[1]
+    parts = _parts_used(batch, len(x))
     for part in range(parts):
         for row in range(expansion.terms):
             for lane in range(LANES):
@@ -171,26 +204,8 @@ def set_coefficient(expansion: Expansion, batch: Batch, x: Floats) -> None:
         for arm in _arms(expansion, batch, part):
             _sum_along(*arm)
         store(batch.extreme_log, part, splat(0.0))
-    # A run's last block may reach into the next run, which then overwrites it.
     for run in range(len(expansion.run_line)):
-        line, number = at(expansion.run_line, run), at(expansion.run_block, run)
-        across = _in_blocks(line, column_rank)
-        for point in range(at(expansion.run_start, run), at(expansion.run_start, run + 1), BLOCK):
-            for part in range(parts):
-                for i in range(BLOCK):
-                    store(logs, i, splat(expansion.mean))
-                start = part * batch.line_sums.shape[1] + line * line_rank
-                _gather(logs, by_line, number * line_rank, batch.line_sums, start, line_rank)
-                start = part * batch.column_sums.shape[1] + BLOCK * number * column_rank
-                for r in range(column_rank):
-                    keep_rolled()
-                    mode = splat(at(by_column, across + BLOCK * r))
-                    for i in range(BLOCK):
-                        row = start + BLOCK * r + i
-                        store(logs, i, fma(mode, load(batch.column_sums, row), load(logs, i)))
-                for i in range(BLOCK):
-                    store(batch.a, part * batch.a.shape[1] + point + i, load(logs, i))
-            number += 1
+        _across(expansion, batch, parts, run, False)
         for part in range(parts):
             extreme = load(batch.extreme_log, part)
             for point in range(at(expansion.run_start, run), at(expansion.run_start, run + 1), 4):
@@ -213,30 +228,12 @@ def log_coefficient(expansion: Expansion, x: Floats) -> Floats:
 @kernel
 def project_gradients(expansion: Expansion, batch: Batch, gradients: Floats) -> None:
     """Apply the transposed expansion to the sensitivities, and write the first rows of `gradients`."""
-    parts, block = _parts_used(batch, len(gradients)), registers()
-    by_line, by_column = expansion.by_line.across, expansion.by_column.across
-    line_rank, column_rank = by_line.shape[1], by_column.shape[1]
+    parts = _parts_used(batch, len(gradients))
     for sums in (batch.x, batch.line_sums, batch.column_sums):
         for row in range(parts * sums.shape[1]):
             store(sums, row, splat(0.0))
-    # What a run's last block reads from the next run meets only the tables' padding.
     for run in range(len(expansion.run_line)):
-        line, number = at(expansion.run_line, run), at(expansion.run_block, run)
-        across = _in_blocks(line, column_rank)
-        for point in range(at(expansion.run_start, run), at(expansion.run_start, run + 1), BLOCK):
-            for part in range(parts):
-                for i in range(BLOCK):
-                    store(block, i, load(batch.a, part * batch.a.shape[1] + point + i))
-                start = part * batch.line_sums.shape[1] + line * line_rank
-                _spread(block, by_line, number * line_rank, batch.line_sums, start, line_rank)
-                start = part * batch.column_sums.shape[1] + BLOCK * number * column_rank
-                for r in range(column_rank):
-                    keep_rolled()
-                    mode = splat(at(by_column, across + BLOCK * r))
-                    for i in range(BLOCK):
-                        row = start + BLOCK * r + i
-                        store(batch.column_sums, row, fma(mode, load(block, i), load(batch.column_sums, row)))
-            number += 1
+        _across(expansion, batch, parts, run, True)
     for part in range(parts):
         for arm in _arms(expansion, batch, part):
             _spread_along(*arm)
