@@ -13,4 +13,6 @@ def summarise(rows: Rows, inputs: Inputs, config: dict[str, Any], replicates: in
     moments = estimate_moments(rows.read("f", 0, len(rows)), rows.read("weights", 0, len(rows)), replicates)
     has_gradients = rows.read("gradients", 0, 1).size > 0
     subspace = estimate_subspace(rows, replicates, config.get("seed", 0)) if has_gradients else None
-    return Run(rows, inputs, config, replicates, moments, subspace)
+    return Run(
+        rows, inputs, config, replicates, moments, subspace, warnings=subspace.warnings if subspace else ()
+    )

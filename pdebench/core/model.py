@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats
 from pdebench.core.inputs import Inputs
-from pdebench.core.run import Picture
+from pdebench.core.run import Picture, Run
 
 
 class Model(ABC):
@@ -47,6 +47,10 @@ class Model(ABC):
     def coarse(self) -> "Model | None":
         """A much cheaper approximation with the same inputs, on which to fit the importance sampler."""
         return None
+
+    def doubts(self, run: Run) -> tuple[str, ...]:
+        """Reasons of the model's own not to trust a finished run of it. Called on rank 0 alone."""
+        return ()
 
     def picture(self, direction: Floats) -> Picture | None:
         """A direction among the inputs as a field on the model's domain, if it has one."""

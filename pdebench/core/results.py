@@ -10,6 +10,8 @@ from pdebench.core.arrays import Floats
 LEADING = 6
 #: Below this share of the largest, an eigenvalue is zero but for the gradients' own error.
 ZERO = 1e-14
+#: A smaller ratio of neighbouring eigenvalues is no gap.
+GAP = 4.0
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,15 @@ class Subspace:
     @property
     def reliable(self) -> bool:
         return not self.warnings
+
+    @property
+    def has_gap(self) -> bool:
+        """Whether the eigenvalues fall after `dimension` by a factor of GAP, and beyond their noise."""
+        k = self.dimension
+        if k >= len(self.eigenvalues):
+            return False
+        falls = self.eigenvalues[k - 1] > GAP * self.eigenvalues[k]
+        return bool(falls and self.intervals[k - 1, 0] > self.intervals[k, 1])
 
     @property
     def relative_error(self) -> float:

@@ -1,6 +1,6 @@
 """A finished run: its samples, settings and estimates."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,8 @@ class Run:
     subspace: Subspace | None = field(repr=False)
     picture: Picture | None = field(default=None, repr=False)
     path: Path | None = None
+    #: Why the estimates cannot be trusted; empty if they can
+    warnings: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -65,9 +67,12 @@ class Run:
             raise InputError("this run has no gradients, so it has no eigenpairs; use the linear check")
         return self.subspace
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return self.subspace.warnings if self.subspace else ()
+    def with_warnings(self, *more: str) -> "Run":
+        """This run, with further reasons not to trust it or its subspace."""
+        warnings = tuple(dict.fromkeys([*self.warnings, *more]))
+        return replace(
+            self, warnings=warnings, subspace=self.subspace and replace(self.subspace, warnings=warnings)
+        )
 
     @property
     def reliable(self) -> bool:

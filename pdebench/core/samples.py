@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -37,6 +37,25 @@ class Samples:
 
     def read(self, column: str, start: int, stop: int) -> Floats:
         return getattr(self, column)[start:stop]
+
+
+@dataclass(frozen=True)
+class Reweighted:
+    """The first `count` rows of `source`, with no weight before row `pilot` and the other weights scaled."""
+
+    source: Any
+    count: int
+    pilot: int
+    scale: float
+
+    def __len__(self) -> int:
+        return self.count
+
+    def read(self, column: str, start: int, stop: int) -> Floats:
+        values = self.source.read(column, start, min(stop, self.count))
+        if column == "weights":
+            return np.where(start + np.arange(len(values)) < self.pilot, 0.0, values * self.scale)
+        return values
 
 
 def join(parts: Sequence[Samples]) -> Samples:

@@ -1,26 +1,22 @@
 """What rank 0 decides: which samples come next, when to stop, and what the result is."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from pdebench.analysis.subspace import CONSTANT_OUTPUT
 from pdebench.analysis.summary import summarise
-from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.model import Model
 from pdebench.core.run import Run
-from pdebench.core.samples import Samples, take
+from pdebench.core.samples import Reweighted, Samples, take
 from pdebench.sampling.pilot import fit_on_coarse_model, pilot_rounds
 from pdebench.sampling.points import REPLICATES, PointStream, Stage
 from pdebench.sampling.settings import SamplingSettings
-from pdebench.sampling.worker import Span, call_model
-from pdebench.storage.checkpoint import START_AGAIN, SampleStore, Segment
+from pdebench.sampling.worker import Span
+from pdebench.storage.checkpoint import START_AGAIN, SampleStore
 
 _FIRST_CHECK = 256
-_SPOT_CHECKS = 4
 
 
 class Order(NamedTuple):
@@ -29,25 +25,6 @@ class Order(NamedTuple):
     stages: list[Stage]
     spans: list[Span]
     total: int
-
-
-@dataclass(frozen=True)
-class Reweighted:
-    """The first `count` rows of `source`, with no weight before row `pilot` and the other weights scaled."""
-
-    source: Any
-    count: int
-    pilot: int
-    scale: float
-
-    def __len__(self) -> int:
-        return self.count
-
-    def read(self, column: str, start: int, stop: int) -> Floats:
-        values = self.source.read(column, start, min(stop, self.count))
-        if column == "weights":
-            return np.where(start + np.arange(len(values)) < self.pilot, 0.0, values * self.scale)
-        return values
 
 
 class Campaign:
@@ -64,9 +41,8 @@ class Campaign:
         settings, earlier = self._settings, store.earlier
         limit = settings.samples or settings.max_samples
         if earlier:
-            self._adopt(earlier, store)
+            self._require_no_fewer(earlier)
             limit = max(limit, len(earlier))
-        self._spot_check(store)
         if earlier and all(
             earlier.config.get(key) == self._config[key] for key in SamplingSettings.model_fields
         ):
@@ -86,34 +62,12 @@ class Campaign:
             count = min(pilot + 2 ** (count - pilot).bit_length(), limit)
             store.require_room(count, len(self._model.inputs))
 
-    def _adopt(self, earlier: Run, store: SampleStore) -> None:
-        count, pilot = len(earlier), earlier.config.get("pilot_rows", 0)
-        if (self._settings.samples or count) < count:
+    def _require_no_fewer(self, earlier: Run) -> None:
+        if (self._settings.samples or len(earlier)) < len(earlier):
             raise InputError(
-                f"{earlier.path} already holds {count:,} samples, "
+                f"{earlier.path} already holds {len(earlier):,} samples, "
                 f"more than the {self._settings.samples:,} asked for. {START_AGAIN}"
             )
-        as_drawn = Reweighted(earlier.rows, count, 0, (count - pilot) / count)
-        store.segments.insert(0, Segment(0, count, as_drawn, 0, earlier.config["fingerprint"]))
-
-    def _spot_check(self, store: SampleStore) -> None:
-        """If the model's code may have changed, see that it still gives a few of the stored answers."""
-        fingerprint = self._config["fingerprint"]
-        doubtful = [part for part in store.segments if fingerprint is None or part.fingerprint != fingerprint]
-        if not doubtful:
-            return
-        indices = np.concatenate([np.arange(part.start, part.stop) for part in doubtful])
-        for index in np.unique(indices[np.linspace(0, len(indices) - 1, _SPOT_CHECKS, dtype=int)]):
-            x = store.read("x", index, index + 1)
-            for column, new in zip(
-                ("f", "gradients"), call_model(self._model, x, self._gradients), strict=True
-            ):
-                old = store.read(column, index, index + 1)
-                if np.linalg.norm(new - old) > 1e-7 * np.linalg.norm(old):
-                    raise InputError(
-                        f"the model has changed: it no longer gives the stored {column} at sample {index}. "
-                        f"{START_AGAIN}"
-                    )
 
     def _tilt(self, store: SampleStore, limit: int) -> Generator[Order, None, None]:
         if coarse := self._model.coarse():
@@ -154,7 +108,8 @@ class Campaign:
         )
         if run.subspace is None or CONSTANT_OUTPUT in run.warnings:
             return run
-        warnings, error, goal = run.warnings, run.subspace.relative_error, self._settings.goal
+        warnings: tuple[str, ...] = ()
+        error, goal = run.subspace.relative_error, self._settings.goal
         if not self._tilting_ended or stage is not self._stages[-1]:
             warnings += ("the samples ran out before the importance sampler was fitted; raise --samples",)
         if goal and error > goal:
@@ -163,4 +118,4 @@ class Campaign:
                 f"the tolerance of {100 * goal:.3g}% was not reached: after {count:,} samples the leading "
                 f"intervals reach {100 * error:,.1f}%; raise {remedy}",
             )
-        return replace(run, subspace=replace(run.subspace, warnings=warnings))
+        return run.with_warnings(*warnings)

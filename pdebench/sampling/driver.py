@@ -15,6 +15,7 @@ from pdebench.core.samples import take
 from pdebench.core.world import world
 from pdebench.sampling.campaign import Campaign, Order
 from pdebench.sampling.points import PointStream
+from pdebench.sampling.reuse import adopt_stored
 from pdebench.sampling.scheduler import Scheduler
 from pdebench.sampling.settings import SamplingSettings
 from pdebench.sampling.signals import StopRequest
@@ -66,6 +67,8 @@ def sample(
         def lead() -> Run:
             try:
                 with storing as store:
+                    with stop.interruptible():
+                        adopt_stored(model, store, config["fingerprint"], gradients)
                     orders = Campaign(model, settings, gradients, config).orders(store)
                     run = _carry_out(orders, store, stream, scheduler, stop, progress)
                     finished.append(_finish(run, model, store))
@@ -136,8 +139,10 @@ def _carry_out(
 
 
 def _finish(run: Run, model: Model, store: SampleStore) -> Run:
-    if run is not store.earlier and run.subspace:
-        run = replace(run, picture=model.picture(run.subspace.eigenvectors[:, 0]))
+    if run is not store.earlier:
+        run = run.with_warnings(*model.doubts(run))
+        if run.subspace:
+            run = replace(run, picture=model.picture(run.subspace.eigenvectors[:, 0]))
     if not isinstance(store, Checkpoint):
         return replace(run, rows=take(run.rows, 0, len(run)))
     try:

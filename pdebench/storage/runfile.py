@@ -72,6 +72,7 @@ def load(path: str | os.PathLike[str], lazy: bool = False) -> Run:
             if "picture" in file
             else None,
             path=path,
+            warnings=tuple(json.loads(file.attrs["warnings"])),
         )
 
 
