@@ -1,6 +1,5 @@
 """The entry point: dispatches to a command, and turns any failure into one message and an exit status."""
 
-import functools
 import gc
 import os
 import signal
@@ -12,6 +11,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from pdebench import __version__
+from pdebench.cli.repeats import NoLostValues
 from pdebench.core.errors import STOP_SIGNALS, Interrupted, PdebenchError
 from pdebench.core.world import launched_rank, launched_ranks, world
 
@@ -45,25 +45,22 @@ def build_app() -> typer.Typer:
         """
 
     for name in COMMANDS:
-        app.command(name)(_guarded(getattr(import_module(f"pdebench.cli.{name}"), name)))
+        app.command(name, cls=_Guarded)(getattr(import_module(f"pdebench.cli.{name}"), name))
     return app
 
 
-def _guarded(command: Any) -> Any:
-    """Handle failures inside the command, before Typer can take an interrupt for its own."""
+class _Guarded(NoLostValues):
+    """Handles failures inside the command, before Typer can take an interrupt for its own."""
 
-    @functools.wraps(command)
-    def guarded(**arguments: Any) -> None:
+    def invoke(self, ctx: Any) -> None:
         failures = None
         try:
             failures = world().comm.Dup() if world().comm else None
-            command(**arguments)
+            super().invoke(ctx)
         except (typer.Exit, BrokenPipeError):  # Typer ends quietly when the reader, such as head, has gone
             raise
         except BaseException as error:
             _fail(error, failures)
-
-    return guarded
 
 
 def _fail(error: BaseException, failures: Any) -> NoReturn:
