@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,14 +49,18 @@ class Diffusion(Model):
         solver: str = "auto",
         **settings: Any,
     ) -> None:
-        self.settings = chosen = DiffusionSettings.checked(
+        self.settings = DiffusionSettings.checked(
             mesh=mesh, length=length, variance=variance, terms=terms, solver=solver, **settings
         )
+        self._set_up()
+
+    def _set_up(self) -> None:
         load_fenicsx()
         from pdebench.pde.discretisation import discretise
         from pdebench.pde.meshes import open_domain
         from pdebench.solvers.choice import choose_solver
 
+        chosen = self.settings
         comm = mesh_communicator(chosen.ranks_per_sample)
         self._domain = open_domain(chosen.mesh)
         self.field = build_field(chosen, *self._domain.bounds())
@@ -105,29 +109,46 @@ class Diffusion(Model):
         log_a = whole.on_cells(self._log_a_on_cells(rows))
         return Fields(whole.points, whole.cells, log_a, u + self._mesh.u_offset, adjoint, f, gradients)
 
-    def with_field(self, **changes: Any) -> "Diffusion":
+    def with_field(self, **changes: Any) -> Self:
         """The same problem with other field settings. It shares the mesh and the symbolic work."""
         if others := set(changes) - set(FieldSettings.model_fields):
             raise InputError(f"{', '.join(sorted(others))} is not a setting of the random field")
-        other = copy.copy(self)
-        other.settings = DiffusionSettings.checked(**self.settings.model_dump() | changes)
+        other = self._copy(changes)
         other.field = build_field(other.settings, *self._domain.bounds())
         other._expand_field()
         return other
 
-    def with_mesh(self, divisions: int) -> "Diffusion":
+    def with_mesh(self, divisions: int) -> Self:
         """The same problem on the built-in square or cube with other `divisions`."""
         return self._remeshed(divisions)
 
-    def _remeshed(self, divisions: int, **changes: Any) -> "Diffusion":
+    def _remeshed(self, divisions: int, **changes: Any) -> Self:
         if self._domain.digest:
             raise InputError("only the built-in square and cube can be refined or coarsened")
         mesh = divisions if self._domain.dimension == 2 else f"cube:{divisions}"
-        return Diffusion(**self.settings.model_dump() | dict(changes, mesh=mesh))
+        other = self._copy(dict(changes, mesh=mesh))
+        other._set_up()
+        return other
+
+    def _copy(self, changes: dict[str, Any]) -> Self:
+        """A model of the same class with other settings, which are yet to take effect."""
+        if type(self).__init__ is not Diffusion.__init__:
+            raise InputError(
+                f"{type(self).__name__} has its own __init__, so it cannot be rebuilt with another mesh or "
+                "field; construct the other model yourself, or override with_mesh and with_field"
+            )
+        other = copy.copy(self)
+        other.settings = DiffusionSettings.checked(**self.settings.model_dump() | changes)
+        return other
+
+    @property
+    def _is_subclass(self) -> bool:
+        return type(self) is not Diffusion
 
     def coarse(self) -> "Diffusion | None":
         divisions = getattr(self._domain, "divisions", 0)
-        if divisions < 8:
+        # What a subclass adds may hold on its own mesh alone.
+        if divisions < 8 or self._is_subclass:
             return None
         coarser = min(divisions // 2, 24 if self._domain.dimension == 2 else 8)
         try:
@@ -140,10 +161,11 @@ class Diffusion(Model):
         settings = self.settings.model_dump(mode="json", exclude=_MEANS)
         if len(self.settings.length) == 1:
             settings["length"] = self.settings.length[0]
-        return {"kind": "diffusion", **settings, "mesh_digest": self._domain.digest}
+        kind = f"{type(self).__name__}-diffusion" if self._is_subclass else "diffusion"
+        return {"kind": kind, **settings, "mesh_digest": self._domain.digest}
 
-    def fingerprint(self) -> str:
-        return "diffusion"
+    def fingerprint(self) -> str | None:
+        return None if self._is_subclass else "diffusion"
 
     def details(self) -> dict[str, Any]:
         spacing = self._mesh.cell_extent / self.settings.degree

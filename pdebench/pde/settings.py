@@ -9,13 +9,23 @@ from pydantic import BeforeValidator, Field, field_serializer, model_validator
 
 from pdebench.core.schema import Count, Number, Positive, Settings, to_number, to_share, to_whole
 
+_LIKE_A_FILE = re.compile(r"/|\.[A-Za-z]")
+
+
+def _plainest(path: str) -> str:
+    """One spelling for l.msh, ./l.msh and a/../l.msh, so that they name one run."""
+    plain = os.path.normpath(path) if os.path.isabs(path) else os.path.relpath(path)
+    # After a symbolic link, .. leads elsewhere.
+    same = os.path.realpath(plain) == os.path.realpath(path)
+    return plain if same and _LIKE_A_FILE.search(plain) else path
+
 
 def _mesh(value: Any) -> int | str:
     if isinstance(value, os.PathLike):
-        return os.fspath(value)
+        return _plainest(os.fspath(value))
     cube = isinstance(value, str) and value.lower().startswith("cube:")
-    if isinstance(value, str) and not cube and re.search(r"/|\.[A-Za-z]", value):
-        return value
+    if isinstance(value, str) and not cube and _LIKE_A_FILE.search(value):
+        return _plainest(value)
     try:
         size = to_whole(value[5:] if cube else value)
     except ValueError:

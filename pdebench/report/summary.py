@@ -39,11 +39,12 @@ def describe_details(details: dict[str, Any], terms: int) -> list[str]:
 
 def _problem(run: Run) -> list[str]:
     model = run.config.get("model", {})
-    if model.get("kind") != "diffusion":
+    if "mesh_digest" not in model:
         return []
     length = " × ".join(f"{value:g}" for value in np.atleast_1d(model["length"]))
     solver = run.config["details"]["solver"]
-    return [f"Diffusion on mesh {model['mesh']} ({solver} solver), ℓ = {length}, σ² = {model['variance']:g}"]
+    name = model["kind"].removesuffix("diffusion").rstrip("-") or "Diffusion"
+    return [f"{name} on mesh {model['mesh']} ({solver} solver), ℓ = {length}, σ² = {model['variance']:g}"]
 
 
 def _sampling(run: Run) -> str:

@@ -1,0 +1,58 @@
+"""Which models may share a run."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pdebench as pb
+from pdebench.cli.options import default_out
+
+MESH = Path(__file__).parents[2] / "meshes/l-shape.msh"
+SMALL = {"mesh": 8, "terms": 3}
+X = np.random.default_rng(0).standard_normal((2, 3))
+
+
+class Doubled(pb.Diffusion):
+    def evaluate(self, x):
+        f, gradients = super().evaluate(x)
+        return 2 * f, 2 * gradients
+
+
+class Configured(Doubled):
+    def __init__(self):
+        super().__init__(**SMALL)
+
+
+def test_a_subclass_does_not_get_its_parents_run(tmp_path):
+    parent, child = pb.Diffusion(**SMALL), Doubled(**SMALL)
+    run = pb.sample(parent, 16, method="mc", out=tmp_path / "run.h5")
+    with pytest.raises(pb.InputError, match="Doubled"):
+        pb.sample(child, 16, method="mc", out=run.path)
+    assert len({default_out(model) for model in (parent, child, Configured())}) == 3
+    assert child.fingerprint() is None
+
+
+def test_no_plain_model_stands_in_for_a_subclass():
+    child = Doubled(**SMALL)
+    for other, changes in ((child.with_mesh(4), {"mesh": 4}), (child.with_field(mean=1), {"mean": 1})):
+        assert other.evaluate(X)[0] == pytest.approx(2 * pb.Diffusion(**SMALL | changes).values(X))
+    assert child.coarse() is None
+    with pytest.raises(pb.InputError, match="Configured has its own __init__"):
+        Configured().with_mesh(4)
+    with pytest.raises(pb.InputError, match="Configured has its own __init__"):
+        Configured().with_field(mean=1)
+
+
+def test_every_spelling_of_a_mesh_file_names_one_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(MESH, "l.msh")
+    Path("below").mkdir()
+    first = pb.Diffusion("l.msh", terms=3)
+    run = pb.sample(first, 8, method="mc", out=default_out(first))
+    for spelling in ("./l.msh", Path("below/../l.msh"), f"..//{tmp_path.name}/l.msh"):
+        model = pb.Diffusion(spelling, terms=3)
+        assert default_out(model) == default_out(first)
+        assert np.array_equal(pb.sample(model, 16, method="mc", out=run.path).f[:8], run.f)
+    assert run.config["model"]["mesh"] == "l.msh"
