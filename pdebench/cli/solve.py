@@ -28,7 +28,8 @@ def solve(settings: dict[str, Any], context: typer.Context, as_json: AsJson = Fa
     try:
         results = _one(settings, options) if samples is None else _many(settings, samples, options)
     except Interrupted as error:
-        raise Interrupted(error.signal_number, "Unfinished files are removed.") from None
+        advice = "" if samples is None else "The samples so far are saved; repeat the command to resume."
+        raise Interrupted(error.signal_number, advice) from None
     emit(as_json, *results)
 
 

@@ -2,9 +2,8 @@
 
 import json
 import os
-import shutil
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,15 +13,15 @@ from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
-from pdebench.core.samples import rows_per_chunk
 from pdebench.core.world import world
 from pdebench.experiments.taylor import one_point
+from pdebench.experiments.training import TrainingSet
 from pdebench.pde.diffusion import Diffusion, Fields
 from pdebench.sampling.points import PointStream
-from pdebench.sampling.rounds import in_rounds, once
+from pdebench.sampling.rounds import once
 from pdebench.sampling.settings import SamplingSettings
-from pdebench.storage.field_files import claim, data_file, request_digest, write_xdmf
-from pdebench.storage.hdf5 import create_hdf5
+from pdebench.storage.field_files import claim_xdmf, picture_file, request_digest, write_xdmf
+from pdebench.storage.lock import locked_folder, partial_folder
 
 Destination = str | os.PathLike[str] | None
 
@@ -48,19 +47,19 @@ def write_solution(
     point = stream.points(0, 1)[0][0] if x is None else one_point(x, len(model.inputs))
     digest = request_digest({"model": model.identity(), "x": point.tolist()})
     xdmf = _destination(out, f"solve-{digest[:8]}", (".xdmf", ".xmf"))
-    png = xdmf.with_suffix(".png") if len(model.field.box.sides) == 2 else None
+    png = picture_file(xdmf) if len(model.field.box.sides) == 2 else None
     job = world()
-    job.on_root(lambda: claim([data_file(xdmf), xdmf, *filter(None, [png])], digest, overwrite))
-    fields = once(model, lambda: model.fields(point))
 
-    def write() -> None:
+    def write(fields: Fields) -> None:
         arrays = {"Node": {"u": fields.u, "adjoint": fields.adjoint}, "Cell": {"log_a": fields.log_a}}
         others = {"x": point, "f": fields.f, "gradient": fields.gradient}
-        write_xdmf(xdmf, fields.points, fields.cells, arrays, others, _attributes(model, digest))
-        if png:
-            _draw(fields, png)
+        picture = _draw(fields) if png else None
+        write_xdmf(xdmf, fields.points, fields.cells, arrays, others, _attributes(model, digest), picture)
 
-    job.on_root(write)
+    with _held(xdmf):
+        job.on_root(lambda: claim_xdmf(xdmf, png, digest, overwrite))
+        fields = once(model, lambda: model.fields(point))
+        job.on_root(lambda: write(fields))
     return Solution(point, fields, xdmf, png)
 
 
@@ -72,52 +71,28 @@ def write_training_data(
     overwrite: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Path:
-    """Collective: stream x, log a, u, f and gradients of the seed's Monte Carlo points into one HDF5 file."""
+    """Collective: stream x, log a, u, f and gradients of the seed's Monte Carlo points into one HDF5 file.
+
+    The same call resumes one that was stopped, on any number of ranks.
+    """
     settings = SamplingSettings.checked(samples=samples, seed=seed)
-    count, job, stream = settings.samples or 1, world(), PointStream(model.inputs, settings.seed, "mc")
+    count = settings.samples or 1
     digest = request_digest({"model": model.identity(), "seed": settings.seed, "samples": count})
     path = _destination(out, f"training-{digest[:8]}", (".h5", ".hdf5", ".hdf"))
-    job.on_root(lambda: claim([path], digest, overwrite))
-    terms = len(model.inputs)
-    mesh = once(model, lambda: model.fields(np.zeros(terms)))
-    shapes = {
-        "x": [terms],
-        "log_a": [len(mesh.cells)],
-        "u": [len(mesh.points)],
-        "f": [],
-        "gradients": [terms],
-    }
-    width = sum(sum(shape) or 1 for shape in shapes.values())
-    datasets: dict[str, Any] = {}
-
-    def compute(start: int, stop: int) -> tuple[Any, ...]:
-        x = stream.points(start, stop)[0]
-        fields = model.many_fields(x)
-        return x, fields.log_a, fields.u, fields.f, fields.gradient
-
-    def store(start: int, columns: tuple[Any, ...]) -> None:
-        stop = start + len(columns[0])
-        for dataset, values in zip(datasets.values(), columns, strict=True):
-            dataset[start:stop] = values
-        if progress:
-            progress(stop, count)
-
-    with ExitStack() as stack:
-
-        def begin() -> None:
-            _require_disk(path, 8 * count * width)
-            file = stack.enter_context(create_hdf5(path))
-            file.update(points=mesh.points, cells=mesh.cells)
-            file.attrs.update(_attributes(model, digest, seed=settings.seed))
-            datasets.update(
-                {name: file.create_dataset(name, (count, *shapes[name]), "f8") for name in shapes}
-            )
-
-        job.on_root(begin)
-        together = model.batch * model.threads
-        in_rounds(model, count, max(1, 2 * rows_per_chunk(width) // together) * together, compute, store)
-        job.on_root(stack.close)
+    attributes = _attributes(
+        model, digest, seed=settings.seed, samples=count, fingerprint=model.fingerprint()
+    )
+    with _held(path):
+        TrainingSet(model, count, settings.seed, path, attributes).write(overwrite, progress)
     return path
+
+
+@contextmanager
+def _held(path: Path) -> Iterator[None]:
+    """Collective: rank 0 keeps other jobs from writing `path`."""
+    with ExitStack() as stack:
+        world().on_root(lambda: stack.enter_context(locked_folder(partial_folder(path), path)))
+        yield
 
 
 def _destination(out: Destination, default_name: str, suffixes: tuple[str, ...]) -> Path:
@@ -135,17 +110,8 @@ def _attributes(model: Diffusion, digest: str, **settings: Any) -> dict[str, str
     return {"config": json.dumps(config), "request": digest}
 
 
-def _require_disk(path: Path, needed: int) -> None:
-    free = shutil.disk_usage(path.parent).free
-    if needed > free:
-        raise InputError(
-            f"{path} would take {needed / 1e9:,.1f} GB, but its disk has {free / 1e9:,.1f} GB free; "
-            "ask for fewer samples or a coarser mesh"
-        )
-
-
-def _draw(fields: Fields, path: Path) -> None:
-    from pdebench.report.page import save_png
+def _draw(fields: Fields) -> bytes:
+    from pdebench.report.page import png_bytes
     from pdebench.report.plots import plot_field
     from pdebench.report.style import new_figure
 
@@ -156,4 +122,4 @@ def _draw(fields: Fields, path: Path) -> None:
     width, height = np.ptp(fields.points, axis=0)
     figure.set_figheight(1 + 2.1 * np.clip(height / width, 0.4, 2))
     figure.suptitle(f"f = {fields.f:.6g}")
-    save_png(figure, path)
+    return png_bytes(figure)

@@ -11,6 +11,7 @@ from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.core.world import world
 from pdebench.experiments import protocol
+from pdebench.experiments.files import talk_files
 from pdebench.experiments.folder import claimed, folder_named
 from pdebench.experiments.results import Case, MainCase, Sweep, Talk
 from pdebench.experiments.settings import TALK_LENGTHS, Grid, Length, Repeats, case_name
@@ -62,7 +63,7 @@ def reproduce(
 
     closer = {} if study.sampling.samples or study.sampling.tolerance else {"tolerance": MAIN_TOLERANCE}
 
-    with claimed(folder, record, overwrite):
+    with claimed(folder, record, talk_files(), overwrite, study.sampling.model_dump() | {"repeats": repeats}):
         cases, small_cases = [], []
         for case in best:
             model = study.at(*case)

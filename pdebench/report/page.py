@@ -1,6 +1,7 @@
 """One self-contained HTML page, with its figures and tables also saved as files beside it."""
 
 import base64
+import io
 import numbers
 import os
 from collections.abc import Iterable, Sequence
@@ -13,20 +14,25 @@ from matplotlib.figure import Figure
 
 from pdebench import __version__
 from pdebench.report.style import mark_unreliable
-from pdebench.storage.atomic import atomic_path
-from pdebench.storage.export import write_csv
+from pdebench.storage.export import print_csv
+from pdebench.storage.ownership import PAGE, write_own_files
 
 DOTS_PER_INCH = 200
 
 
-def save_png(figure: Figure, path: Path) -> None:
+def png_bytes(figure: Figure) -> bytes:
     """Also fixes the layout, for which each savefig would otherwise draw the figure twice."""
     figure.set_dpi(DOTS_PER_INCH)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)
-    with atomic_path(path) as temporary:
-        figure.savefig(temporary, dpi=DOTS_PER_INCH)
+    return _saved(figure, format="png")
+
+
+def _saved(figure: Figure, **options: Any) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, dpi=DOTS_PER_INCH, **options)
+    return stream.getvalue()
 
 
 def _cell(value: Any) -> dict[str, Any]:
@@ -42,6 +48,7 @@ class Report:
         self.title = title
         self.folder = Path(folder)
         self._blocks: list[dict[str, Any]] = []
+        self._files: dict[str, bytes] = {}
 
     def section(self, title: str) -> None:
         self._blocks.append({"kind": "section", "text": title, "anchor": f"section-{len(self._blocks)}"})
@@ -56,14 +63,12 @@ class Report:
         self._blocks.append({"kind": "warning", "text": text})
 
     def figure(self, name: str, figure: Figure, caption: str, warnings: Iterable[str] = ()) -> None:
-        """Save `figure` as PNG and PDF and embed it. `warnings` are written on the figure itself."""
+        """Keep `figure` as PNG and PDF and embed it. `warnings` are written on the figure itself."""
         mark_unreliable(figure, warnings)
-        png, pdf = (self.folder / "figures" / f"{name}.{suffix}" for suffix in ("png", "pdf"))
-        save_png(figure, png)
-        image = base64.b64encode(png.read_bytes()).decode()
-        # Journals refuse the default Type 3 fonts.
-        with atomic_path(pdf) as temporary, matplotlib.rc_context({"pdf.fonttype": 42}):
-            figure.savefig(temporary, dpi=DOTS_PER_INCH, metadata={"CreationDate": None})
+        png = self._files[f"figures/{name}.png"] = png_bytes(figure)
+        image = base64.b64encode(png).decode()
+        with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse the default Type 3 fonts
+            self._files[f"figures/{name}.pdf"] = _saved(figure, format="pdf", metadata={"CreationDate": None})
         if not self._blocks or self._blocks[-1]["kind"] != "figures":
             self._blocks.append({"kind": "figures", "figures": []})
         self._blocks[-1]["figures"].append(
@@ -75,7 +80,7 @@ class Report:
     ) -> None:
         """Show the first rows with numbers to four digits, and save all rows and digits as CSV."""
         rows = [list(row) for row in rows]
-        write_csv(self.folder / "tables" / f"{name}.csv", header, rows)
+        self.data(name, header, rows)
         if len(rows) > shown:
             caption += f" These are the first {shown} of {len(rows):,} rows."
         cells = [[_cell(value) for value in row] for row in rows[:shown]]
@@ -83,8 +88,14 @@ class Report:
             {"kind": "table", "name": name, "header": header, "rows": cells, "caption": caption}
         )
 
+    def data(self, name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """Save a table as CSV without showing it."""
+        stream = io.StringIO(newline="")
+        print_csv(stream, header, rows)
+        self._files[f"tables/{name}.csv"] = stream.getvalue().encode()
+
     def write(self) -> Path:
-        """Write report.html, and return its path."""
+        """Write every file, or none if that would replace one of the user's. Returns the page's path."""
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader("pdebench.report", "."),
             autoescape=True,
@@ -94,7 +105,5 @@ class Report:
         page = templates.get_template("page.html").render(
             title=self.title, blocks=self._blocks, version=__version__
         )
-        path = self.folder / "report.html"
-        with atomic_path(path) as temporary:
-            temporary.write_text(page, encoding="utf-8")
-        return path
+        write_own_files(self.folder, self._files | {PAGE: page.encode()})
+        return self.folder / PAGE

@@ -3,31 +3,49 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from pdebench.core.errors import InputError
+from pdebench.storage.lock import (
+    cannot_write,
+    is_held,
+    locked_folder,
+    partial_folder,
+    require_not_displaced,
+)
 
 
 @contextmanager
 def atomic_path(path: Path, scratch: Path | None = None) -> Iterator[Path]:
-    """Yield a temporary path, in `scratch` or beside `path`, that replaces `path` once it is on disk."""
-    temporary = (scratch or path.parent) / f".{uuid.uuid4().hex}.tmp{path.suffix}"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    """Yield a temporary path that replaces `path` once it is on disk.
+
+    It lies in a locked folder, `scratch` or else PATH.partial/, whose next holder removes it after a kill.
+    """
+    scratch = scratch or (path.parent if is_held(path.parent) else partial_folder(path))
+    temporary = scratch / f".{uuid.uuid4().hex}.tmp{path.suffix}"
+    with nullcontext() if is_held(scratch) else locked_folder(scratch, path):
         try:
-            yield temporary
-            _sync(temporary)
-            temporary.replace(path)
-            _sync(path.parent)
-        finally:
-            temporary.unlink(missing_ok=True)
-    except OSError as error:
-        raise cannot_write(path, error) from None
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                yield temporary
+                publish(temporary, path)
+            finally:
+                temporary.unlink(missing_ok=True)
+        except OSError as error:
+            raise cannot_write(path, error) from None
 
 
-def cannot_write(path: Path, error: OSError) -> InputError:
-    return InputError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}")
+def write_bytes(path: Path, content: bytes, scratch: Path | None = None) -> None:
+    with atomic_path(path, scratch) as temporary:
+        temporary.write_bytes(content)
+
+
+def publish(finished: Path, path: Path) -> None:
+    """Move a complete file into place, so that it outlasts a power cut."""
+    _sync(finished)
+    require_not_displaced(path)
+    finished.replace(path)
+    _sync(path.parent)
 
 
 def _sync(path: Path) -> None:

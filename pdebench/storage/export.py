@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from pdebench.core.errors import InputError
 from pdebench.core.run import Run
 from pdebench.core.samples import COLUMNS, rows_per_chunk, spans
 from pdebench.storage.atomic import atomic_path
+from pdebench.storage.lock import locked_folder, partial_folder
+from pdebench.storage.ownership import require_replaceable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -26,15 +28,19 @@ def _as_text(cell: Any) -> Any:
 
 
 def write_csv(path: str | PathLike[str], header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Write atomically. Strings stay text in a spreadsheet, so pass numbers as numbers, in full precision."""
     with atomic_path(Path(path)) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(_as_text, header))
-        for row in rows:
-            if isinstance(row, np.ndarray) and row.dtype.kind == "f":
-                file.write(",".join(map(repr, row.tolist())) + writer.dialect.lineterminator)
-            else:
-                writer.writerow(map(_as_text, row))
+        print_csv(file, header, rows)
+
+
+def print_csv(file: TextIO, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Strings stay text in a spreadsheet, so pass numbers as numbers, in full precision."""
+    writer = csv.writer(file)
+    writer.writerow(map(_as_text, header))
+    for row in rows:
+        if isinstance(row, np.ndarray) and row.dtype.kind == "f":
+            file.write(",".join(map(repr, row.tolist())) + writer.dialect.lineterminator)
+        else:
+            writer.writerow(map(_as_text, row))
 
 
 def extended_header(names: Sequence[str], extra: Iterable[str]) -> list[str]:
@@ -55,12 +61,12 @@ def export(run: Run, path: str | PathLike[str], normalised: bool = False, overwr
     path = Path(path).expanduser()
     if path.suffix.lower() not in (".csv", ".npz"):
         raise InputError(f"cannot export to {path}: the name must end in .csv or .npz")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists; choose another name, or pass --overwrite")
-    if path.suffix.lower() == ".csv":
-        _export_csv(run, path, normalised)
-    else:
-        _export_npz(run, path)
+    with locked_folder(partial_folder(path), path):
+        require_replaceable(path, overwrite)
+        if path.suffix.lower() == ".csv":
+            _export_csv(run, path, normalised)
+        else:
+            _export_npz(run, path)
     return path
 
 

@@ -1,10 +1,6 @@
-"""Solutions on a mesh: XDMF for ParaView, and the rule that no file replaces other results."""
+"""Solutions on a mesh: XDMF for ParaView, with its arrays and its picture beside it."""
 
-import hashlib
 import json
-import os
-from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,36 +8,44 @@ from xml.etree import ElementTree
 import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
-from pdebench.core.errors import InputError
-from pdebench.storage.atomic import atomic_path, cannot_write
-from pdebench.storage.hdf5 import create_hdf5, open_hdf5
+from pdebench.storage.atomic import write_bytes
+from pdebench.storage.hdf5 import attributes_of, create_hdf5
+from pdebench.storage.lock import partial_folder
+from pdebench.storage.ownership import digest_of, file_digest, require_ours, require_replaceable
 
 
 def request_digest(request: dict[str, Any]) -> str:
     """Identifies the settings that decide a file's contents. It is stored as the attribute "request"."""
-    return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+    return digest_of(json.dumps(request, sort_keys=True).encode())
 
 
-def claim(paths: Sequence[Path], digest: str, overwrite: bool) -> None:
-    """Refuse `paths` unless they can be written and would lose nothing. The first is the HDF5 file."""
-    with suppress(InputError), open_hdf5(paths[0]) as file:
-        overwrite = overwrite or file.attrs.get("request") == digest
-    try:
-        for path in filter(Path.exists, paths):
-            if not path.is_file():
-                raise InputError(f"cannot write {path}: it is not a regular file")
-            if not overwrite:
-                raise InputError(f"{path} holds other results; choose another --out, or pass --overwrite")
-        paths[0].parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise cannot_write(paths[0], error) from None
-    if not os.access(paths[0].parent, os.W_OK):
-        raise InputError(f"cannot write {paths[0]}: its folder is read-only")
+def claim_xdmf(path: Path, picture: Path | None, request: str, overwrite: bool) -> None:
+    """Refuse `path` unless it and the files beside it can be written with no loss."""
+    stored = attributes_of(data_file(path))
+    require_ours(data_file(path), "request" in stored)
+    if picture:
+        require_ours(picture, _belongs_with(picture, stored))
+    same = stored.get("request") == request
+    require_replaceable(path, overwrite or (same and _belongs_with(path, stored)))
+    require_replaceable(data_file(path), overwrite or same)
+
+
+def _belongs_with(path: Path, stored: dict[str, Any]) -> bool:
+    """Whether `path` was written with the data file that has these attributes."""
+    if "companions" in stored:
+        return file_digest(path) in json.loads(stored["companions"])
+    # Version 0.1.0 kept no digests.
+    mark = b"Software\0Matplotlib" if path.suffix == ".png" else b".fields.h5:/"
+    return "request" in stored and path.is_file() and mark in path.read_bytes()
 
 
 def data_file(xdmf: Path) -> Path:
     """Where an XDMF file's arrays are. Not NAME.h5, which may be a run; and XDMF splits names at colons."""
     return xdmf.with_name(f"{xdmf.stem.replace(':', '-')}.fields.h5")
+
+
+def picture_file(xdmf: Path) -> Path:
+    return xdmf.with_suffix(".png")
 
 
 def write_xdmf(
@@ -51,6 +55,7 @@ def write_xdmf(
     fields: dict[str, dict[str, Floats]],
     others: dict[str, Any],
     attributes: dict[str, str],
+    picture: bytes | None,
 ) -> None:
     """`fields` holds arrays by name under "Node" and "Cell". `others` go into the data file alone.
 
@@ -58,7 +63,8 @@ def write_xdmf(
     """
     root = ElementTree.Element("Xdmf", Version="3.0")
     grid = ElementTree.SubElement(ElementTree.SubElement(root, "Domain"), "Grid", Name="mesh")
-    with create_hdf5(data_file(path)) as file:
+    scratch, stored = partial_folder(path), attributes_of(data_file(path))
+    with create_hdf5(data_file(path), scratch) as file:
 
         def add(tag: str, name: str, values: np.ndarray, **keys: str) -> None:
             file[name] = values
@@ -80,7 +86,13 @@ def write_xdmf(
             for name, values in arrays.items():
                 add("Attribute", name, values, Name=name, AttributeType="Scalar", Center=centre)
         file.update(others)
-        file.attrs.update(attributes)
-    ElementTree.indent(root)
-    with atomic_path(path) as temporary:
-        ElementTree.ElementTree(root).write(temporary, encoding="utf-8", xml_declaration=True)
+        ElementTree.indent(root)
+        companions = {path: ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)}
+        companions |= {picture_file(path): picture} if picture else {}
+        file.attrs.update(attributes, companions=json.dumps(list(map(digest_of, companions.values()))))
+        # The old ones go first, or after a kill they would describe arrays that are no longer there.
+        for old in (path, picture_file(path)):
+            if (old in companions or "companions" in stored) and _belongs_with(old, stored):
+                old.unlink()
+    for companion, content in companions.items():
+        write_bytes(companion, content, scratch)

@@ -2,8 +2,9 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import h5py
 
@@ -11,6 +12,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.samples import COLUMNS, Rows, rows_per_chunk, spans
 from pdebench.storage.atomic import atomic_path
+from pdebench.storage.requeue import this_attempt
 
 
 @contextmanager
@@ -22,6 +24,8 @@ def create_hdf5(path: Path, scratch: Path | None = None) -> Iterator[h5py.File]:
         temporary.open("w+b") as stream,
         h5py.File(stream, "w") as file,
     ):
+        if attempt := this_attempt():
+            file.attrs["attempt"] = attempt
         yield file
 
 
@@ -37,6 +41,15 @@ def open_hdf5(path: Path) -> Iterator[h5py.File]:
         if isinstance(error, FileNotFoundError | IsADirectoryError | PermissionError):
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         raise InputError(f"{path} is truncated, damaged or not a pdebench run file: {error}") from None
+
+
+def attributes_of(path: Path) -> dict[str, Any]:
+    """Empty unless `path` is a readable HDF5 file."""
+    with suppress(InputError, OSError):
+        if path.is_file():  # opening a pipe would wait for ever
+            with open_hdf5(path) as file:
+                return dict(file.attrs)
+    return {}
 
 
 def write_rows(file: h5py.File, rows: Rows) -> None:

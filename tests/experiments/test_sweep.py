@@ -119,7 +119,7 @@ def test_resume_extend_and_overwrite(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     pb.sweep(**SMALL | {"terms": 1, "variances": 5}, out=tmp_path, overwrite=True)
     assert {path.stem for path in contents(tmp_path)} == {
-        *("notes", "experiment", "report", "sweep", "sweep-eigenvalues"),
+        *("notes", "experiment", "pdebench", "report", "sweep", "sweep-eigenvalues"),
         *("length-1-variance-5", "sweep-length-1-variance-5"),
     }
 

@@ -1,0 +1,29 @@
+"""The files that each part of a report writes, so that a clash with the user's is found before the work."""
+
+from collections.abc import Iterable
+
+from pdebench.core.run import Run
+from pdebench.storage.ownership import PAGE
+
+
+def report_files(figures: Iterable[str], tables: Iterable[str]) -> list[str]:
+    drawn = [f"figures/{name}.{suffix}" for name in figures for suffix in ("png", "pdf")]
+    return [PAGE, *drawn, *(f"tables/{name}.csv" for name in tables)]
+
+
+def run_files(prefix: str = "", field: bool = True) -> list[str]:
+    figures = ["eigenvalues", "subspace-errors", "eigenvector", "summary", *["eigenvector-field"] * field]
+    return report_files(
+        (prefix + name for name in figures), (prefix + name for name in ("eigenvalues", "eigenvectors"))
+    )
+
+
+def check_files() -> list[str]:
+    return report_files(["check-summary", "check-weights"], ["check-weights"])
+
+
+def analysis_files(run: Run, predictions: bool) -> list[str]:
+    figures = ["activity-scores", "surrogate", "held-out", *["summary-2d"] * bool(run.subspace)]
+    tables = ["activity-scores", "chosen-inputs", "designs", *["predictions"] * predictions]
+    first = run_files(field=run.picture is not None) if run.subspace else check_files()
+    return first + report_files(figures, tables)
