@@ -77,7 +77,7 @@ def test_only_the_same_results_are_replaced_unasked():
     ],
 )
 def test_bad_input(flags, message):
-    assert message in command("solve", *SMALL, *flags, status=2)
+    assert message in command("solve", *(() if "--mesh" in flags else SMALL), *flags, status=2)
 
 
 @pytest.mark.parametrize("solver", ["batched", "petsc"])
