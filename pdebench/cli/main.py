@@ -1,115 +1,33 @@
-"""The entry point: dispatches to a command, and turns any failure into one message and an exit status."""
+"""The entry point. It imports next to nothing before it takes over the signals."""
 
 import gc
 import os
 import signal
-import sys
-import time
-from importlib import import_module
-from typing import Annotated, Any, NoReturn
+from typing import Any
 
-import typer
-
-from pdebench import __version__
-from pdebench.cli.repeats import NoLostValues
-from pdebench.core.errors import STOP_SIGNALS, Interrupted, PdebenchError
-from pdebench.core.world import launched_rank, launched_ranks, world
-
-#: Each is the function of that name in the module of that name.
-COMMANDS = ("reproduce", "run", "check", "sweep", "solve", "verify", "analyze", "export")
-#: How long a failing rank waits to learn whether the others fail too
-_AGREEMENT_SECONDS = 5.0
+from pdebench.core.errors import STOP_SIGNALS
+from pdebench.core.signals import StopRequest, keep_signals_from_petsc
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"pdebench {__version__}")
-        raise typer.Exit
+def build_app() -> Any:
+    """The Typer application, which is imported only now."""
+    from pdebench.cli.app import application
 
-
-def build_app() -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True
-    )
-
-    @app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-    def pdebench(
-        version: Annotated[
-            bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-        ] = False,
-    ) -> None:
-        """Active subspaces of PDEs with many random inputs, and of your own models.
-
-        The benchmark is -div(a grad u) = 1 on the unit square, where log a has the covariance
-        σ² exp(-‖s - t‖₁ / (2ℓ)), and f is the average of u on the right edge.
-        """
-
-    for name in COMMANDS:
-        app.command(name, cls=_Guarded)(getattr(import_module(f"pdebench.cli.{name}"), name))
-    return app
-
-
-class _Guarded(NoLostValues):
-    """Handles failures inside the command, before Typer can take an interrupt for its own."""
-
-    def invoke(self, ctx: Any) -> None:
-        failures = None
-        try:
-            failures = world().comm.Dup() if world().comm else None
-            super().invoke(ctx)
-        except (typer.Exit, BrokenPipeError):  # Typer ends quietly when the reader, such as head, has gone
-            raise
-        except BaseException as error:
-            _fail(error, failures)
-
-
-def _fail(error: BaseException, failures: Any) -> NoReturn:
-    """Print one message for the whole job, and end every rank. `failures` is a spare communicator."""
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-    message, status = _explain(error)
-    everywhere = True
-    if failures:
-        request, deadline = (
-            failures.Ibarrier(),
-            time.monotonic() + _AGREEMENT_SECONDS + launched_rank() ** 0.3,
-        )
-        while not (everywhere := request.Test()) and time.monotonic() < deadline:
-            time.sleep(0.01)
-    if launched_rank() == 0 or launched_ranks() == 1 or not everywhere:
-        print(message, file=sys.stderr, flush=True)
-    if not everywhere:
-        time.sleep(0.2)  # or the launcher may drop the message
-        failures.Abort(status)
-    if launched_ranks() > 1 and not failures and launched_rank():
-        time.sleep(2)  # a launcher may end all tasks at the first exit, before rank 0 has spoken
-    sys.exit(status)
-
-
-def _explain(error: BaseException) -> tuple[str, int]:
-    if isinstance(error, PdebenchError):
-        return f"error: {error}", error.exit_status
-    if isinstance(error, Interrupted):
-        return str(error), error.exit_status
-    if isinstance(error, MemoryError):
-        return "error: out of memory; use a coarser mesh, fewer terms or fewer threads", 1
-    if isinstance(error, OSError):
-        return f"error: {error}", 1
-    import traceback
-
-    return "".join(traceback.format_exception(error)), 1
-
-
-def _interrupt(number: int, _: object) -> None:
-    raise Interrupted(number)
+    return application()
 
 
 def main() -> None:
+    stop = StopRequest().__enter__()  # for the life of the process
+    from pdebench.core.world import launched_ranks
+
     if launched_ranks() > 1:
         # Before NumPy loads, or each rank starts a thread for every core.
         for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
             os.environ.setdefault(name, "1")
+    keep_signals_from_petsc()  # which a user's model may load
     gc.set_threshold(50_000)  # imports make many objects and little garbage
-    for number in STOP_SIGNALS:
-        signal.signal(number, _interrupt)
-    build_app()(prog_name="pdebench")
+    try:
+        build_app()(prog_name="pdebench", obj=stop)
+    finally:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)

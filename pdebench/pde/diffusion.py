@@ -1,6 +1,7 @@
 """The benchmark's model: diffusion through a log-normal coefficient."""
 
 import copy
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,8 +14,9 @@ from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
 from pdebench.core.resources import default_threads
 from pdebench.core.run import Picture
+from pdebench.core.world import World
 from pdebench.pde.fields import build_field
-from pdebench.pde.runtime import load_fenicsx, mesh_communicator
+from pdebench.pde.runtime import load_fenicsx, mesh_communicator, uninterrupted
 from pdebench.pde.settings import DiffusionSettings, FieldSettings
 
 #: These decide how f is computed, but not what it is.
@@ -56,12 +58,16 @@ class Diffusion(Model):
 
     def _set_up(self) -> None:
         load_fenicsx()
+        comm = mesh_communicator(self.settings.ranks_per_sample)
+        with uninterrupted(World(comm)) if comm.size > 1 else nullcontext():
+            self._build(comm)
+
+    def _build(self, comm: Any) -> None:
         from pdebench.pde.discretisation import discretise
         from pdebench.pde.meshes import open_domain
         from pdebench.solvers.choice import choose_solver
 
         chosen = self.settings
-        comm = mesh_communicator(chosen.ranks_per_sample)
         self._domain = open_domain(chosen.mesh)
         self.field = build_field(chosen, *self._domain.bounds())
         self._mesh = discretise(self._domain, chosen, comm)

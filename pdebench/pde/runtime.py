@@ -1,27 +1,42 @@
 """Loading FEniCSx, and the communicator that a mesh lives on."""
 
 import signal
+import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 from pdebench.core.errors import InputError
-from pdebench.core.world import world
+from pdebench.core.signals import StopRequest, keep_signals_from_petsc
+from pdebench.core.world import World, world
+
+
+@contextmanager
+def uninterrupted(ranks: World) -> Iterator[None]:
+    """Collective: a signal takes effect before or after, so no rank is left in a blocking call."""
+    ranks.share(None)
+    with StopRequest():
+        yield
 
 
 @cache
 def load_fenicsx() -> None:
+    keep_signals_from_petsc()
     try:
         from mpi4py import MPI  # noqa: F401 - before PETSc, so that mpi4py starts and ends MPI
 
-        import dolfinx  # noqa: F401  # isort: skip
+        # Starting PETSc is collective.
+        with uninterrupted(World() if "petsc4py.PETSc" in sys.modules else world()):
+            import dolfinx  # noqa: F401
     except ImportError as error:
         raise InputError(
             f"solving the PDE needs FEniCSx, but {error.name or error} cannot be imported; "
             "use ./with-env in a checkout, or install it: "
             "conda install -c conda-forge fenics-dolfinx mpich petsc4py"
         ) from None
-    # PETSc takes over these signals behind Python's back, and would abort where we can save.
+    # If the caller started PETSc first, it has taken these signals behind Python's back.
     if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGTERM, signal.SIGPIPE, signal.SIGHUP):
             if (handler := signal.getsignal(number)) is not None:
@@ -41,4 +56,5 @@ def mesh_communicator(ranks_per_sample: int) -> Any:
             f"ranks_per_sample is {ranks_per_sample}, so the number of MPI ranks must be a multiple of it, "
             f"not {job.size}"
         )
-    return job.comm.Split(job.rank // ranks_per_sample)
+    with uninterrupted(job):
+        return job.comm.Split(job.rank // ranks_per_sample)
