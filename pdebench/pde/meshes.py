@@ -15,6 +15,7 @@ from pdebench.core.errors import InputError
 from pdebench.pde.mesh_files import read_mesh
 from pdebench.pde.mesh_files.pieces import check_pieces
 from pdebench.pde.mesh_files.tidy import row_labels
+from pdebench.pde.settings import split_arrays
 
 _SIDES = {"left": (0, 0), "right": (0, 1), "bottom": (1, 0), "top": (1, 1), "back": (2, 0), "front": (2, 1)}
 _PICTURE_DIVISIONS = 64
@@ -50,6 +51,10 @@ class Domain(ABC):
     @abstractmethod
     def triangles(self) -> tuple[Floats, Integers]:
         """Points and cells on which to draw a 2D domain."""
+
+    def dirichlet(self, chosen: dict[str, float] | None) -> dict[str, float]:
+        """The value of u on each Dirichlet boundary."""
+        return chosen or dict.fromkeys(self.default_dirichlet, 0.0)
 
     def check_anchored(self, dirichlet: Iterable[str]) -> None:  # noqa: B027 - a box is one piece
         """Refuse pieces on which u is not fixed anywhere, or that touch without being joined."""
@@ -98,7 +103,7 @@ class FileMesh(Domain):
     default_output = "output"
 
     def __init__(self, path: str) -> None:
-        self._data = read_mesh(path)
+        self._data = read_mesh(*split_arrays(path))
         self.dimension, self.cell_count = self._data.points.shape[1], len(self._data.cells)
         self.digest = self._data.digest
 

@@ -12,12 +12,19 @@ from pdebench.core.schema import Count, Number, Positive, Settings, to_number, t
 _LIKE_A_FILE = re.compile(r"/|\.[A-Za-z]")
 
 
-def _plainest(path: str) -> str:
+def split_arrays(mesh: str) -> tuple[str, tuple[str, ...]]:
+    """part.xdmf:a,b -> the file, and the names of the arrays that hold its groups."""
+    match = re.fullmatch(r"(.*?\.xd?mf):(.+)", mesh, re.IGNORECASE)
+    return (match[1], tuple(name.strip() for name in match[2].split(","))) if match else (mesh, ())
+
+
+def _plainest(mesh: str) -> str:
     """One spelling for l.msh, ./l.msh and a/../l.msh, so that they name one run."""
+    path = split_arrays(mesh)[0]
     plain = os.path.normpath(path) if os.path.isabs(path) else os.path.relpath(path)
     # After a symbolic link, .. leads elsewhere.
     same = os.path.realpath(plain) == os.path.realpath(path)
-    return plain if same and _LIKE_A_FILE.search(plain) else path
+    return plain + mesh[len(path) :] if same and _LIKE_A_FILE.search(plain) else mesh
 
 
 def _mesh(value: Any) -> int | str:

@@ -17,6 +17,8 @@ class RawMesh:
     blocks: list[tuple[Integers, Integers]]
     #: By dimension and number
     names: dict[tuple[int, int], str] = field(default_factory=dict)
+    #: By dimension, what to ask if groups are used there, because the file gives several meanings to them
+    questions: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +45,21 @@ class MeshData:
     regions: list[Group]
     #: SHA-256 of all the above
     digest: str
+    questions: dict[int, str] = field(default_factory=dict)
 
     def boundary(self, name: str | int) -> Integers:
         """(k, d) vertices, in rising order, of the facets in the group with this name or number."""
+        self._require_one_meaning(self.points.shape[1] - 1)
         return _members(self.boundaries, str(name).strip(), "boundary")
 
     def region(self, name: str | int) -> Integers:
         """(k,) cells in the group with this name or number."""
+        self._require_one_meaning(self.points.shape[1])
         return _members(self.regions, str(name).strip(), "region")
+
+    def _require_one_meaning(self, dimension: int) -> None:
+        if dimension in self.questions:
+            raise InputError(self.questions[dimension])
 
 
 def unsupported_cells(kind: str) -> InputError:

@@ -1,22 +1,32 @@
 """Choosing the reader, and naming the file in its errors."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from pdebench.core.errors import InputError
 from pdebench.core.resources import require_memory
-from pdebench.pde.mesh_files.data import MeshData
+from pdebench.pde.mesh_files.data import MeshData, RawMesh
 from pdebench.pde.mesh_files.msh import read_msh
 from pdebench.pde.mesh_files.tidy import tidy
 from pdebench.pde.mesh_files.xdmf import read_xdmf
 
-_READERS = {".msh": read_msh, ".msh2": read_msh, ".msh4": read_msh, ".xdmf": read_xdmf, ".xmf": read_xdmf}
+_READERS: dict[str, Callable[..., RawMesh]] = {
+    ".msh": read_msh,
+    ".msh2": read_msh,
+    ".msh4": read_msh,
+    ".xdmf": read_xdmf,
+    ".xmf": read_xdmf,
+}
 #: Peak memory while reading, for each byte of an MSH file
 _BYTES_PER_BYTE = 16
 
 
-def read_mesh(path: str | os.PathLike[str]) -> MeshData:
-    """Read a tagged mesh of triangles or tetrahedra, or raise InputError with the reason."""
+def read_mesh(path: str | os.PathLike[str], arrays: tuple[str, ...] = ()) -> MeshData:
+    """Read a tagged mesh of triangles or tetrahedra, or raise InputError with the reason.
+
+    `arrays` names the cell arrays of an XDMF file that hold its groups.
+    """
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"mesh file {path} {'is not a file' if path.exists() else 'does not exist'}")
@@ -27,7 +37,7 @@ def read_mesh(path: str | os.PathLike[str]) -> MeshData:
             raise InputError(f"it must be a Gmsh .msh or an .xdmf file{hint}")
         require_memory(_BYTES_PER_BYTE * path.stat().st_size, "reading it", "use a coarser mesh")
         try:
-            raw = reader(path)
+            raw = read_xdmf(path, arrays) if reader is read_xdmf else reader(path)
         except (InputError, OSError):
             raise
         except Exception as error:  # parsers meet a damaged file with almost any exception

@@ -57,7 +57,8 @@ def tidy(raw: RawMesh) -> MeshData:
         Group(name, number, _distinct(cell_of_listed[rows]))
         for name, number, rows in _grouped(raw, dimension, cell_groups)
     ]
-    return MeshData(points, cells, boundaries, regions, _digest(points, cells, boundaries + regions))
+    digest = _digest(points, cells, boundaries + regions)
+    return MeshData(points, cells, boundaries, regions, digest, raw.questions)
 
 
 def _distinct(values: Integers) -> Integers:

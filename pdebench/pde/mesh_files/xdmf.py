@@ -1,14 +1,15 @@
 """XDMF meshes as meshio and DOLFINx write them, with facet tags in the same file or one beside it."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, parse
 
 import numpy as np
 
-from pdebench.core.arrays import Integers
+from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.pde.mesh_files.data import RawMesh, unsupported_cells
+from pdebench.pde.mesh_files.tags import Block, choose_tags
 from pdebench.pde.mesh_files.tidy import row_labels
 
 _SIMPLICES = ("vertex", "line", "triangle", "tetra")
@@ -17,17 +18,24 @@ _FACET_FILES = ("{}_facets", "{}_facet", "{}_boundaries", "facet_{}")
 _TUTORIAL_FACET_FILES = ("mt", "mf")
 
 
-def read_xdmf(path: Path) -> RawMesh:
-    mesh = _read_file(path)
-    if len({nodes.shape[1] for nodes, groups in mesh.blocks} - {1}) > 1:
-        return mesh
-    stems = [pattern.format(path.stem) for pattern in _FACET_FILES]
-    stems += _TUTORIAL_FACET_FILES if path.stem == "mesh" else ()
-    companion = next((other for other in map(path.with_stem, stems) if other.exists()), None)
-    return _joined(mesh, _read_file(companion)) if companion else mesh
+class _Grids(NamedTuple):
+    points: Floats
+    blocks: list[Block]
+    names: dict[tuple[int, int], str]
 
 
-def _read_file(path: Path) -> RawMesh:
+def read_xdmf(path: Path, wanted: tuple[str, ...] = ()) -> RawMesh:
+    grids = _read_file(path)
+    if len({block.nodes.shape[1] for block in grids.blocks} - {1}) < 2:
+        stems = [pattern.format(path.stem) for pattern in _FACET_FILES]
+        stems += _TUTORIAL_FACET_FILES if path.stem == "mesh" else ()
+        companion = next((other for other in map(path.with_stem, stems) if other.exists()), None)
+        grids = _joined(grids, _read_file(companion)) if companion else grids
+    tagged, questions = choose_tags(grids.blocks, wanted, path)
+    return RawMesh(grids.points, tagged, grids.names, questions)
+
+
+def _read_file(path: Path) -> _Grids:
     from meshio.xdmf.main import XdmfReader
 
     grids = [grid for grid in parse(path).iter("Grid") if grid.find("Topology") is not None]
@@ -56,7 +64,7 @@ def _document(grid: Element, shared_geometry: Element) -> Element:
     return root
 
 
-def _raw(mesh: Any) -> RawMesh:
+def _raw(mesh: Any) -> _Grids:
     for block in mesh.cells:
         if block.type not in _SIMPLICES:
             raise unsupported_cells(f"{block.type} cells")
@@ -65,28 +73,27 @@ def _raw(mesh: Any) -> RawMesh:
     ]
     if any(block.size and not 0 <= block.min() <= block.max() < len(mesh.points) for block in nodes):
         raise InputError("a cell uses a point that is not defined")
-    groups = _tags(mesh.cell_data) or [np.zeros(len(block), dtype=int) for block in nodes]
     names = {(int(dim), int(number)): name for name, (number, dim) in mesh.field_data.items()}
     points = np.pad(mesh.points.astype(float), [(0, 0), (0, 3 - mesh.points.shape[1])])
-    return RawMesh(points, list(zip(nodes, groups, strict=True)), names)
+    return _Grids(
+        points, [Block(one, _whole_arrays(mesh.cell_data, k)) for k, one in enumerate(nodes)], names
+    )
 
 
-def _tags(cell_data: dict[str, list[np.ndarray]]) -> list[Integers] | None:
-    """The cell array that holds group numbers: Gmsh's physical tags, or else the first of whole numbers."""
-    for name in sorted(cell_data, key=lambda name: name != "gmsh:physical"):
-        arrays = cell_data[name]
-        whole = all(values.size == len(values) and (values == np.round(values)).all() for values in arrays)
-        if whole and name != "gmsh:geometrical":
-            # Writers mark untagged entities with 0, -1 or the largest unsigned integer.
-            return [values.ravel().astype(np.int64).clip(min=0) for values in arrays]
-    return None
+def _whole_arrays(cell_data: dict[str, list[np.ndarray]], block: int) -> dict[str, Integers]:
+    # Writers mark untagged entities with 0, -1 or the largest unsigned integer.
+    return {
+        name: arrays[block].ravel().astype(np.int64).clip(min=0)
+        for name, arrays in cell_data.items()
+        if all(values.size == len(values) and (values == np.round(values)).all() for values in arrays)
+    }
 
 
-def _joined(mesh: RawMesh, other: RawMesh) -> RawMesh:
+def _joined(mesh: _Grids, other: _Grids) -> _Grids:
     """Add the elements of `other`, whose points are matched by their coordinates."""
     points, blocks = mesh.points, other.blocks
     if not np.array_equal(points, other.points):
         points = np.concatenate([mesh.points, other.points])
         labels, first = row_labels(points)
-        blocks = [(first[labels[len(mesh.points) + nodes]], groups) for nodes, groups in blocks]
-    return RawMesh(points, mesh.blocks + blocks, mesh.names | other.names)
+        blocks = [Block(first[labels[len(mesh.points) + nodes]], arrays) for nodes, arrays in blocks]
+    return _Grids(points, mesh.blocks + blocks, mesh.names | other.names)
