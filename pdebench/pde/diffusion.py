@@ -17,7 +17,7 @@ from pdebench.core.run import Picture
 from pdebench.core.world import World
 from pdebench.pde.fields import build_field
 from pdebench.pde.runtime import load_fenicsx, mesh_communicator, uninterrupted
-from pdebench.pde.settings import DiffusionSettings, FieldSettings
+from pdebench.pde.settings import DiffusionSettings, FieldSettings, Output
 
 #: These decide how f is computed, but not what it is.
 _MEANS = {"solver", "threads", "ranks_per_sample"}
@@ -167,6 +167,9 @@ class Diffusion(Model):
         settings = self.settings.model_dump(mode="json", exclude=_MEANS)
         if len(self.settings.length) == 1:
             settings["length"] = self.settings.length[0]
+        if self._mesh.splits_nodes:
+            # Runs that counted such nodes wholly lack this entry, and so are never extended with this f.
+            settings["corner_flux"] = "shared"
         kind = f"{type(self).__name__}-diffusion" if self._is_subclass else "diffusion"
         return {"kind": kind, **settings, "mesh_digest": self._domain.digest}
 
@@ -175,7 +178,15 @@ class Diffusion(Model):
 
     def details(self) -> dict[str, Any]:
         spacing = self._mesh.cell_extent / self.settings.degree
+        output = self.settings.output
+        if Output.parse(output) == Output("boundary"):
+            output = f"boundary:{self._domain.default_output}"
         return {
+            "output": output,
+            "source": self.settings.source,
+            "dirichlet": [
+                f"{name}={u!r}" for name, u in self._domain.dirichlet(self.settings.dirichlet).items()
+            ],
             "kernel": self.field.formula,
             "variance_kept": self.field.variance_kept,
             "solver": self.solver_name,

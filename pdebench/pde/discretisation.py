@@ -13,6 +13,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.resources import require_memory
 from pdebench.pde import forms
+from pdebench.pde.flux import Facets, flux_shares
 from pdebench.pde.meshes import Domain
 from pdebench.pde.settings import DiffusionSettings, Output
 from pdebench.pde.whole_mesh import WholeMesh
@@ -33,6 +34,7 @@ class Discretisation:
     cell_nodes: Integers  # (cells, d + 1) the nodes at each cell's vertices
     node_points: Floats  # (nodes, d), set at vertices only
     u_offset: float  # the System solves for u less this
+    splits_nodes: bool  # whether f is a flux that takes only a share of some nodes'
 
     @cached_property
     def cell_extent(self) -> Floats:
@@ -53,22 +55,19 @@ def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discre
         f"mesh {settings.mesh}",
         "use a coarser mesh, or share it with ranks_per_sample",
     )
-    dirichlet = settings.dirichlet or dict.fromkeys(domain.default_dirichlet, 0.0)
+    dirichlet = domain.dirichlet(settings.dirichlet)
     domain.check_anchored(dirichlet)
     problem = _Problem(domain, domain.build(comm), settings.degree, _QUADRATURE[kind])
 
+    partition = problem.partition(comm)
     boundary, fixed = np.zeros((problem.nodes, 2)), np.zeros(problem.nodes, bool)
     for name, value in dirichlet.items():
         nodes = problem.boundary_nodes(name)
         boundary[nodes, 0], fixed[nodes] = value, True
     output, functional, offset = Output.parse(settings.output), np.zeros(problem.nodes), 0.0
     if output.kind == "flux":
-        for name in output.groups:
-            boundary[problem.boundary_nodes(name), 1] = 1.0
-        if comm.allreduce(boundary[~fixed, 1].any()):
-            raise InputError(
-                f"output {settings.output} needs a Dirichlet boundary; those are {', '.join(dirichlet)}"
-            )
+        facets = problem.dirichlet_facets(dirichlet, output.groups, partition)
+        boundary[:, 1] = flux_shares(facets, partition, settings.output)
         # A flux does not see a constant in u, and loses no digits if u is zero where it is measured.
         offset = max(comm.allgather(boundary[boundary[:, 1] > 0, 0].max(initial=-np.inf)))
         boundary[fixed, 0] -= offset
@@ -90,8 +89,8 @@ def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discre
     node_points = np.zeros((problem.nodes, domain.dimension))
     node_points[cell_nodes] = problem.corners
     system = System(*problem.links(order), load, functional, fixed, boundary)
-    partition = problem.partition(comm)
-    return Discretisation(system, partition, points[order], order, cell_nodes, node_points, offset)
+    splits = bool(comm.allreduce((boundary[:, 1] % 1).any()))
+    return Discretisation(system, partition, points[order], order, cell_nodes, node_points, offset, splits)
 
 
 def snap(points: Floats) -> Floats:
@@ -125,6 +124,27 @@ class _Problem:
     def boundary_nodes(self, name: str) -> Integers:
         facets = self.domain.facets(self.mesh, name).astype(np.int32)
         return dolfinx.fem.locate_dofs_topological(self.space, self.domain.dimension - 1, facets)
+
+    def dirichlet_facets(
+        self, dirichlet: dict[str, float], measured: tuple[str, ...], partition: Partition
+    ) -> Facets:
+        d, topology = self.domain.dimension, self.mesh.topology
+        cells_of = topology.connectivity(d - 1, d)
+        levels, named = np.full(cells_of.num_nodes, np.nan), np.zeros(cells_of.num_nodes, bool)
+        for name, value in dirichlet.items():
+            levels[self.domain.facets(self.mesh, name)] = value
+        for name in measured:
+            named[self.domain.facets(self.mesh, name)] = True
+        if partition.comm.allreduce(np.isnan(levels[named]).any()):
+            output = f"flux:{','.join(measured)}"
+            raise InputError(f"output {output} needs a Dirichlet boundary; those are {', '.join(dirichlet)}")
+        facets = np.flatnonzero(~np.isnan(levels))
+        cells = cells_of.array[cells_of.offsets[facets]][:, None]
+        facets_of = topology.connectivity(d, d - 1).array.reshape(-1, d + 1)
+        sides = (facets_of[cells[:, 0]] == facets[:, None]).argmax(axis=1)
+        places = np.array(self.space.element.basix_element.entity_closure_dofs[d - 1])[sides]
+        nodes = partition.global_index[self.cell_dofs[cells, places]]
+        return Facets(nodes, self.corners[cells, places[:, :d]], levels[facets], named[facets])
 
     def quadrature_points(self) -> Floats:
         origins = self.corners[:, :1]

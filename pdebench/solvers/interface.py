@@ -18,7 +18,7 @@ LARGEST_LOG = 700.0
 class System(NamedTuple):
     """K(a) u = load and K(a) p = functional on the free nodes, with f = functional·u + p·(load - K u).
 
-    The last term is zero unless p is non-zero on fixed nodes, where it makes f their outward flux.
+    The last term is zero unless p is non-zero on fixed nodes, where it weights their outward fluxes.
     K is a sum of links, K(a) = Σ weight * a[point] * (e_i - e_j)(e_i - e_j)ᵀ. That form gives pivots
     and gradients from differences and sums of one sign, where the assembled diagonal would cancel.
     """

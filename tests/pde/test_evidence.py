@@ -25,7 +25,7 @@ def at_zero(**settings):
 COMBINATIONS = [
     {"mesh": 12},
     {"mesh": 8, "degree": 2, "output": "point:0.37,0.61", "kernel": "exponential", "mean": -2},
-    {"mesh": 12, "output": "flux:left,top", "dirichlet": "left=2,top=2,bottom=-1", "source": 3},
+    {"mesh": 12, "output": "flux:left", "dirichlet": "left=2,top=2,bottom=2,right=-1", "source": 3},
     {"mesh": 8, "degree": 2, "kernel": "matern", "nu": 0.8, "length": (0.1, 2), **FLOW_CELL},
     {"mesh": shipped("l-shape"), "output": "domain:foot", "kernel": "squared-exponential"},
     {"mesh": shipped("plate-with-holes"), "degree": 2, "output": "holes", "dirichlet": "left=1,right"},

@@ -1,0 +1,61 @@
+"""How much of the flux at each Dirichlet node belongs to the boundaries that the output names."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from pdebench.core.arrays import Floats, Integers
+from pdebench.core.errors import InputError
+from pdebench.pde.mesh_files.tidy import place, row_labels
+from pdebench.solvers.interface import Partition
+
+
+class Facets(NamedTuple):
+    """One rank's facets of the Dirichlet boundaries."""
+
+    nodes: Integers  # (k, nodes of a facet) in the whole mesh's numbers, vertices first
+    corners: Floats  # (k, d, d)
+    levels: Floats  # (k,) the value of u
+    measured: np.ndarray  # (k,) bool: whether the output names it
+
+
+def flux_shares(own: Facets, partition: Partition, output: str) -> Floats:
+    """Collective: (nodes,) the measured share, by area, of the Dirichlet facets at each of this rank's nodes.
+
+    The residual at a node is the flux through all its facets, so the shares of a boundary's parts add up.
+    """
+    facets = Facets(*map(np.concatenate, zip(*partition.comm.allgather(own), strict=True)))
+    once = row_labels(np.sort(facets.nodes, axis=1))[1]  # two ranks may hold a facet inside the mesh
+    facets = Facets._make(column[once] for column in facets)
+    _refuse_jumps(facets, output)
+    edges = facets.corners[:, 1:] - facets.corners[:, :1]
+    areas = np.linalg.norm(edges[:, 0] if edges.shape[1] == 1 else np.cross(edges[:, 0], edges[:, 1]), axis=1)
+    nodes, which = np.unique(facets.nodes.ravel(), return_inverse=True)
+    part, whole = (
+        np.bincount(which, np.repeat(weights, facets.nodes.shape[1]))
+        for weights in (areas * facets.measured, areas)
+    )
+    found = np.searchsorted(nodes, partition.global_index).clip(max=len(nodes) - 1)
+    return np.where(nodes[found] == partition.global_index, (part / whole)[found], 0.0)
+
+
+def _refuse_jumps(facets: Facets, output: str) -> None:
+    """Where u jumps, its gradient grows as 1/r, so the flux through either side is infinite."""
+    dimension = facets.corners.shape[1]
+    rims = np.array(list(combinations(range(dimension), dimension - 1)))
+    labels = row_labels(np.sort(facets.nodes[:, rims], axis=2).reshape(-1, dimension - 1))[0]
+    order = np.argsort(labels)
+    facet, rim = np.divmod(order, len(rims))
+    starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+    (low, high), (all_measured, any_measured) = (
+        [extreme.reduceat(values[facet], starts) for extreme in (np.minimum, np.maximum)]
+        for values in (facets.levels, facets.measured)
+    )
+    for jump in np.flatnonzero((low < high) & any_measured & ~all_measured)[:1]:
+        where = facets.corners[facet[starts[jump]], rims[rim[starts[jump]]]]
+        raise InputError(
+            f"output {output} is infinite, and has no limit as the mesh is refined: u jumps from "
+            f"{low[jump]:g} to {high[jump]:g} at {place(where)}, where that boundary meets another Dirichlet "
+            "boundary; give them one value, leave a gap between them, or choose another output"
+        )
