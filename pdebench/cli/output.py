@@ -101,6 +101,7 @@ def run_data(run: "Run") -> dict[str, Any]:
             "intervals": space.intervals,
             "first_eigenvector": space.eigenvectors[:, 0],
             "dimension": space.dimension,
+            "has_gap": space.has_gap,
             "subspace_distances": space.distances,
             "subspace_distance_intervals": space.distance_intervals,
             "effective_samples": space.effective_samples,
