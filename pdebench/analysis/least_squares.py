@@ -17,3 +17,13 @@ def solve_normal_equations(gram: Floats, moments: Floats) -> tuple[Floats, int]:
     kept, coefficients = pivots[:rank] - 1, np.zeros(len(gram))
     coefficients[kept] = cho_solve((factor[:rank, :rank], False), moments[kept])
     return coefficients, rank
+
+
+def linear_residuals(x: Floats, y: Floats, fitted: np.ndarray | slice = slice(None)) -> Floats:
+    """(n,) residuals of every row from the fit of y on [1, x] over the `fitted` rows."""
+    x, y = x - x[fitted].mean(axis=0), y - y[fitted].mean()
+    x /= np.where((spread := np.ptp(x, axis=0)) > 0, spread, 1)
+    known = x[fitted]
+    if not known.any():
+        return y
+    return y - x @ solve_normal_equations(known.T @ known, y[fitted] @ known)[0]

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pdebench.analysis.repeats import are_replicates, averaged, repeat_groups
 from pdebench.core.arrays import Floats, Integers, finite_matrix
 from pdebench.core.errors import InputError
-from pdebench.core.samples import rows_per_chunk, spans
+from pdebench.core.samples import Samples, rows_per_chunk, spans
 
 CLEAR, WEAK, NONE = "clear linear trend", "weak linear trend", "no linear trend"
 IN_LOG = " in log f"
@@ -165,6 +166,19 @@ def require_enough_rows(rows: int, inputs: int) -> None:
         )
 
 
+def _distinct(x: Floats, f: Floats) -> tuple[Floats, Floats]:
+    """Count a repeated point once, or its twins would predict it when it is left out."""
+    groups = repeat_groups(x)
+    if groups is None or are_replicates(x, f, groups):
+        return x, f
+    points = averaged(Samples(x, f, x[:, :0], np.ones(len(f))), groups)
+    if len(points) < x.shape[1] + 2 or not np.ptp(points.f):
+        raise InputError(
+            f"the {len(f):,} rows repeat {len(points):,} points, which are too few to check a fit"
+        )
+    return points.x, points.f
+
+
 def linear_check(
     x: ArrayLike, f: ArrayLike, names: Sequence[str] | None = None, log: bool = False, seed: int = 0
 ) -> LinearCheck:
@@ -186,6 +200,7 @@ def linear_check(
             f"the smallest is {values.min():g}"
         )
 
+    points, values = _distinct(points, values)
     design = _Design(points, names)
     y = np.log(values) if log else values
     size = np.abs(y).max()  # squares of very large or small outputs would leave the range of doubles

@@ -102,12 +102,17 @@ def _folder(out: Path) -> Path:
 
 
 def _check_model(settings: dict[str, Any]) -> _Checked:
+    from pdebench.core.world import world
+    from pdebench.report.files import check_files
+    from pdebench.report.summary import describe_details
     from pdebench.sampling.check import CheckSettings, check
+    from pdebench.storage.ownership import require_own_files
 
     _refuse(settings, [MODEL, PROBLEM, _RUN_ONLY], "a model; name the table that it is meant for")
     fit = CheckSettings.checked(**pick(settings, _FIT))
     model = build_model(settings)
     out = Path(settings.get("out") or default_out(model, fit.seed, label="check", suffix="")).expanduser()
+    world().on_root(lambda: require_own_files(_folder(out), check_files()))
     with progress_bar("Evaluating") as progress:
         result = check(
             model,
@@ -116,12 +121,11 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
             overwrite=settings.get("overwrite", False),
             progress=progress,
         )
-    details = model.details()
-    kernel = [f"Covariance of log a: {details['kernel']}"] if "kernel" in details else []
-    return result, "f", kernel + details.get("notes", []), _folder(out)
+    return result, "f", describe_details(model.details(), len(model.inputs)), _folder(out)
 
 
 def _check_file(path: Path, settings: dict[str, Any]) -> _Checked:
+    from pdebench.report.summary import describe_model
     from pdebench.sampling.check import CheckSettings, check_run
     from pdebench.storage.tables import output_name
 
@@ -131,8 +135,9 @@ def _check_file(path: Path, settings: dict[str, Any]) -> _Checked:
         raise InputError(f"samples does not apply to {path}; choose a table's rows with --rows")
     run = read_source(path, settings | {"gradients": False})
     result = check_run(run, fit)
-    notes = list(run.config.get("details", {}).get("notes", []))
-    if len(result.f) < len(run):
+    departures = run.config.get("details", {}).get("departures", ())
+    notes = [*describe_model(run), *(f"Warning: {departure}." for departure in departures)]
+    if len(result.f) < len(run) and run.weights.min() < run.weights.max():
         notes.append(
             f"The run's {len(run):,} weighted samples were thinned to follow the inputs' own density."
         )

@@ -23,6 +23,11 @@ TABLE = (
     Flag("rows", "Use only these data rows, counted from 1, as in 1-50,60-.", "RANGES"),
     Flag("drop_outside", "Leave out rows that are outside the bounds.", kind=bool),
     Flag("drop_missing", "Leave out rows with missing cells.", kind=bool),
+    Flag(
+        "failed",
+        "Leave out rows with these outputs, as in -1,1e30; or none. [default: refuse marks of failure]",
+        "VALUES",
+    ),
     Flag("header", "The first row is a header, even if it holds numbers.", kind=bool),
     Flag("no_header", "The first row is data.", kind=bool),
     Flag("columns_by", "Under a numeric header, whether a number is a column's name or position.", "WHICH"),

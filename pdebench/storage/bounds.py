@@ -2,7 +2,9 @@
 
 import math
 import os
+import re
 import tomllib
+from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,14 +16,18 @@ from pdebench.storage.table_cells import Row, find_decimal, is_number, number, r
 from pdebench.storage.table_layout import filled_width, uncommented
 
 _PLAIN_ORDER: list[str | None] = ["name", "lower", "upper", "distribution"]
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
-def inputs_from(source: Any, decimal: str | None = None) -> Inputs:
-    """Inputs from a file of bounds (a table, or TOML with [inputs]), or from a description in Python."""
+def inputs_from(source: Any, decimal: str | None = None, columns: Collection[str] | None = None) -> Inputs:
+    """Inputs from a file of bounds (a table, or TOML with [inputs]), or from a description in Python.
+
+    `columns`, of the table that the bounds are for, tell an input from a total or comment that looks alike.
+    """
     if not isinstance(source, str | os.PathLike):
         return inputs_from_spec(source)
     path = Path(source).expanduser()
-    return _read_toml(path) if path.suffix.lower() == ".toml" else _read_table(path, decimal)
+    return _read_toml(path) if path.suffix.lower() == ".toml" else _read_table(path, decimal, columns)
 
 
 def _read_toml(path: Path) -> Inputs:
@@ -36,14 +42,36 @@ def _is_header(row: Row) -> bool:
     return len(set(map(spec_key, row.cells)) - {None}) > 1 and not any(map(is_number, row.cells))
 
 
+def _name(row: Row, keys: list[str | None]) -> str:
+    return dict(zip(keys, row.cells, strict=False)).get("name", "")
+
+
+def _filled(row: Row) -> set[int]:
+    return {k for k, cell in enumerate(row.cells) if cell}
+
+
 def _is_remark(row: Row, keys: list[str | None]) -> bool:
-    """A comment, a spreadsheet's total, or a row of units, which has neither name nor numbers."""
-    name = dict(zip(keys, row.cells, strict=False)).get("name", "")
-    is_units = (not name or name.startswith(("[", "("))) and not any(map(is_number, row.cells))
-    return row.cells[0].startswith("#") or name == "Total" or is_units
+    """A comment, or a row of units or of empty totals, which has neither an input's name nor numbers."""
+    name = _name(row, keys)
+    is_nameless = not name or name.startswith(("[", "(")) or bool(_TOTAL.fullmatch(name))
+    return row.cells[0].startswith("#") or (is_nameless and not any(map(is_number, row.cells)))
 
 
-def _read_table(path: Path, decimal: str | None) -> Inputs:
+def _is_total(rows: list[Row], keys: list[str | None], decimal: str) -> bool:
+    """Whether the last row is named as a spreadsheet's total, and holds the sums of the others."""
+    *above, last = rows
+
+    def adds_up(k: int) -> bool:
+        terms = [number(row.cells[k], decimal) for row in above if k < len(row.cells)]
+        total = sum(term for term in terms if not math.isnan(term))
+        return math.isclose(total, number(last.cells[k], decimal), rel_tol=1e-3, abs_tol=1e-12)
+
+    numbers = [k for k, cell in enumerate(last.cells) if is_number(cell)]
+    return len(above) > 1 and bool(_TOTAL.fullmatch(_name(last, keys))) and all(map(adds_up, numbers))
+
+
+def _read_table(path: Path, decimal: str | None, columns: Collection[str] | None) -> Inputs:
+    known = {name.casefold() for name in columns or ()}
     rows = list(islice(read_rows(path, default_sheet="bounds"), 2 * MAX_INPUTS))
     header = next(filter(_is_header, rows), None)
     keys = _PLAIN_ORDER
@@ -52,7 +80,7 @@ def _read_table(path: Path, decimal: str | None) -> Inputs:
         if "name" not in keys and keys[0] is None:
             keys[0] = "name"
         rows = [row for row in rows if row.line > header.line and row.cells != header.cells]
-    rows = [row for row in rows if not _is_remark(row, keys)]
+    rows = [row for row in rows if _name(row, keys).casefold() in known or not _is_remark(row, keys)]
     if not rows or "name" not in keys or (not header and not any(map(is_number, rows[0].cells))):
         raise InputError(f"{path} should have the columns name, lower and upper, and a row for each input")
     if len(rows) > MAX_INPUTS:
@@ -60,6 +88,13 @@ def _read_table(path: Path, decimal: str | None) -> Inputs:
     if twice := [key for key in keys if key and keys.count(key) > 1]:
         raise InputError(f"{path} has more than one column that stands for {twice[0]!r}")
     decimal = decimal or find_decimal(rows, path)
+    if _name(rows[-1], keys).casefold() not in known and _is_total(rows, keys, decimal):
+        *rows, last = rows
+        if columns is None and all(_filled(row) <= _filled(last) for row in rows):
+            raise InputError(
+                f"{path}, line {last.line}: {_name(last, keys)!r} may be an input or the sum of the rows "
+                "above; move it above them if it is an input, or else delete it"
+            )
     return Inputs(_input_of(row, keys, decimal, path) for row in rows)
 
 

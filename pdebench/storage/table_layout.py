@@ -72,6 +72,9 @@ def find_layout(rows: list[Row], path: Path, header: bool | None, wanted: Collec
         raise _header_or_data(path, chosen)
     # A first run that failed has few numbers, yet must be reported and not taken for a row of units.
     start = next((k for k in range(start) if rows[k].line > chosen.line and _is_failed(rows[k])), start)
+    while start + 1 < len(rows) and not chosen.cells[0] and _labels_columns(rows[start:]):
+        names_index = is_text(rows[start + 1].cells[0]) and filled_width(rows[start + 1].cells) == 1
+        start += 2 if names_index and start + 2 < len(rows) else 1
     names = _aligned(chosen, width, rows[start:], path)
     skipped = [row for row in rows[:start] if row.line != chosen.line]
     return Layout(names, len(names), numeric, rows[start].line, _skipped(skipped))
@@ -79,6 +82,17 @@ def find_layout(rows: list[Row], path: Path, header: bool | None, wanted: Collec
 
 def _names_wanted(row: Row, wanted: Collection[str]) -> int:
     return sum(cell.casefold() in wanted and is_text(cell) for cell in row.cells)
+
+
+def _labels_columns(rows: list[Row]) -> bool:
+    """Whether the first row is a level of a header by pandas: whole numbers, and a blank above the index."""
+    corner, *labels = rows[0].cells
+    index = [row.cells[0] for row in rows[1:_SAMPLE]][3:] or [rows[-1].cells[0]]
+    return (
+        not corner
+        and all(label.isdecimal() or is_text(label) for label in index)
+        and all(label.isdecimal() or not is_number(label) for label in labels)
+    )
 
 
 def _is_failed(row: Row) -> bool:
@@ -101,20 +115,23 @@ def _numbers_are_names(
     rows: list[Row], numeric: list[int], path: Path, header: bool | None, wanted: Collection[str]
 ) -> bool:
     """Whether the first row, though mostly numbers, is a header such as ",0,1,2"."""
-    if header or _names_wanted(rows[0], wanted):
+    if header or _names_wanted(rows[0], wanted) or _labels_columns(rows):
         return True
 
     def whole_numbers(cells: list[str]) -> list[float]:
         values = [number(cells[k]) for k in numeric if k < len(cells) and is_number(cells[k])]
         return values if all(value.is_integer() for value in values) else []
 
-    steps = {b - a for a, b in pairwise(whole_numbers(rows[0].cells))}
+    # Frames that were joined side by side each count their columns from 0.
+    first = whole_numbers(rows[0].cells)
+    steps = {b - a for a, b in pairwise(first) if b != 0 or first[0] != 0}
     if not steps or min(steps) <= 0:
         return False
     rest_are_whole = any(whole_numbers(row.cells) for row in rows[1:_SAMPLE])
-    if steps == {1} and not rest_are_whole:
+    restarts = first.count(0) > 1
+    if steps == {1} and not rest_are_whole and not restarts:
         return True
-    if steps != {1} and rest_are_whole:
+    if (steps != {1} and (rest_are_whole or restarts)) or (restarts and rest_are_whole):
         return False
     raise _header_or_data(path, rows[0])
 

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
-from pdebench.core.schema import Settings
+from pdebench.core.schema import Number, Settings
 from pdebench.storage.table_columns import Columns, is_pattern, listed, parts_of
 from pdebench.storage.table_file import Table
 from pdebench.storage.table_gradients import gradient_columns, named_gradients
@@ -20,6 +20,12 @@ def _units(value: Any) -> Any:
 
 def _selection(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else list(value)
+
+
+def _markers(value: Any) -> Any:
+    if isinstance(value, str):
+        return [] if value.casefold() == "none" else value.split(",")
+    return value if value is None else np.ravel(value).tolist()
 
 
 _Selection = Annotated[str | int | list[str | int] | None, BeforeValidator(_selection)]
@@ -35,6 +41,8 @@ class TableSettings(Settings):
     rows: str | None = None
     drop_outside: bool = False
     drop_missing: bool = False
+    #: The outputs that mark a failed run. None refuses values that look like such marks.
+    failed: Annotated[list[Number] | None, BeforeValidator(_markers)] = None
     header: bool | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -52,7 +60,7 @@ class Roles:
 
 
 def find_roles(table: Table, settings: TableSettings, bounds: Inputs | None) -> Roles:
-    """Under a header such as ",0,1,2", 1 is both a name and a position. Only the bounds can then decide."""
+    """Under a header such as ",0,1,2", 1 is both a name and a position. Unless one fits, we ask."""
     mentioned = [*parts_of(settings.inputs), settings.output, *(bounds.names if bounds else ())]
     mentioned += [] if isinstance(settings.gradients, bool) else parts_of(settings.gradients)
     numbers = {word for item in mentioned if isinstance(item, str) for word in item.split("-")}
@@ -62,6 +70,10 @@ def find_roles(table: Table, settings: TableSettings, bounds: Inputs | None) -> 
     ]
     if settings.columns_by or all(int(name) >= table.width for name in clashes):
         return _assign(Columns(table, settings.columns_by == "position"), settings, bounds)
+    if unnamed := sorted(word for word in numbers.difference(names) if word.isdecimal()):
+        roles = _assign(Columns(table, by_position=True), settings, bounds)
+        roles.notes.append(f"The header is numeric; columns go by position, as none is named {unnamed[0]}.")
+        return roles
     if bounds:
         shares = {by: _share_inside(Columns(table, by == "position"), bounds) for by in ("name", "position")}
         worse, better = sorted(shares, key=shares.__getitem__)

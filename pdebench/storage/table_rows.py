@@ -11,6 +11,7 @@ from pdebench.core.inputs import Inputs
 from pdebench.storage.table_columns import listed
 from pdebench.storage.table_file import Table
 from pdebench.storage.table_layout import filled_width
+from pdebench.storage.table_markers import blatant_markers, failure_markers
 
 #: How far past a bound, in half-ranges, rounding to a few digits may put a value
 ROUNDING = 1e-5
@@ -78,6 +79,46 @@ class RowFilter:
         self._reject(
             missing.any(axis=1), "with missing cells", example, "Fill it in, pass --drop-missing", drop
         )
+
+    def require_results(
+        self, inputs: Sequence[int], results: Sequence[int], failed: Sequence[float] | None
+    ) -> None:
+        """Drop rows that hold one of the `failed` values; if none are stated, refuse rows that seem to.
+
+        `results` are the columns of the output and then of any gradient.
+        """
+        values = self.values(results)
+        markers = failed
+        if markers is None:
+            markers = failure_markers(self.values(inputs), values[:, 0])
+            markers = sorted({*markers, *(m for column in values.T[1:] for m in blatant_markers(column))})
+        marked = np.isin(values, markers)
+        marked[:, 1:] &= np.abs(values[:, 1:]) >= 999  # a derivative may well be 0 or -1
+        named = ",".join(repr(marker).removesuffix(".0") for marker in markers)
+
+        def example(row: int) -> str:
+            k = marked[row].argmax()
+            return (
+                f"{self.table.label(results[k])!r} is {values[row, k]:g}, which does not fit the other rows "
+                "and looks like the mark of a failed run"
+            )
+
+        if failed and marked.any(axis=1).all():
+            raise InputError(f"every row of {self.table.path} is marked as failed by {named}")
+        remedy = f"Pass --failed={named} to leave such rows out or --failed=none if they are true results"
+        self._reject(marked.any(axis=1), f"marked {named}", example, remedy, drop=failed is not None)
+        if failed is None:
+            self._note_plateaus(values[:, 0])
+
+    def _note_plateaus(self, f: Floats) -> None:
+        """Few rows cannot always tell a marker from a value on which the output rests."""
+        levels, counts = np.unique(f, return_counts=True)
+        top = counts.argmax()
+        if levels[top] in (0, -1) and counts[top] > 2 and np.mean(counts == 1) > 0.85:
+            self.notes.append(
+                f"The output is exactly {levels[top]:zg} in {counts[top]:,} rows, which are taken as true "
+                f"results; if those runs failed, pass --failed={levels[top]:zg}."
+            )
 
     def require_inside(self, columns: Sequence[int], inputs: Inputs, drop: bool) -> None:
         x = self.values(columns)

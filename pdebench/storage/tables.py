@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from pdebench.analysis.density import dependence, predictable_column, uneven_inputs
+from pdebench.analysis.repeats import are_replicates, averaged, repeat_groups
 from pdebench.analysis.summary import summarise
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
@@ -35,12 +37,13 @@ def load_table(
     `bounds`, a file or {name: (lower, upper)}, names the input columns and gives their ranges. Or `inputs`
     chooses them, and the data's own ranges are used. `gradients` chooses their columns; by default they are
     found by name if there are any, and False ignores them. Python integers are positions from 0.
-    `options` are gradient_units, rows, drop_outside, drop_missing, header, sheet, decimal and columns_by.
+    `options` are gradient_units, rows, drop_outside, drop_missing, failed, header, sheet, decimal and
+    columns_by.
     """
     settings = TableSettings.checked(
         output=output, bounds=bounds, inputs=inputs, gradients=gradients, **options
     )
-    ranges = None if bounds is None else inputs_from(bounds, settings.decimal)
+    ranges = None if bounds is None else inputs_from(bounds, settings.decimal, columns=())
     wanted = [settings.output, *parts_of(settings.inputs), *(ranges.names if ranges else ())]
     table = read_table(
         Path(path).expanduser(),
@@ -49,9 +52,12 @@ def load_table(
         settings.sheet,
         settings.decimal,
     )
+    if ranges:
+        others = [name for name in table.names or () if name.casefold() != str(output).casefold()]
+        ranges = inputs_from(bounds, settings.decimal, others)
     roles = find_roles(table, settings, ranges)
     _refuse_weighted(table, roles)
-    names = [table.label(column) for column in roles.inputs]
+    names = _input_labels(table, roles.inputs)
 
     rows = RowFilter(table, chosen_rows(table, settings.rows))
     rows.require_complete([*roles.inputs, roles.output, *roles.gradients], settings.drop_missing)
@@ -61,28 +67,40 @@ def load_table(
         rows.require_inside(roles.inputs, density, settings.drop_outside)
     else:
         rows.require_together(roles.inputs, settings.drop_outside)
+    rows.require_results(roles.inputs, [roles.output, *roles.gradients], settings.failed)
+    if not ranges:
         density = _own_ranges(rows.values(roles.inputs), names)
     x, f = rows.values(roles.inputs), rows.values([roles.output])[:, 0]
-    z, slopes = density.to_normalised(x), rows.values(roles.gradients)
+    samples = Samples(density.to_normalised(x), f, rows.values(roles.gradients), np.ones(len(f)))
+    samples, points, repeats = _without_repeats(samples, table)
 
-    notes = [*table.notes, *roles.notes, *rows.notes]
-    if ranges:
-        notes += _coverage_notes(z, density)
-    else:
-        _refuse_outputs_among(z, names, settings.inputs)
+    name = _output_label(table, roles.output)
+    notes = [f"Output: {name}, from {table.path.name}.", *table.notes, *roles.notes, *rows.notes, *repeats]
+    if not ranges:
+        _refuse_outputs_among(points.x, names, settings.inputs)
         notes.append(
-            "No bounds were given, so the data's own ranges are used, and inputs are taken as uniform."
+            "No bounds were given, so inputs are scaled by the data's own ranges, "
+            "and means are over the rows as they are."
         )
     if roles.gradients:
-        slopes, note = normalised_gradients(slopes, x, z, f, density, settings.gradient_units)
+        x = density.to_physical(samples.x) if repeats else x
+        slopes, note = normalised_gradients(
+            samples.gradients, x, samples.x, samples.f, density, settings.gradient_units
+        )
+        samples = replace(samples, gradients=slopes)
         notes += [f"Gradient columns: {listed(map(table.label, roles.gradients), 6)}.", note]
+    departures = _departures(points.x, density, stated=bool(ranges))
     config = {
-        "model": {"kind": "table", "file": os.fspath(path), "output": table.label(roles.output)},
-        "details": {"notes": notes, "ranges": "bounds" if ranges else "data"},
+        "model": {"kind": "table", "file": os.fspath(path), "output": name},
+        "details": {"notes": notes, "ranges": "bounds" if ranges else "data", "departures": departures},
         "method": "table",
         "seed": 0,
     }
-    return summarise(Samples(z, f, slopes, np.ones(len(f))), density, config)
+    run = summarise(samples, density, config).with_warnings(*departures)
+    if len(points) < len(samples):  # replicates tell more about the noise, but no more about the inputs
+        error = summarise(points, density, config).moments.mean_error
+        run = replace(run, moments=replace(run.moments, mean_error=max(error, run.moments.mean_error)))
+    return run
 
 
 def output_name(run: Run) -> str:
@@ -114,27 +132,56 @@ def _own_ranges(x: Floats, names: list[str]) -> Inputs:
     )
 
 
-def _coverage_notes(z: Floats, inputs: Inputs) -> list[str]:
-    """Wrong bounds, units or distributions can leave every row inside, but not evenly spread."""
-    uneven = np.abs(np.median(z, axis=0)) > np.maximum(0.5, 4 / np.sqrt(len(z)))
-    narrow = (np.ptp(z, axis=0) < 0.4) & (len(z) >= 8)
-    names = [inputs.names[k] for k in np.flatnonzero(uneven | narrow)]
-    advice = "check the bounds, the units and whether the distribution is log-uniform"
-    return [f"The rows do not fill the range of {listed(names)} evenly; {advice}."] if names else []
+def _input_labels(table: Table, columns: list[int]) -> list[str]:
+    """Frames that were joined side by side share their numbers, so there positions name the inputs."""
+    names = [table.label(column) for column in columns]
+    shared = len(set(names)) < len(names) and all(name.isdecimal() for name in names)
+    return [f"column {column}" for column in columns] if shared else names
+
+
+def _output_label(table: Table, column: int) -> str:
+    """A name that is a number, or is shared, does not say which column was used."""
+    label = table.label(column)
+    unclear = label.isdecimal() or (table.names or []).count(label) > 1
+    return f"{label} (column {column})" if unclear else label
+
+
+def _without_repeats(rows: Samples, table: Table) -> tuple[Samples, Samples, list[str]]:
+    """The rows to analyse, one row for each distinct point, and a note if any points repeat."""
+    groups = repeat_groups(rows.x)
+    if groups is None:
+        return rows, rows, []
+    points, width = averaged(rows, groups), rows.x.shape[1]
+    found = f"{len(rows):,} rows repeat {len(points):,} points, exactly or nearly"
+    if rows.gradients.size or not are_replicates(rows.x, rows.f, groups):
+        if len(points) < width + 2 and not rows.gradients.size:
+            raise InputError(f"{table.path}: its {found}; {width} inputs need at least {width + 2} points")
+        lost = 1 - points.f[groups].var() / rows.f.var() if np.ptp(rows.f) else 0
+        scatter = f", which hides {lost:.0%} of the output's variance" if lost >= 0.01 else ""
+        return points, points, [f"The {found}. Each point counts once, with the mean of its rows{scatter}."]
+    return rows, points, [f"The {found}. Their outputs differ like independent noise, so all are used."]
+
+
+def _departures(z: Floats, inputs: Inputs, stated: bool) -> list[str]:
+    """How the rows differ from independent draws from the inputs' density, if that was `stated`."""
+    found = []
+    if stated and (uneven := uneven_inputs(z, inputs)):
+        found.append(
+            f"the rows do not follow the stated distribution of {listed(uneven)}, so the results describe "
+            "these rows and not that density; check the bounds, the units and the distribution"
+        )
+    if relation := dependence(z, inputs.names):
+        found.append(
+            f"{relation}, so the results describe these rows and not independent inputs, "
+            "and an input may get the credit for another's effect"
+        )
+    return found
 
 
 def _refuse_outputs_among(z: Floats, names: list[str], selection: Any) -> None:
     """A bare * also sweeps up other outputs, which show by being predictable from the remaining columns."""
-    count, width = z.shape
-    if "*" not in parts_of(selection) or not 1 < width < count:
-        return
-    from scipy.special import betainc
-
-    unexplained = 1 / np.linalg.inv(np.corrcoef(z.T) + 1e-12 * np.eye(width)).diagonal()
-    by_luck = betainc((count - width) / 2, (width - 1) / 2, unexplained.clip(0, 1))
-    if (suspects := np.flatnonzero((by_luck < 1e-3 / width) & (unexplained < 0.8))).size:
-        likeliest = names[suspects[unexplained[suspects].argmin()]]
+    if "*" in parts_of(selection) and (column := predictable_column(z, 1e-3)) is not None:
         raise InputError(
-            f"* chooses columns that depend on each other, such as {likeliest!r}, so some are outputs or "
+            f"* chooses columns that depend on each other, such as {names[column]!r}, so some are outputs or "
             "gradients; name the inputs"
         )

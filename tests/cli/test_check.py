@@ -151,3 +151,21 @@ def test_each_output_of_a_table_keeps_its_own_report(cli):
 def test_a_model_s_file_is_not_read_as_a_table(cli):
     Path("beam.py").write_text("def f(x):\n    return 2 * x\n")
     assert "--model FILE.py:NAME" in cli("check", "beam.py", status=2)
+
+
+@pytest.mark.parametrize("command", ["check", "analyze"])
+def test_the_summary_names_one_output_and_correlated_inputs(cli, command):
+    x = np.random.default_rng(0).uniform(size=(40, 2)) @ [[1, -1], [0, 0.3]]
+    np.savetxt("wing.txt", np.c_[x, x @ [[1, 2], [3, -1]]], header="a b lift drag")
+    arguments = [command, "wing.txt", "--inputs", "a,b", "--output", "drag"]
+    assert "--output" in cli(*arguments, "--output", "lift", status=2)
+    summary = cli(*arguments)
+    assert "Output: drag" in summary
+    assert f"a and b correlate at {np.corrcoef(x.T)[0, 1]:.2f}" in summary
+
+
+def test_a_foreign_page_is_refused_before_any_evaluation(cli):
+    Path("m.py").write_text("def f(x):\n    raise SystemExit('evaluated')\n")
+    Path("report.html").write_text("mine")
+    assert "would be replaced" in cli("check", "--model", "m.py:f", "--inputs", 2, "--out", ".", status=2)
+    assert Path("report.html").read_text() == "mine"
