@@ -1,24 +1,31 @@
 """The mean of f, with a ridge surrogate as control variate.
 
 E[f] = E[g] + E[f - g]. The first term is integrated without the model. In the second, each row meets the
-fit that never saw it, so a flexible surrogate can neither bias the mean nor hide its error.
+fit that never saw it, so a flexible surrogate can neither bias the mean nor hide its error. Where the
+surrogate would not clearly lower the error, the samples' own mean is given.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from pdebench.analysis.fit_rows import effective_count, folds_of, units_of, weighted_rows
 from pdebench.analysis.ridge import Ridge, RidgeFunction
-from pdebench.analysis.ridge_fit import effective_count, fold_of
-from pdebench.core.arrays import Floats
+from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.run import Run
 from pdebench.core.samples import rows_per_chunk, spans
 
 _SCRAMBLES = 8
 _FIRST_POINTS, _MOST_POINTS, _MOST_COORDINATES = 2**9, 2**15, 2**22
+#: The surrogate is used if it lowers the error to this share, or moves the mean by this many of its errors.
+_GAIN, _PROOF = 0.8, 5.0
+_DISAGREEMENT = (
+    "the mean with the surrogate and the samples' own mean disagree: the samples miss a tail of f, or "
+    "do not follow the inputs' density, so the first rests on the surrogate where there are few samples"
+)
 
 
 @dataclass(frozen=True)
@@ -28,44 +35,76 @@ class SurrogateMean:
     error: float
     interval: tuple[float, float]  # 95%
     #: Why the error may be too small; empty if there is no sign of that
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    #: Why this is the samples' own mean; None if the surrogate is its control variate
+    plain_because: str | None = None
 
 
 def surrogate_mean(run: Run, ridge: Ridge) -> SurrogateMean:
     """The mean of f under the inputs' density. `ridge` must have been fitted to `run`."""
-    from scipy.special import stdtrit
-
     if tuple(run.inputs) != tuple(ridge.inputs) or not np.isin(ridge.samples.f, run.f).all():
         raise InputError("this surrogate was fitted to another run")
-    count = len(ridge.folds)
-    fold = fold_of(run, np.arange(len(run)), count)
-    shares = np.bincount(fold, minlength=count) / len(run)
-    residuals = np.empty(len(run))
-    for start, stop in spans(len(run), rows_per_chunk(len(run.inputs))):
-        x = run.rows.read("x", start, stop)
-        for k, function in enumerate(ridge.folds):
-            held = np.flatnonzero(fold[start:stop] == k)
-            residuals[start + held] = run.f[start + held] - _control(
-                ridge, function, x[held] @ function.basis
-            )
-    residuals *= run.weights
+    rows = weighted_rows(run)
+    f, shares, units = run.f[rows], run.weights[rows] / run.weights[rows].sum(), units_of(run)
+    _, freedom = _sampling_error(f, shares, units)
+    widened = _with_interval(run.moments.mean, run.moments.mean_error, freedom)
+    plain = replace(widened, error=run.moments.mean_error)
+    details = run.config.get("details", {})
+    if details.get("ranges") == "data":
+        return replace(plain, plain_because="no bounds state the inputs' density")
+    if details.get("departures"):
+        return replace(plain, plain_because="the rows do not follow the stated density")
 
-    sampling, freedom = _sampling_error(residuals, run.replicates)
-    for integrals in _integrals(ridge, ridge.folds, partial(_control, ridge)):
-        integration = (integrals @ shares).std(ddof=1) / np.sqrt(_SCRAMBLES)
-        if integration <= sampling / 4:
-            break
-    if len(ridge.samples) == len(run):
-        sampling = max(sampling, _jackknife_error(run, ridge, integrals.mean(axis=0)))
-        tails = next(_integrals(ridge, [ridge.function], partial(_tail_doubt, ridge))).mean()
-        sampling = float(np.hypot(sampling, tails))
+    with np.errstate(over="ignore", invalid="ignore"):  # a wild surrogate is set aside below
+        controlled = _controlled(run, ridge, f, shares, units)
+    # The samples' own error misses a tail that they never reached, which only a precise surrogate can show.
+    shift = abs(controlled.mean - plain.mean)
+    if not controlled.error < max(_GAIN * run.moments.mean_error, shift / _PROOF):
+        return replace(plain, plain_because="the surrogate would not lower its error")
+    if shift > 5 * np.hypot(controlled.error, widened.error):
+        return replace(controlled, warnings=(_DISAGREEMENT,))
+    return controlled
 
-    mean = float(integrals.mean(axis=0) @ shares + residuals.mean())
-    rounding = 1e-14 * np.mean(run.weights * np.abs(run.f))
-    error = float(np.linalg.norm([sampling, integration, rounding]))
-    freedom = 1 / ((sampling / error) ** 4 / freedom + (integration / error) ** 4 / (_SCRAMBLES - 1) + 1e-9)
+
+def _with_interval(mean: float, error: float, freedom: float) -> SurrogateMean:
+    from scipy.special import stdtrit
+
     margin = float(stdtrit(freedom, 0.975)) * error
-    return SurrogateMean(mean, margin / 1.96, (mean - margin, mean + margin), _warnings(run, mean, error))
+    return SurrogateMean(mean, margin / 1.96, (mean - margin, mean + margin))
+
+
+def _controlled(run: Run, ridge: Ridge, f: Floats, shares: Floats, units: Integers) -> SurrogateMean:
+    fold = folds_of(run)
+    residuals = f - _held_out_control(run, ridge, fold)
+    scatter, freedom = _sampling_error(residuals, shares, units)
+    fold_shares = np.bincount(fold, shares)
+    tails = next(_integrals(ridge, [ridge.function], partial(_tail_doubt, ridge))).mean()
+    corrections = _corrections(ridge, fold) if len(ridge.samples) == len(f) else None
+    for integrals in _integrals(ridge, ridge.folds, partial(_control, ridge)):
+        integration = (integrals @ fold_shares).std(ddof=1) / np.sqrt(_SCRAMBLES)
+        # Unlike the residuals' spread, the jackknife's over the fits counts the fit's own error.
+        jackknife = 0 if corrections is None else np.std(integrals.mean(axis=0) + corrections)
+        sampling = np.hypot(max(scatter, np.sqrt(len(ridge.folds) - 1) * jackknife), tails)
+        if not integration > sampling / 4:
+            break
+
+    error = np.linalg.norm([sampling, integration, 1e-14 * shares @ np.abs(f)])
+    freedom = 1 / ((sampling / error) ** 4 / freedom + (integration / error) ** 4 / (_SCRAMBLES - 1) + 1e-9)
+    return _with_interval(
+        float(integrals.mean(axis=0) @ fold_shares + shares @ residuals), float(error), freedom
+    )
+
+
+def _held_out_control(run: Run, ridge: Ridge, fold: Integers) -> Floats:
+    """For each weighted row, the value of the fit that never saw it."""
+    rows = weighted_rows(run)
+    values = np.empty(len(rows))
+    for start, stop in spans(len(run), rows_per_chunk(len(run.inputs))):
+        x, within = run.rows.read("x", start, stop), np.arange(*np.searchsorted(rows, [start, stop]))
+        for k, function in enumerate(ridge.folds):
+            held = within[fold[within] == k]
+            values[held] = _control(ridge, function, x[rows[held] - start] @ function.basis)
+    return values
 
 
 def _control(ridge: Ridge, function: RidgeFunction, y: Floats) -> Floats:
@@ -74,32 +113,28 @@ def _control(ridge: Ridge, function: RidgeFunction, y: Floats) -> Floats:
 
 def _tail_doubt(ridge: Ridge, function: RidgeFunction, y: Floats) -> Floats:
     """Beyond the samples no residual corrects the fit. Its error is taken as half what trimming changes."""
-    outside = (np.abs(function.boxed(y)) > 1).any(axis=1)
+    outside = function.distance(y) > 1
     return outside * np.abs(_control(ridge, function, y) - _control(ridge, ridge.trimmed, y)) / 2
 
 
-def _sampling_error(terms: Floats, replicates: int) -> tuple[float, float]:
-    """The standard error of the mean of `terms`, and its degrees of freedom."""
-    squares = (terms - terms.mean()) ** 2
-    if not squares.any():
+def _sampling_error(values: Floats, shares: Floats, units: Integers) -> tuple[float, float]:
+    """The standard error of the weighted mean of `values`, and its degrees of freedom."""
+    terms = shares * (values - shares @ values)
+    sums = np.bincount(units, terms)
+    if not (size := np.abs(terms).max()):
         return 0.0, 1.0
     # When a few terms carry the variance, it is known only as well as from that few.
-    freedom = 2 * effective_count(squares)
-    if replicates > 1:
-        replicate = np.arange(len(terms)) % replicates
-        terms = np.bincount(replicate, terms) / np.bincount(replicate)
-    return float(terms.std(ddof=1) / np.sqrt(len(terms))), min(freedom, len(terms) - 1)
+    freedom = min(2 * effective_count((terms / size) ** 2), len(sums) - 1)
+    return float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1))), freedom
 
 
-def _jackknife_error(run: Run, ridge: Ridge, integrals: Floats) -> float:
-    """The spread of the estimate over fits. Unlike that of the residuals, it counts the fit's own error."""
-    count = len(ridge.folds)
-    fold = fold_of(run, np.arange(len(run)), count)
-    estimates = integrals.copy()
+def _corrections(ridge: Ridge, fold: Integers) -> Floats:
+    """Each fold's fit's mean residual over the rows that it saw."""
+    rows, means = ridge.samples, []
     for k, function in enumerate(ridge.folds):
-        residuals = run.f - _control(ridge, function, ridge.samples.x @ function.basis)
-        estimates[k] += np.mean((run.weights * residuals)[fold != k])
-    return float(np.sqrt((count - 1) * estimates.var()))
+        residuals = rows.f - _control(ridge, function, rows.x @ function.basis)
+        means.append(np.average(residuals[fold != k], weights=rows.weights[fold != k]))
+    return np.array(means)
 
 
 def _integrals(
@@ -135,12 +170,3 @@ def _integrals(
                 sums[scramble, k] += weights @ integrand(function, points @ maps[k])
         done += step
         yield sums / totals
-
-
-def _warnings(run: Run, mean: float, error: float) -> tuple[str, ...]:
-    if abs(mean - run.moments.mean) <= 5 * np.hypot(error, run.moments.mean_error):
-        return ()
-    return (
-        "the mean with the surrogate and the samples' own mean disagree: the samples miss a tail of f, or "
-        "do not follow the inputs' density, so the first rests on the surrogate where there are few samples",
-    )

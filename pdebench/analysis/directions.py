@@ -5,6 +5,7 @@ Held-out errors are honest only if the held-out rows had no part in choosing the
 
 import numpy as np
 
+from pdebench.analysis.fit_rows import weighted_rows
 from pdebench.analysis.least_squares import solve_normal_equations
 from pdebench.analysis.ridge import CannotFit, Scale
 from pdebench.core.arrays import Floats, largest_entry_positive
@@ -12,15 +13,21 @@ from pdebench.core.errors import InputError
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples, rows_per_chunk, spans
 
-#: A later gap is more often noise than structure, and needs many rows to fit.
-MAX_DEFAULT_DIMENSION = 3
+#: More active variables need more rows and terms than a surrogate usually has.
+MAX_DEFAULT_DIMENSION = 5
 
 
-def checked_dimension(run: Run, dimension: int | None) -> int:
-    """The number of active variables: as asked, or at the eigenvalues' widest gap if that is early."""
-    if dimension is None:
-        suggested = run.subspace.dimension if run.subspace else 1
-        return suggested if 1 <= suggested <= MAX_DEFAULT_DIMENSION else 1
+def default_dimensions(run: Run) -> range:
+    """The numbers of active variables worth trying: that at an early gap, or else all the small ones."""
+    space = run.subspace
+    if space is None:
+        return range(1, 2)
+    if space.has_gap and space.dimension <= 3:
+        return range(space.dimension, space.dimension + 1)
+    return range(1, min(len(run.inputs), MAX_DEFAULT_DIMENSION) + 1)
+
+
+def checked_dimension(run: Run, dimension: int) -> int:
     if not 1 <= dimension <= len(run.inputs):
         raise InputError(f"dimension must be from 1 to the {len(run.inputs)} inputs, not {dimension}")
     if dimension > 1 and run.subspace is None:
@@ -56,17 +63,17 @@ class Slope:
     """The linear check's w, for f or log |f|, streamed and weighted."""
 
     def __init__(self, run: Run, scale: Scale) -> None:
-        m = len(run.inputs)
-        if len(run) < m + 3:
+        m, rows = len(run.inputs), weighted_rows(run)
+        if len(rows) < m + 3:
             raise CannotFit(
-                f"{len(run)} rows without gradients are too few for {m} inputs; at least {m + 3} are needed"
+                f"{len(rows)} rows without gradients are too few for {m} inputs; at least {m + 3} are needed"
             )
-        self._scale, self._offset = scale, scale.forward(run.f).mean()
+        self._scale = scale
+        self._offset = np.average(scale.forward(run.f[rows]), weights=run.weights[rows])
         self._products = np.zeros((m + 2, m + 2))
         for start, stop in spans(len(run), rows_per_chunk(m)):
-            self._products += self._outer(
-                run.rows.read("x", start, stop), run.f[start:stop], run.weights[start:stop]
-            )
+            x, kept = run.rows.read("x", start, stop), run.weights[start:stop] > 0
+            self._products += self._outer(x[kept], run.f[start:stop][kept], run.weights[start:stop][kept])
         self.slope, rank = self._solve(self._products)
         if rank <= m:
             raise CannotFit("the inputs are collinear, so the slope of f is not determined")

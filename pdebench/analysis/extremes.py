@@ -60,11 +60,24 @@ def extreme_points(ridge: Ridge, radius: float) -> Floats:
         to_beat = min(heights[usual, -1] + ridge.half_width / 2, at_corner + ridge.half_width)
         ray, step = np.unravel_index((heights - doubt).argmax(), heights.shape)
         if (heights - doubt)[ray, step] <= to_beat:
-            points.append(corners[usual])
+            point, height = corners[usual], heights[usual, -1]
         else:
             rising = sign * function.levels(y[ray, -1:])[0] >= heights[ray, step]
-            points.append(corners[ray] * (1.0 if beyond[ray, step] and rising else steps[step]))
+            point = corners[ray] * (1.0 if beyond[ray, step] and rising else steps[step])
+            height = heights[ray, step]
+        points.append(_unless_a_sample_is_higher(ridge, sign, point, height))
     return np.array(points)
+
+
+def _unless_a_sample_is_higher(ridge: Ridge, sign: int, point: Floats, height: float) -> Floats:
+    """The rays miss a peak between them. `height` is the point's level, read within the data."""
+    if ridge.dimension == 1 or not ridge.inputs.bounded.all():
+        return point
+    function, y = ridge.function, point[None] @ ridge.basis
+    heights = sign * function.levels(ridge.samples.x @ ridge.basis)
+    assured = sign * function.levels(y)[0] - ridge.half_width * function.spread(y)[0]
+    to_beat = max(height + max(ridge.half_width, 0.15 * np.ptp(heights)), assured)
+    return ridge.samples.x[heights.argmax()] if heights.max() > to_beat else point
 
 
 def _corners(ridge: Ridge, radius: float) -> Floats:

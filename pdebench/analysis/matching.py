@@ -137,5 +137,5 @@ def _solve_with_model(
     for width in (0.05, 0.3, 2.0):
         left[open_], right[open_] = (np.clip(middle[open_] + side, -1, 1) for side in (-width, width))
         open_ = np.sign(evaluated(left, path) - target) == np.sign(evaluated(right, path) - target)
-    scale = ridge.samples.f.std()
+    scale = float(np.sqrt(np.cov(ridge.samples.f, aweights=ridge.samples.weights, ddof=0)))
     return _solve(evaluated, target, (left, right), 1e-7 * (min(abs(target), scale) or scale))

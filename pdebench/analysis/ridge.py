@@ -7,6 +7,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pdebench.analysis.hull import Hull
+from pdebench.analysis.unit_guard import UnitGuard
 from pdebench.core.arrays import Floats, finite_matrix
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
@@ -14,8 +16,8 @@ from pdebench.core.samples import Samples, rows_per_chunk, spans
 
 #: Keeps far extrapolations of log f, and their squares, finite.
 _LARGEST_EXPONENT = 340.0
-#: Points farther out than this, in normalised units, are taken for a mix-up of units or columns.
-_FARTHEST_BOUNDED, _FARTHEST_NORMAL = 2.0, 40.0
+#: Where a fit is this many times as uncertain as at its rows, none are near, even inside their hull.
+_UNSUPPORTED = 10.0
 
 
 class CannotFit(InputError):
@@ -42,18 +44,30 @@ def _in_blocks(function: Callable[[Floats], Floats], points: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Scale:
-    """What is fitted: f itself, or log |f| when all f have the sign `sign`. Both rise with f."""
+    """What is fitted: f, log |f| when all f have the sign `sign`, or asinh(f / knee). All rise with f."""
 
     log: bool = False
     sign: float = 1.0
+    #: For an f that changes sign and has long tails: the size beyond which the scale turns logarithmic
+    knee: float = 0.0
 
     def forward(self, f: Floats) -> Floats:
+        if self.knee:
+            return np.arcsinh(f / self.knee)
         return self.sign * np.log(self.sign * f) if self.log else f
 
     def back(self, levels: Floats) -> Floats:
+        if self.knee:
+            return self.knee * np.sinh(np.clip(levels, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
         return self.sign * np.exp(np.minimum(self.sign * levels, _LARGEST_EXPONENT)) if self.log else levels
 
+    @property
+    def compresses(self) -> bool:
+        return self.log or bool(self.knee)
+
     def __str__(self) -> str:
+        if self.knee:
+            return f"asinh(f / {self.knee:.3g})"
         return "f" if not self.log else "log f" if self.sign > 0 else "log(-f)"
 
 
@@ -65,8 +79,12 @@ class RidgeFunction:
     centre: Floats  # (n,)
     reach: Floats  # (n,)
     profile: Profile
-    #: How many times the box's size the profile is followed, before a straight line takes over
+    #: The part of the box that the rows fill. The corners of a box hold no normal samples.
+    hull: Hull
+    #: How many times the hull's size the profile is followed, before a straight line takes over
     trusted: float
+    #: The levels that the profile may take, since it can swing wildly where rows are sparse
+    limits: tuple[float, float]
 
     def boxed(self, y: Floats) -> Floats:
         """(k, n) active variables -> coordinates in which the box is [-1, 1]ⁿ."""
@@ -77,14 +95,20 @@ class RidgeFunction:
 
         Far from its data a polynomial turns wild, and its exponential has no mean under a normal density.
         """
-        points = self.boxed(y)
-        distance = np.maximum(np.abs(points).max(axis=1) / self.trusted, 1)
-        edge, outside = points / distance[:, None], distance > 1
-        levels = _in_blocks(self.profile, edge)
+        distance = np.maximum(self.distance(y) / self.trusted, 1)
+        arm, outside = (self.boxed(y) - self.hull.middle) / distance[:, None], distance > 1
+        levels = self._limited(self.hull.middle + arm)
         # A chord, since the slope at the edge itself is mostly noise.
-        slope = 2 * (levels[outside] - _in_blocks(self.profile, edge[outside] / 2))
+        slope = 2 * (levels[outside] - self._limited(self.hull.middle + arm[outside] / 2))
         levels[outside] += slope * (distance[outside] - 1)
         return levels
+
+    def _limited(self, points: Floats) -> Floats:
+        return np.clip(_in_blocks(self.profile, points), *self.limits)
+
+    def distance(self, y: Floats) -> Floats:
+        """(k,) how far out the active variables are: above 1 beyond the samples."""
+        return _in_blocks(self.hull.gauge, self.boxed(y))
 
     def spread(self, y: Floats) -> Floats:
         return _in_blocks(self.profile.spread, self.boxed(y))
@@ -120,7 +144,7 @@ class Ridge:
     inputs: Inputs = field(repr=False)
     scale: Scale
     function: RidgeFunction = field(repr=False)
-    #: Fit k saw none of the run's rows i with i % len(folds) == k, or of those replicates.
+    #: Fit k saw none of the rows in fold k.
     folds: tuple[RidgeFunction, ...] = field(repr=False)
     #: The fit without the outermost rows. How it differs beyond them shows how far tails can be trusted.
     trimmed: RidgeFunction = field(repr=False)
@@ -129,6 +153,7 @@ class Ridge:
     held_out: HeldOut
     #: Half the 95% interval on the fitted scale, where the fit itself is certain
     half_width: float
+    units: UnitGuard = field(repr=False)
 
     @property
     def basis(self) -> Floats:
@@ -147,31 +172,22 @@ class Ridge:
         variables = "1 active variable" if self.dimension == 1 else f"{self.dimension} active variables"
         return f"{self.function.profile.description} for {self.scale} in {variables}"
 
-    def predict(self, x: ArrayLike) -> Prediction:
-        """Predict at (k, m) points in the inputs' physical units."""
+    def predict(self, x: ArrayLike, *, normalised: bool = False) -> Prediction:
+        """Predict at (k, m) points in the inputs' physical units, or in `normalised` ones as `run.x` is."""
         points = finite_matrix(x, "x", len(self.inputs))
+        if not normalised:
+            self.units.refuse_own_rows(points)
         active, outside = np.empty((len(points), self.dimension)), np.empty(len(points), dtype=bool)
         for start, stop in spans(len(points), rows_per_chunk(len(self.inputs))):
-            z = self._normalised(points[start:stop], start)
+            z = self.units.normalised(points[start:stop], start, normalised)
             active[start:stop] = z @ self.basis
             outside[start:stop] = ((np.abs(z) > 1 + 1e-9) & self.inputs.bounded).any(axis=1)
         found = self.predict_active(active)
         return replace(found, extrapolated=found.extrapolated | outside)
 
-    def _normalised(self, points: Floats, first: int) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            z = self.inputs.to_normalised(points)
-        astray = ~(np.abs(z) <= np.where(self.inputs.bounded, _FARTHEST_BOUNDED, _FARTHEST_NORMAL))
-        if astray.any():
-            row, column = np.argwhere(astray)[0]
-            raise InputError(
-                f"point {first + row + 1} has {self.inputs.names[column]} = {points[row, column]:g}, "
-                "far outside that input's range; points must be in physical units"
-            )
-        return z
-
     def predict_active(self, y: Floats) -> Prediction:
         """Predict at (k, n) values of the active variables."""
-        levels, margin = self.function.levels(y), self.half_width * self.function.spread(y)
+        levels, spread = self.function.levels(y), self.function.spread(y)
+        margin = self.half_width * spread
         f, lower, upper = (self.scale.back(levels + side * margin) for side in (0, -1, 1))
-        return Prediction(f, lower, upper, (np.abs(self.function.boxed(y)) > 1 + 1e-9).any(axis=1))
+        return Prediction(f, lower, upper, (self.function.distance(y) > 1 + 1e-9) | (spread > _UNSUPPORTED))

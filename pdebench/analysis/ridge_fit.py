@@ -8,23 +8,26 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from pdebench.analysis.directions import Eigenvectors, Slope, checked_dimension
+from pdebench.analysis.directions import Eigenvectors, Slope, checked_dimension, default_dimensions
+from pdebench.analysis.fit_rows import effective_count, fit_rows, weighted_rows
+from pdebench.analysis.hull import Hull
 from pdebench.analysis.kriging import LENGTHS, Kriging
 from pdebench.analysis.linear import is_rounding
 from pdebench.analysis.polynomial import MAX_DEGREE, Polynomial, term_count
 from pdebench.analysis.ridge import CannotFit, HeldOut, Profile, Ridge, RidgeFunction, Scale
+from pdebench.analysis.unit_guard import UnitGuard
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.run import Run
-from pdebench.core.samples import Samples, rows_per_chunk, spans
+from pdebench.core.samples import Samples
 from pdebench.core.schema import Count, Settings, to_whole
 
-#: A function of a few variables gains nothing from more rows than this.
-FIT_ROWS = 8192
 MAX_DIMENSION = 50
-_FOLDS = 8
-_LEAVE_ONE_OUT_ROWS = 32
 _MAX_TERMS, _MAX_CHOSEN_TERMS, _MAX_CHOSEN_DEGREE = 1000, 130, 8
+#: f has long tails if it reaches this many times its median size.
+_LONG_TAIL = 30
+#: Once the held-out R² is above this, no more active variables are tried.
+_ENOUGH_R2 = 0.99
 
 Fitter = Callable[[Floats, Floats, Floats], Profile]
 
@@ -65,65 +68,55 @@ def fit_ridge(
 ) -> Ridge:
     """Fit f or log f on the first `dimension` eigenvectors, or on the linear check's w without gradients."""
     settings = RidgeSettings.checked(dimension=dimension, surrogate=surrogate, degree=degree, log=log)
-    dimension = checked_dimension(run, settings.dimension)
-    if is_rounding(np.ptp(run.f), np.abs(run.f[0])):
+    asked = settings.dimension and checked_dimension(run, settings.dimension)
+    samples, fold = fit_rows(run)
+    f = run.f[weighted_rows(run)]
+    if is_rounding(np.ptp(samples.f), np.abs(samples.f[0])):
         raise CannotFit("f is constant, so there is nothing for a surrogate to fit")
-    if not 1e-130 < (size := np.abs(run.f).max()) < 1e130:
+    if not 1e-130 < (size := np.abs(f).max()) < 1e130:
         raise CannotFit(f"f is of size {size:.0e}, so its squares leave the range of doubles; rescale it")
-    scales = _scales(run.f, settings.log)
-    rows, samples = _fit_rows(run)
-    fold = fold_of(run, rows, _fold_count(run))
-    fitters = _fitters(run, settings, dimension, len(rows) - int(np.bincount(fold).max()))
-    trials = list(_cross_validate(run, samples, fold, dimension, scales, fitters))
-    best = _simplest_adequate(trials, samples)
+    scales, winners = _scales(f, samples, settings.log), list[_Trial]()
+    for count in [asked] if asked else default_dimensions(run):
+        try:
+            fitters = _fitters(run, settings, count, fold)
+        except InputError:
+            if not winners:
+                raise
+            break
+        trials = list(_cross_validate(run, samples, fold, count, scales, fitters))
+        winners.append(_simplest_adequate(trials, samples))
+        if _held_out(winners[-1], samples).r2 > _ENOUGH_R2:
+            break
+    best = _simplest_adequate(winners, samples)
     y, known = samples.x @ best.basis, best.scale.forward(samples.f)
     function, trimmed = (
-        _fit(best.basis, y[kept], known[kept], samples.weights[kept], best.fitter)
+        _fit(best.basis, y[kept], known[kept], samples.weights[kept], best.scale, best.fitter)
         for kept in (slice(None), _inner_rows(y))
     )
     held_out, half_width = _held_out(best, samples), _half_width(best, samples, fold)
-    return Ridge(run.inputs, best.scale, function, best.folds, trimmed, samples, held_out, half_width)
-
-
-def fold_of(run: Run, rows: Integers, folds: int) -> Integers:
-    """Points of one quasi-random replicate depend on each other, so they are held out together."""
-    return (rows % run.replicates if run.replicates > 1 else rows) % folds
-
-
-def effective_count(weights: Floats) -> float:
-    """How many equal terms would carry the sum as evenly."""
-    shares = weights / weights.sum()
-    return float(1 / (shares @ shares))
-
-
-def _fold_count(run: Run) -> int:
-    units = min(run.replicates, len(run)) if run.replicates > 1 else len(run)
-    return units if len(run) <= _LEAVE_ONE_OUT_ROWS else min(units, _FOLDS)
+    return Ridge(
+        run.inputs, best.scale, function, best.folds, trimmed, samples, held_out, half_width, UnitGuard(run)
+    )
 
 
 def _one_signed(f: Floats) -> bool:
     return bool(f.min() > 0 or f.max() < 0)
 
 
-def _scales(f: Floats, log: bool | None) -> list[Scale]:
+def _knee(samples: Samples) -> float:
+    """The median size of f, if its tails are long; else 0."""
+    sizes = np.abs(samples.f)
+    median = float(np.quantile(sizes, 0.5, weights=samples.weights, method="inverted_cdf"))
+    return median if 1e-100 < median / sizes.max() < 1 / _LONG_TAIL else 0.0
+
+
+def _scales(f: Floats, samples: Samples, log: bool | None) -> list[Scale]:
     if log and not _one_signed(f):
         raise InputError(f"log f cannot be fitted: f runs from {f.min():g} to {f.max():g}")
-    choices = (False, True)[: 1 + _one_signed(f)] if log is None else (log,)
+    if log is None and not _one_signed(f):
+        return [Scale(), Scale(knee=knee)] if (knee := _knee(samples)) else [Scale()]
+    choices = (False, True) if log is None else (log,)
     return [Scale(choice, float(np.sign(f[0])) if choice else 1.0) for choice in choices]
-
-
-def _fit_rows(run: Run) -> tuple[Integers, Samples]:
-    """All rows, or a random choice, since tables are often sorted."""
-    if len(run) <= FIT_ROWS:
-        x, gradients = (run.rows.read(column, 0, len(run)) for column in ("x", "gradients"))
-        return np.arange(len(run)), Samples(x, run.f, gradients, run.weights)
-    rows = np.sort(np.random.default_rng(0).choice(len(run), FIT_ROWS, replace=False))
-    pieces = [
-        run.rows.read("x", start, stop)[rows[(rows >= start) & (rows < stop)] - start]
-        for start, stop in spans(len(run), rows_per_chunk(len(run.inputs)))
-    ]
-    # One row's gradient has no pull on eigenvectors from this many, so gradients stay unread.
-    return rows, Samples(np.concatenate(pieces), run.f[rows], np.empty((FIT_ROWS, 0)), run.weights[rows])
 
 
 def _inner_rows(y: Floats) -> Integers:
@@ -132,14 +125,15 @@ def _inner_rows(y: Floats) -> Integers:
     return np.setdiff1d(np.arange(len(y)), [order[:ends], order[len(y) - ends :]])
 
 
-def _fitters(run: Run, settings: RidgeSettings, dimension: int, training_rows: int) -> list[Fitter]:
+def _fitters(run: Run, settings: RidgeSettings, dimension: int, fold: Integers) -> list[Fitter]:
     """The candidates, simplest first."""
+    training_rows = len(fold) - int(np.bincount(fold).max())
     fewest = term_count(dimension, settings.degree or 1)
     if fewest > _MAX_TERMS:
         raise InputError(f"that polynomial would have {fewest:,} terms; the limit is {_MAX_TERMS:,}")
     if training_rows < fewest + 2:
         raise CannotFit(
-            f"{len(run)} rows are too few to fit {fewest} coefficients and test them on held-out rows"
+            f"{len(fold)} rows are too few to fit {fewest} coefficients and test them on held-out rows"
         )
     if settings.surrogate == "kriging":
         # f varies more slowly along later directions. The trend takes part of that, hence the weak power.
@@ -153,17 +147,23 @@ def _fitters(run: Run, settings: RidgeSettings, dimension: int, training_rows: i
     return [partial(Polynomial, degree=degree) for degree in degrees if term_count(dimension, degree) <= most]
 
 
-def _fit(basis: Floats, y: Floats, levels: Floats, weights: Floats, fitter: Fitter) -> RidgeFunction:
+def _fit(
+    basis: Floats, y: Floats, levels: Floats, weights: Floats, scale: Scale, fitter: Fitter
+) -> RidgeFunction:
     centre, reach = (y.max(axis=0) + y.min(axis=0)) / 2, np.ptp(y, axis=0) / 2
     reach[reach == 0] = 1
-    # Importance sampling visits the tails that carry the mean. A floor keeps the fit true there too.
-    floored = weights + 0.1 * (weights.mean() or 1)
+    # Importance sampling visits the tails that carry the mean. A floor keeps log f true there too;
+    # f itself may be so large there that the fit would give up all else.
+    floored = weights + 0.1 * weights.mean() * scale.compresses
     points = (y - centre) / reach
     profile = fitter(points, levels, floored / floored.mean())
     # Errors grow like a high power of the distance, so the closer the fit, the farther it stays good.
-    misfit = np.abs(profile(points[:256]) - levels[:256]).mean() / (np.ptp(levels) or 1)
+    some = slice(None, None, 1 + len(points) // 256)
+    misfit = np.abs(profile(points[some]) - levels[some]).mean() / (np.ptp(levels) or 1)
     trusted = max((0.05 / max(float(misfit), 1e-16)) ** 0.1, 1.0)
-    return RidgeFunction(basis, centre, reach, profile, trusted)
+    margin = np.ptp(levels) * (trusted**3 - 0.9)
+    limits = float(levels.min() - margin), float(levels.max() + margin)
+    return RidgeFunction(basis, centre, reach, profile, Hull(points), trusted, limits)
 
 
 def _cross_validate(
@@ -180,20 +180,29 @@ def _cross_validate(
         for fitter in fitters:
             folds, active, levels = [], np.empty_like(projections[0]), np.empty(len(samples))
             for held, others, y in zip(members, bases, projections, strict=True):
-                folds.append(_fit(others, y[~held], known[~held], samples.weights[~held], fitter))
+                folds.append(_fit(others, y[~held], known[~held], samples.weights[~held], scale, fitter))
                 active[held], levels[held] = y[held], folds[-1].levels(y[held])
             yield _Trial(scale, directions.basis, fitter, tuple(folds), active, levels)
 
 
-def _losses(trial: _Trial, f: Floats) -> Floats:
-    return np.abs(trial.scale.back(trial.levels) - f) / (np.abs(f) if _one_signed(f) else 1)
+def _sizes(samples: Samples) -> Floats:
+    """What each row's error is measured against, so that a few huge values do not choose the fit."""
+    if _one_signed(samples.f):
+        return np.abs(samples.f)
+    return np.hypot(samples.f, knee) if (knee := _knee(samples)) else np.ones(len(samples))
+
+
+def _losses(trial: _Trial, f: Floats, sizes: Floats) -> Floats:
+    return np.abs(trial.scale.back(trial.levels) - f) / sizes
 
 
 def _typical_error(trial: _Trial, samples: Samples) -> float:
     """The held-out error on the fitted scale, in units of a typical f. It is least where errors are even."""
     error = np.average(np.abs(trial.levels - trial.scale.forward(samples.f)), weights=samples.weights)
-    size = np.exp(np.average(np.log(np.abs(samples.f)), weights=samples.weights)) if trial.scale.log else 1
-    return float(error * size)
+    if not trial.scale.compresses:
+        return float(error)
+    sizes = np.hypot(samples.f, trial.scale.knee)
+    return float(error * np.exp(np.average(np.log(sizes), weights=samples.weights)))
 
 
 def _simplest_adequate(trials: list[_Trial], samples: Samples) -> _Trial:
@@ -202,15 +211,16 @@ def _simplest_adequate(trials: list[_Trial], samples: Samples) -> _Trial:
     Where f and log f predict about equally well, the scale is that on which one error bar suits all points.
     """
     shares = samples.weights / samples.weights.sum()
-    means = np.array([_losses(trial, samples.f) @ shares for trial in trials])
+    sizes = _sizes(samples)
+    means = np.array([_losses(trial, samples.f, sizes) @ shares for trial in trials])
     close = [trial for trial, mean in zip(trials, means, strict=True) if mean <= 1.1 * means.min()]
     scale = min(close, key=lambda trial: _typical_error(trial, samples)).scale
     trials = [trial for trial in trials if trial.scale == scale]
-    losses = np.array([_losses(trial, samples.f) for trial in trials])
+    losses = np.array([_losses(trial, samples.f, sizes) for trial in trials])
     best = int((losses @ shares).argmin())
     excess = losses - losses[best]
     noise = np.linalg.norm((excess - (excess @ shares)[:, None]) * shares, axis=1)
-    rounding = 1e-12 * (1 if _one_signed(samples.f) else np.abs(samples.f).max())
+    rounding = 1e-12 * shares @ (np.abs(samples.f) / sizes)
     # A few wild errors inflate the noise; they must not excuse the fit that made them.
     allowed = np.minimum(noise, 0.1 * losses[best] @ shares) + rounding
     return trials[int(np.argmax(excess @ shares <= allowed))]
@@ -219,7 +229,7 @@ def _simplest_adequate(trials: list[_Trial], samples: Samples) -> _Trial:
 def _held_out(trial: _Trial, samples: Samples) -> HeldOut:
     f, shares = samples.f, samples.weights / samples.weights.sum()
     predictions, known = trial.scale.back(trial.levels), trial.scale.forward(f)
-    relative = float(shares @ _losses(trial, f)) if _one_signed(f) else None
+    relative = float(shares @ _losses(trial, f, np.abs(f))) if _one_signed(f) else None
     r2 = 1 - shares @ (trial.levels - known) ** 2 / (shares @ (known - shares @ known) ** 2)
     return HeldOut(relative, float(np.sqrt(shares @ (predictions - f) ** 2)), float(r2), predictions)
 

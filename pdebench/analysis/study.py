@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from pdebench.analysis.activity import activity_scores
 from pdebench.analysis.control_variate import SurrogateMean, surrogate_mean
 from pdebench.analysis.design import Design, require_same_inputs
-from pdebench.analysis.directions import checked_dimension
+from pdebench.analysis.directions import Slope, checked_dimension, default_dimensions
 from pdebench.analysis.extremes import Extremes, extremes
-from pdebench.analysis.linear import LinearCheck, linear_check
+from pdebench.analysis.fit_rows import weighted_rows
+from pdebench.analysis.linear import CLEAR, IN_LOG, LinearCheck, linear_check
 from pdebench.analysis.matching import MatchSettings, matching_inputs
-from pdebench.analysis.ridge import CannotFit, Prediction, Ridge
+from pdebench.analysis.ridge import CannotFit, Prediction, Ridge, Scale
 from pdebench.analysis.ridge_fit import RidgeSettings, fit_ridge
 from pdebench.core.arrays import Floats, finite_matrix
 from pdebench.core.errors import InputError, SampleError
@@ -29,6 +30,7 @@ class Analysis:
     """Parts that could not be computed are None, and `warnings` says why."""
 
     run: Run = field(repr=False)
+    #: The surrogate's active variables
     dimension: int
     activity_scores: Floats | None = field(repr=False)  # (m,)
     #: For a run without gradients, in place of its eigenpairs
@@ -41,6 +43,8 @@ class Analysis:
     matches: tuple[Design, ...] = ()
     points: Floats | None = field(default=None, repr=False)  # (k, m), in physical units
     prediction: Prediction | None = field(default=None, repr=False)
+    #: How many eigenpairs the activity scores sum over; None for all
+    scored_dimension: int | None = None
 
 
 def analyze(
@@ -65,18 +69,21 @@ def analyze(
     settings = RidgeSettings.checked(dimension=dimension, surrogate=surrogate, degree=degree, log=log)
     wanted = None if match is None else MatchSettings.checked(measurement=match, count=matches, seed=seed)
     points = None if predict is None else finite_matrix(predict, "predict", len(run.inputs))
-    dimension = checked_dimension(run, settings.dimension)
+    asked = settings.dimension and checked_dimension(run, settings.dimension)
     require_same_inputs(model, run.inputs)
 
-    check = None if run.subspace else _linear_check(run, bool(settings.log and run.f.min() > 0))
+    check = None if run.subspace else _linear_check(run, bool(settings.log))
     scores = None
     try:
-        scores = activity_scores(run, dimension)
+        scores = _linear_scores(run, check) if check else activity_scores(run, asked)
         ridge = fit_ridge(run, **settings.model_dump())
     except CannotFit as cause:
         if wanted is not None or points is not None:
             raise
-        return Analysis(run, dimension, scores, check, (f"no surrogate was fitted: {cause}",))
+        reasons = (f"no surrogate was fitted: {cause}",)
+        return Analysis(
+            run, asked or default_dimensions(run)[0], scores, check, reasons, scored_dimension=asked
+        )
 
     prediction = None if points is None else ridge.predict(points)
     if model is not None:
@@ -96,7 +103,7 @@ def analyze(
     measurement = wanted.measurement if wanted else None
     return Analysis(
         run,
-        dimension,
+        ridge.dimension,
         scores,
         check,
         tuple(warnings),
@@ -107,19 +114,31 @@ def analyze(
         tuple(found),
         points,
         prediction,
+        asked,
     )
 
 
 def _linear_check(run: Run, log: bool) -> LinearCheck:
     rows = run.typical(gradients=False)
-    return linear_check(rows.x, rows.f, run.inputs.names, log)
+    return linear_check(rows.x, rows.f, run.inputs.names, log and bool(run.f[weighted_rows(run)].min() > 0))
+
+
+def _linear_scores(run: Run, check: LinearCheck) -> Floats | None:
+    """Slopes rank the inputs only if they explain the output: that of x₁² + x₂/10 is all along x₂."""
+    if not check.verdict.startswith(CLEAR):
+        return None
+    log = check.verdict.endswith(IN_LOG) and bool(run.f[weighted_rows(run)].min() > 0)
+    return Slope(run, Scale(log)).slope ** 2
 
 
 def _require_same_values(model: Model, run: Run) -> None:
     """Another model, or another output, would confirm nothing. A solver's own noise is let through."""
-    row = int(np.argsort(run.f)[len(run) * 9 // 10])
+    rows = weighted_rows(run)
+    *quartiles, high = np.quantile(
+        run.f[rows], [0.25, 0.75, 0.9], weights=run.weights[rows], method="inverted_cdf"
+    )
+    row = int(rows[(run.f[rows] == high).argmax()])
     value, stored = float(model.values(run.rows.read("x", row, row + 1))[0]), float(run.f[row])
-    quartiles = np.quantile(run.f, [0.25, 0.75])
     if not math.isclose(value, stored, rel_tol=1e-5, abs_tol=0.25 * np.ptp(quartiles)):
         raise InputError(
             f"this is not the run's model: at sample {row} it gives f = {value:g}, not {stored:g}"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SURROGATE = (
     Flag(
         "dimension",
-        "Active variables. [default: at the eigenvalues' widest gap if that is 3 or less, else 1]",
+        "Active variables. [default: at a gap after 3 eigenvalues or fewer, else by held-out error]",
     ),
     Flag("surrogate", "polynomial or kriging. [default: polynomial]", "KIND"),
     Flag("degree", "Degree of the polynomial. [default: by held-out error]"),
@@ -52,8 +52,9 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
     import pdebench as pb
     from pdebench.analysis.ridge_fit import RidgeSettings
     from pdebench.core.world import world
+    from pdebench.report.files import analysis_files
     from pdebench.report.surrogate_text import describe_analysis
-    from pdebench.storage.atomic import cannot_write
+    from pdebench.storage.ownership import require_own_files
     from pdebench.storage.points import read_points
 
     if settings.get("log") and settings.get("no_log"):
@@ -69,10 +70,7 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
     folder = Path(settings.get("out") or Path("runs", f"{source_label(file, run)}-analysis")).expanduser()
 
     def report() -> tuple[dict[str, Any], str]:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise cannot_write(folder, error) from None
+        require_own_files(folder, analysis_files(run, predictions="predict" in questions))
         analysis = pb.analyze(run, model, **fit.model_dump(), **questions)
         page = pb.write_report(analysis, folder, f"Analysis of {file.name}")
         text = f"{run_text(run)}\n\n{describe_analysis(analysis, folder)}\nReport: {page}"
@@ -114,8 +112,11 @@ def _rebuilt_pde(run: "Run", given: dict[str, Any]) -> "Model":
 
 
 def _analysis_data(analysis: "Analysis") -> dict[str, Any]:
+    from pdebench.storage.tables import output_name
+
     ridge, check = analysis.ridge, analysis.check
     data: dict[str, Any] = {
+        "output": output_name(analysis.run),
         "activity_scores": analysis.activity_scores,
         "analysis_warnings": analysis.warnings,
     }

@@ -36,8 +36,13 @@ def _add_summary(report: Report, run: Run, output: str) -> None:
         if len(values) > 1 and values[1] > 0:
             report.text(
                 f"λ₁ = {values[0]:.4g} is {values[0] / values[1]:,.4g} times λ₂ and holds "
-                f"{values[0] / values.sum():.1%} of the trace of C. The widest gap in log λ suggests "
-                f"an active subspace of dimension {run.space.dimension}."
+                f"{values[0] / values.sum():.1%} of the trace of C."
+            )
+        if len(values) > 1:
+            report.text(
+                f"The widest gap in log λ suggests an active subspace of dimension {run.space.dimension}."
+                if run.space.has_gap
+                else "The eigenvalues have no clear gap, so they suggest no active subspace."
             )
     for reason in run.warnings:
         report.warning(f"Unreliable: {reason}")

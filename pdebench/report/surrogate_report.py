@@ -15,12 +15,14 @@ from pdebench.report.run_report import add_run
 from pdebench.report.style import new_figure
 from pdebench.report.surrogate_text import (
     describe_design,
+    describe_scores,
     describe_surrogate,
+    input_order,
     labelled_designs,
     ranked,
     shares,
 )
-from pdebench.storage.export import extended_header, write_csv
+from pdebench.storage.export import extended_header
 from pdebench.storage.tables import output_name
 
 
@@ -44,16 +46,16 @@ def write_report(analysis: Analysis, folder: str | os.PathLike[str], title: str 
 
 def _add_activity(report: Report, analysis: Analysis, output: str) -> None:
     run, scores = analysis.run, analysis.activity_scores
+    report.section("Which inputs matter")
+    report.text(describe_scores(analysis))
     if scores is None:
         return
-    report.section("Which inputs matter")
     names, parts, order = run.inputs.names, shares(scores), ranked(scores)
-    source = f"the subspace of dimension {analysis.dimension}" if run.subspace else "the linear fit"
     top = order[:12]
     figure, ax = new_figure()
     plot_components(ax, parts[top], [names[k] for k in top], "share of activity")
     which = "" if len(top) == len(names) else f": the largest {len(top)} of {len(names):,}"
-    report.figure("activity-scores", figure, f"Activity scores from {source}{which}.", run.warnings)
+    report.figure("activity-scores", figure, f"Activity scores{which}.", run.warnings)
     if run.subspace is not None and len(names) > 1:
         rows = run.typical(SUMMARY_POINTS)
         figure, ax = new_figure()
@@ -80,7 +82,7 @@ def _add_surrogate(report: Report, analysis: Analysis, output: str) -> None:
 
 def _add_designs(report: Report, analysis: Analysis, output: str) -> None:
     labelled, inputs = labelled_designs(analysis, matches=None), analysis.run.inputs
-    if not labelled or analysis.activity_scores is None:
+    if not labelled:
         return
     report.section("Chosen inputs")
     report.text(f"These inputs are likely to give the largest and smallest {output}.")
@@ -93,15 +95,13 @@ def _add_designs(report: Report, analysis: Analysis, output: str) -> None:
     shown = labelled_designs(analysis)
     for label, design in shown.items():
         report.text(describe_design(label, design))
-    order = ranked(analysis.activity_scores)
+    order = input_order(analysis)
     table = [[inputs.names[k], *(design.x[k] for design in shown.values())] for k in order]
-    caption = (
-        "The chosen inputs in physical units, most active first. tables/designs.csv has one point a row."
-    )
+    caption = "The chosen inputs in physical units. tables/designs.csv has one point a row."
     report.table("chosen-inputs", ["input", *shown], table, caption, shown=15)
     header = extended_header(inputs.names, ["design", "predicted", "lower", "upper", "evaluated"])
     rows = ([*d.x.tolist(), label, d.predicted, *d.interval, d.evaluated] for label, d in labelled.items())
-    write_csv(report.folder / "tables" / "designs.csv", header, rows)
+    report.data("designs", header, rows)
 
 
 def _add_predictions(report: Report, analysis: Analysis) -> None:

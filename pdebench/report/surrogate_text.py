@@ -26,12 +26,36 @@ def describe_surrogate(analysis: Analysis) -> list[str]:
         return []
     errors = ridge.held_out
     relative = "" if errors.relative_error is None else f"mean relative error {errors.relative_error:.3g}, "
+    found = f"{mean.mean:.6g} ± {mean.error:.2g} (standard error)"
+    how = f"from the samples alone, since {mean.plain_because}: {found}"
+    if mean.plain_because is None:
+        without = f"{plain.mean:.6g} ± {plain.mean_error:.2g}"
+        how = f"with the surrogate as control variate: {found}; without it, {without}"
     return [
         f"Surrogate: {ridge}, fitted to {len(ridge.samples):,} samples.",
         f"Held out: {relative}RMS error {errors.rms_error:.3g}, R² of {ridge.scale} {errors.r2:.4f}.",
-        f"Mean of {output_name(analysis.run)} with the surrogate as control variate: {mean.mean:.6g} ± "
-        f"{mean.error:.2g} (standard error); without it, {plain.mean:.6g} ± {plain.mean_error:.2g}.",
+        f"Mean of {output_name(analysis.run)} {how}.",
     ]
+
+
+def describe_scores(analysis: Analysis) -> str:
+    """What the activity scores rest on, or why there are none."""
+    if analysis.activity_scores is None:
+        return "The inputs are not ranked, since that takes gradients or a clear linear trend."
+    if analysis.check is not None:
+        return "Activity scores from the slopes of the linear fit, which leave out any curvature."
+    if (count := analysis.scored_dimension) is None:
+        return "Activity scores from all of C: each input's mean squared derivative."
+    held = analysis.activity_scores.sum() / (analysis.run.space.eigenvalues.sum() or 1)
+    return (
+        f"Activity scores from the subspace of dimension {count}, which holds {held:.1%} of the trace of C."
+    )
+
+
+def input_order(analysis: Analysis) -> list[int]:
+    """The inputs' positions, most active first if they are ranked."""
+    scores = analysis.activity_scores
+    return list(range(len(analysis.run.inputs))) if scores is None else ranked(scores)
 
 
 def describe_design(label: str, design: Design) -> str:
@@ -47,22 +71,33 @@ def labelled_designs(analysis: Analysis, matches: int | None = 5) -> dict[str, D
     return labelled | {f"Match {k + 1}": design for k, design in enumerate(analysis.matches[:matches])}
 
 
+def _input_table(analysis: Analysis, folder: Path) -> list[str]:
+    names, top = analysis.run.inputs.names, input_order(analysis)[:_SHOWN_INPUTS]
+    columns = {
+        f"{label.lower():>13}": [f"{design.x[k]:13.6g}" for k in top]
+        for label, design in labelled_designs(analysis).items()
+    }
+    if analysis.activity_scores is not None:
+        columns = {
+            "  activity": [f"{part:10.1%}" for part in shares(analysis.activity_scores)[top]]
+        } | columns
+    if not columns:
+        return []
+    width = max(len(name) for name in ("input", *(names[k] for k in top)))
+    rows = [["input", *columns], *zip((names[k] for k in top), *columns.values(), strict=True)]
+    lines = [f"  {name:<{width}}{''.join(cells)}" for name, *cells in rows]
+    if len(top) < len(names):
+        lines.append(f"  and {len(names) - len(top):,} more inputs, listed in {folder / 'tables'}")
+    return lines
+
+
 def describe_analysis(analysis: Analysis, folder: Path) -> str:
     """The summary for a terminal. `folder` is where the report was written."""
     lines = [*analysis.check.findings(output_name(analysis.run)), ""] if analysis.check else []
     shown = labelled_designs(analysis)
     if analysis.ridge is not None:
         lines += [*describe_surrogate(analysis), *(describe_design(*item) for item in shown.items()), ""]
-    if (scores := analysis.activity_scores) is not None:
-        names, top = analysis.run.inputs.names, ranked(scores)[:_SHOWN_INPUTS]
-        width = max(len(name) for name in ("input", *(names[k] for k in top)))
-        lines.append(f"  {'input':<{width}}  activity" + "".join(f"{label.lower():>13}" for label in shown))
-        for k in top:
-            values = "".join(f"{design.x[k]:13.6g}" for design in shown.values())
-            lines.append(f"  {names[k]:<{width}}  {shares(scores)[k]:8.1%}{values}")
-        if len(top) < len(names):
-            lines.append(f"  and {len(names) - len(top):,} less active inputs, listed in {folder / 'tables'}")
-        lines.append("")
+    lines += [describe_scores(analysis), *_input_table(analysis, folder), ""]
     if analysis.prediction is not None:
         lines.append(
             f"Predictions at {len(analysis.prediction.f):,} points: {folder / 'tables/predictions.csv'}"

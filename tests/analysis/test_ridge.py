@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pdebench as pb
+from pdebench.analysis.fit_rows import FIT_ROWS
 from pdebench.analysis.linear import linear_check
-from pdebench.analysis.ridge_fit import FIT_ROWS
 from pdebench.analysis.summary import summarise
 from pdebench.core.inputs import Inputs
 from pdebench.core.samples import Samples
