@@ -62,6 +62,21 @@ def test_only_the_same_results_are_replaced_unasked():
     assert Path("mine.h5").read_text() == "mine"
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.fields.h5"])
+def test_the_users_files_beside_the_output_are_never_replaced(name):
+    command("solve", *SMALL, "--out", "a.xdmf")
+    Path(name).write_text("mine")
+    assert name in command("solve", *SMALL, "--out", "a.xdmf", "--overwrite", status=2)
+    assert Path(name).read_text() == "mine"
+
+
+def test_a_solution_of_version_0_1_0_is_repeated():
+    first = command("solve", *SMALL, "--out", "a.xdmf")
+    with h5py.File("a.fields.h5", "r+") as file:
+        del file.attrs["companions"]
+    assert command("solve", *SMALL, "--out", "a.xdmf") == first
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

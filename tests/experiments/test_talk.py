@@ -9,6 +9,7 @@ import pytest
 
 import pdebench as pb
 from pdebench.experiments import protocol
+from pdebench.experiments.files import talk_files
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "data/diffusion.json").read_text())
 
@@ -40,6 +41,11 @@ def test_every_figure_is_on_the_page_and_in_both_formats(talk):
         )
         assert {f"{case}-{kind}" for kind in kinds} <= names
         assert pb.load(folder / f"{case}.h5").config["model"]["length"] == REFERENCE[case]["length"]
+
+
+def test_every_file_is_known_before_the_work(talk):
+    listed = (talk.report.parent / "pdebench.sha256").read_text().splitlines()
+    assert {line.split()[1] for line in listed} == set(talk_files())
 
 
 def test_table_holds_the_independent_solvers_first_eigenvalues(talk):
