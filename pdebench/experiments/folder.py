@@ -99,7 +99,11 @@ def _prepare(folder: Path, record: Record, drawn: list[str]) -> None:
     if stored and "cleared_for" not in stored.model_fields_set and all((folder / n).exists() for n in listed):
         ownership.adopt_unlisted_files(folder, drawn)
     ownership.require_own_files(folder, drawn)
-    if stored is None or record.cleared_for is None:
+    if record.cleared_for is None:
+        if stored is None and (folder / ownership.PAGE).exists():
+            raise InputError(f"{folder / ownership.PAGE} is the report of another command. {_ADVICE}")
+        return
+    if stored is None:
         return
     resuming = _is_resumed_by(stored, record)
     for path in (folder / name for name in listed):

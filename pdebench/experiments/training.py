@@ -13,6 +13,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.samples import rows_per_chunk
 from pdebench.core.world import world
+from pdebench.experiments.renumbering import renumbering
 from pdebench.pde.diffusion import Diffusion, Fields
 from pdebench.sampling.points import PointStream
 from pdebench.sampling.rounds import in_rounds, once
@@ -104,7 +105,7 @@ class TrainingSet:
         with open_hdf5(file.unfinished) as stored:
             points, cells = stored["points"][()], stored["cells"][()]
         if not (np.array_equal(points, first.points) and np.array_equal(cells, first.cells)):
-            self._order = _renumbering(points, cells, first)
+            self._order = dict(zip(("u", "log_a"), renumbering(points, cells, first), strict=True))
         return file
 
     def _objection(self, path: Path, first: Fields) -> str | None:
@@ -112,23 +113,15 @@ class TrainingSet:
         if "config" not in (attributes := attributes_of(path)):
             return "their file is damaged"
         old, new = (_flat(config) for config in (attributes["config"], self._attributes["config"]))
-        if changed := [key for key in old | new if old.get(key) != new.get(key)]:
-            key = changed[0]
-            return (
-                "the model has changed"
-                if key == "fingerprint"
-                else f"their {key} is {old.get(key)}, not {new.get(key)}"
-            )
+        for key in old | new:
+            if old.get(key) != new.get(key):
+                return f"their {key} is {old.get(key)}, not {new.get(key)}"
         with open_hdf5(path) as stored:
-            before, now = (
-                np.append(stored["f"][0], stored["gradients"][0]),
-                np.append(first.f, first.gradient),
-            )
-        return (
-            None
-            if np.linalg.norm(now - before) <= _AGREEMENT * np.linalg.norm(before)
-            else "the model has changed"
-        )
+            before = np.append(stored["f"][0], stored["gradients"][0])
+        change = np.linalg.norm(np.append(first.f, first.gradient) - before)
+        if attributes.get("code") != self._attributes["code"] or change > _AGREEMENT * np.linalg.norm(before):
+            return "the model has changed"
+        return None
 
 
 def _columns(x: Floats, fields: Fields) -> dict[str, Any]:
@@ -138,26 +131,7 @@ def _columns(x: Floats, fields: Fields) -> dict[str, Any]:
 def _flat(config: str) -> dict[str, Any]:
     """The settings that decide the samples."""
     settings = json.loads(config)
-    return settings.get("model", {}) | {key: settings.get(key) for key in ("seed", "samples", "fingerprint")}
-
-
-def _renumbering(points: Floats, cells: Integers, fields: Fields) -> dict[str, Integers]:
-    """The indices that put u and log a in the order of this mesh. Ranks that share a mesh renumber it."""
-    (cell_order, corners), (own_cell_order, own_corners) = (
-        _by_place(points, cells),
-        _by_place(fields.points, fields.cells),
-    )
-    vertices = np.empty(len(points), int)
-    vertices[corners] = own_corners
-    return {"u": vertices, "log_a": own_cell_order[np.argsort(cell_order)]}
-
-
-def _by_place(points: Floats, cells: Integers) -> tuple[Integers, Integers]:
-    """The cells, and their corners, in an order that depends on coordinates alone."""
-    place = np.unique(points, axis=0, return_inverse=True)[1].ravel()
-    corners = np.take_along_axis(cells, np.argsort(place[cells]), axis=1)
-    order = np.lexsort(place[corners].T)
-    return order, corners[order]
+    return settings.get("model", {}) | {key: settings.get(key) for key in ("seed", "samples")}
 
 
 def _require_disk(path: Path, needed: int) -> None:

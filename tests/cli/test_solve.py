@@ -50,6 +50,13 @@ def test_the_flow_cell_at_unit_coefficient_is_linear(mesh, degree):
     assert not Path("runs/darcy.h5").exists()
 
 
+@pytest.mark.parametrize("flags", [(), ("--samples", "2")])
+def test_the_summary_names_the_problem(flags):
+    arguments = ["solve", *SMALL, "--source", "2", "--dirichlet", "left=3", "--output", "domain", *flags]
+    text = CliRunner().invoke(build_app(), arguments).stdout
+    assert all(words in text for words in ("over the domain", "Source: 2", "u = 3 on left"))
+
+
 def test_only_the_same_results_are_replaced_unasked():
     cube = ("solve", "--mesh", "cube:3", "--terms", 3, "--out", "a.xdmf")
     np.save("x.npy", [-1, 0.5, 2])

@@ -70,6 +70,13 @@ def test_a_foreign_file_of_our_name_is_found_before_the_work(tmp_path, name, ove
     assert contents(tmp_path) == {name: b"mine"}
 
 
+def test_the_report_of_another_command_needs_overwrite(tmp_path, undrawn):
+    ownership.write_own_files(tmp_path, {"report.html": b"an analysis"})
+    with pytest.raises(pb.InputError, match="--overwrite"):
+        sweep(tmp_path)
+    assert sweep(tmp_path, overwrite=True) == {1, 2}
+
+
 def test_a_separate_run_is_not_the_talks_to_remove(tmp_path):
     pb.sample(pb.Diffusion(mesh=4, terms=3), 32, method="mc", out=tmp_path / "long.h5")
     before = contents(tmp_path)
