@@ -54,7 +54,9 @@ class GrowingFile:
             places = {name: dataset.id.get_offset() for name, dataset in file.items()}
         saving: Future[None]
 
-        def save() -> None:
+        def save(previous: Future[None] | None = None) -> None:
+            if previous:
+                previous.result()  # after one failed sync, later ones prove nothing
             rows = self.rows
             os.fsync(stream.fileno())
             write_bytes(self._counter, str(rows).encode())
@@ -71,7 +73,8 @@ class GrowingFile:
                 self.rows += len(values)
                 if saving.done():
                     saving.result()
-                    saving = background.submit(save)
+            if saving.running() or saving.done():  # or else it has yet to start, and will count these rows
+                saving = background.submit(save, saving)
 
         # The disk is waited for on another thread, while the next rows are computed.
         with writing(self.path), self.unfinished.open("r+b") as stream, ThreadPoolExecutor(1) as background:
@@ -79,8 +82,7 @@ class GrowingFile:
             try:
                 yield append
             finally:
-                saving.result()  # after one failed sync, later ones prove nothing
-                save()
+                save(saving)
 
     def finish(self) -> None:
         with writing(self.path):

@@ -1,6 +1,5 @@
 """Training data resumes to the file of an unbroken run, and never mixes settings."""
 
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -13,7 +12,7 @@ import pdebench as pb
 
 PROBLEM = {"mesh": 6, "terms": 3, "threads": 1}
 COUNT = 100
-# Killed as soon as some rows count, with others written after them
+# Killed once some rows count, with others written after them
 KILLED = f"""
 import os, sys, time
 from pathlib import Path
@@ -24,9 +23,10 @@ training.rows_per_chunk = lambda columns: 1
 counter = Path(sys.argv[1] + ".partial/rows")
 
 def progress(done, total):
-    time.sleep(0.05)
-    if counter.exists() and 0 < int(counter.read_text()) < done:
+    if done > 20:
         os.kill(os.getpid(), 9)
+    while not counter.exists() or int(counter.read_text()) < done:
+        time.sleep(0.01)
 
 model = pb.Diffusion(**{PROBLEM}, solver="petsc", ranks_per_sample=int(sys.argv[2]))
 pb.write_training_data(model, 200, out=sys.argv[1], progress=progress)
@@ -108,7 +108,7 @@ def test_one_process_continues_killed_ranks_that_shared_the_mesh(model, tmp_path
     out = tmp_path / "t.h5"
     command = ["mpiexec", "-n", "2", sys.executable, "-c", KILLED, out, "2"]
     killed = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert killed.returncode == signal.SIGKILL, killed.stderr
+    assert killed.returncode and not out.exists(), killed.stderr
     saved = int((tmp_path / "t.h5.partial/rows").read_text())
     assert write(model, out, samples=200)[0] > saved > 0
     assert list(tmp_path.iterdir()) == [out]
