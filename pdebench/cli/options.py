@@ -75,6 +75,7 @@ MODEL = (
         kind=bool,
         opposite="no-scratch",
     ),
+    Flag("reuse", "Keep stored samples although your model's code or data have changed.", kind=bool),
 )
 SEED = (Flag("seed", "Seed of the random inputs. [default: 0]"),)
 SAMPLING = (
@@ -156,6 +157,8 @@ def read_config(path: Path, flags: dict[str, Flag]) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
         raise InputError(f"{path} is not a TOML file in UTF-8: {error}") from None
+    if not table:
+        raise InputError(f"{path} is empty: it has no settings")
     names = {alias: flag.name for flag in flags.values() for alias in (flag.name, *flag.aliases)}
     settings: dict[str, Any] = {}
     for key, value in table.items():

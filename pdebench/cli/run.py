@@ -35,6 +35,7 @@ def run(settings: dict[str, Any], mesh_error: _MeshError = False, as_json: AsJso
             out=settings.get("out") or default_out(model, sampling.seed, sampling.method),
             overwrite=settings.get("overwrite", False),
             progress=progress,
+            reuse=settings.get("reuse", False),
         )
     data, text = run_data(result), run_text(result)
     if mesh_error:

@@ -14,6 +14,7 @@ BOUNDED = ("uniform", "loguniform")
 LOGARITHMIC = ("loguniform", "lognormal")
 DISTRIBUTIONS = (*BOUNDED, "normal", "lognormal")
 MAX_INPUTS = 10_000
+_ROUNDING = 1e-8
 
 
 def check_input_count(count: int) -> None:
@@ -78,6 +79,17 @@ class Inputs:
 
     def __iter__(self) -> Iterator[Input]:
         return iter(self._inputs)
+
+    def require_within_bounds(self, z: Floats) -> None:
+        """Refuse (n, m) normalised points that lie out of bounds by more than rounding."""
+        if (outside := self.bounded & (np.abs(z) > 1 + _ROUNDING)).any():
+            row, column = np.argwhere(outside)[0]
+            item = self._inputs[column]
+            raise InputError(
+                f"x[{row}, {column}] is {z[row, column]:.10g}, but points are in normalised units, where "
+                f"{item.name} runs from -1 to 1 and not from {item.a:g} to {item.b:g}; "
+                "convert physical points with model.inputs.to_normalised(x)"
+            )
 
     def to_physical(self, z: Floats) -> Floats:
         """(..., m) normalised points in the model's own units. Rounding never takes one out of bounds."""

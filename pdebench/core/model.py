@@ -1,6 +1,7 @@
 """What the sampler needs from a model."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -15,14 +16,18 @@ class Model(ABC):
 
     inputs: Inputs
     has_gradients: bool = True
+    #: Whether a run checks the gradients against the values, which takes a few further evaluations
+    check_gradients: bool = True
     #: How many calls may run at once, each on its own thread
     threads: int = 1
-    #: Whether calls may leave the calling thread even at one thread, which keeps it free for MPI traffic
+    #: Whether calls may run on any thread, and several at once. Under MPI they then leave the main one free.
     thread_safe: bool = False
     #: The driver passes multiples of this many points where it can.
     batch: int = 1
     #: The MPI communicator whose ranks must all make every call together, if there is one.
     group: Any = None
+    #: The attributes that decide how f is computed but not what it is, and so may differ when a run resumes
+    incidental: tuple[str, ...] = ("inputs", "threads", "thread_safe", "batch", "group", "solver_name")
 
     @abstractmethod
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
@@ -41,8 +46,12 @@ class Model(ABC):
         return {}
 
     def fingerprint(self) -> str | None:
-        """A digest of the model's code. If unknown or changed, a resume spot-checks the stored samples."""
+        """A digest or version of what decides f, beyond the Python code and data that the model can reach."""
         return None
+
+    def source_files(self) -> list[Path]:
+        """Files that may decide f, beyond those that Python opens while the model runs."""
+        return []
 
     def coarse(self) -> "Model | None":
         """A much cheaper approximation with the same inputs, on which to fit the importance sampler."""
@@ -58,3 +67,8 @@ class Model(ABC):
 
     def cancel(self) -> None:  # noqa: B027 - most models have nothing to cancel
         """End the calls that are running on other threads, because the job is stopping."""
+
+
+def is_built_in(model: Model) -> bool:
+    """Whether this is the package's own PDE, which its settings describe fully. A user's subclass is not."""
+    return type(model).__module__.startswith("pdebench.pde.")

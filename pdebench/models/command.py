@@ -14,12 +14,14 @@ from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field
 
 from pdebench.core.arrays import Floats
+from pdebench.core.digest import digest_of
 from pdebench.core.errors import InputError
 from pdebench.core.resources import default_threads
 from pdebench.core.schema import Positive
-from pdebench.models.digest import digest_of
+from pdebench.models.answers import read_answer
 from pdebench.models.pointwise import Answer, Failure, Pointwise, PointwiseSettings
 from pdebench.models.processes import Launcher, tail
+from pdebench.models.scripts import is_script, named_files
 
 DEFAULT_TIMEOUT = 3600.0
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -39,35 +41,17 @@ class CommandSettings(PointwiseSettings):
     scratch: bool = True
 
 
-def _numbers(line: str) -> list[float]:
-    """The numbers that make up a line, after a label such as "f =" if it has one; none for other text."""
-    words = re.findall(r"[^\s,;\[\]()]+", re.sub(r"^[A-Za-z_]\w*\s*[=:]", "", line))
-    try:
-        return [float(word.lower().replace("d", "e")) for word in words]
-    except ValueError:
-        return []
+def _spelt_one_way(word: str) -> str:
+    """A path, alone or after --option=, from the working folder if it lies within, and otherwise in full."""
+    option, path = _option_and_value(word)
+    if not (path.startswith(("/", "./", "../", "~/")) or os.path.isfile(path)):
+        return word
+    full = Path(os.path.abspath(os.path.expanduser(path)))
+    return option + str(full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full)
 
 
-def _is_wrapped(lines: list[str], x: Floats) -> bool:
-    """NumPy and Fortran break long lines, and the last derivative alone on one would pass for f."""
-    if lines[-1].count("]") > lines[-1].count("["):
-        return True
-    earlier = [_numbers(line) for line in lines[:-1]] if len(lines) <= len(x) + 1 else []
-    if not all(earlier) or sum(map(len, earlier)) != len(x):
-        return False
-    return not np.allclose(np.concatenate(earlier), x, rtol=0.01, atol=0.01)  # unless they echo the inputs
-
-
-def read_answer(text: str, x: Floats) -> Answer:
-    """The last line holds f, or f and then the gradient, at the point x."""
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    numbers = _numbers(lines[-1]) if lines else []
-    expected = f"a last line with f, or with f and its {len(x)} derivatives"
-    if len(numbers) not in (1, len(x) + 1):
-        raise Failure(f"the command should give {expected}, but gave {lines[-1][:200] if lines else ''!r}")
-    if len(numbers) == 1 and _is_wrapped(lines, x):
-        raise Failure(f"the command spread its answer over {len(lines)} lines; it should give {expected}")
-    return numbers[0], np.array(numbers[1:]) if len(numbers) > 1 else None
+def _option_and_value(word: str) -> tuple[str, ...]:
+    return re.fullmatch(r"(--?[\w-]+=)?(.*)", word, re.DOTALL).groups("")  # type: ignore[union-attr]
 
 
 class Command(Pointwise):
@@ -82,6 +66,8 @@ class Command(Pointwise):
 
     default_step = 1e-3  # programs often print only six to eight digits
     thread_safe = True
+    # Their paths may be spelt in many ways. The identity, fingerprint and source files stand for them.
+    incidental = (*Pointwise.incidental, "_arguments", "_copies", "_files")
 
     def __init__(self, command: str | Sequence[str | os.PathLike[str]], inputs: Any, **options: Any) -> None:
         """`options` are timeout (seconds), threads, files, scratch, differences and step."""
@@ -102,14 +88,22 @@ class Command(Pointwise):
         self._arguments = [os.path.abspath(program), *map(self._located, settings.command[1:])]
         self._used = {name for word in settings.command[1:] for name in _PLACEHOLDER.findall(word)}
         self._check_placeholders()
-        files = [*map(Path, filter(os.path.isfile, self._arguments)), *self._copies]
-        self._digest = digest_of(
-            part for file in files for part in (file, *sorted(file.rglob("*"))) if part.is_file()
-        )
+        # Other arguments may be logs, which a run tells from data by watching them.
+        self._files = [
+            Path(path) for _, path in map(_option_and_value, self._arguments) if os.path.isfile(path)
+        ]
+        copied = [
+            part for file in self._copies for part in (file, *sorted(file.rglob("*"))) if part.is_file()
+        ]
+        self._digest = digest_of([self._files[0], *filter(is_script, self._files[1:]), *copied])
+        self._files += copied
+        first, *others = settings.command
+        self._spelling = [os.path.join(".", _spelt_one_way(first)) if "/" in first else first]
+        self._spelling += map(_spelt_one_way, others)
 
     def _located(self, word: str) -> str:
         """Make a path, alone or after --option=, hold in the scratch folder too."""
-        option, path = re.fullmatch(r"(--?[\w-]+=)?(.*)", word, re.DOTALL).groups("")  # type: ignore[union-attr]
+        option, path = _option_and_value(word)
         is_copied = path in (file.name for file in self._copies)
         is_path = os.path.isfile(path) or ("/" in path.strip("/") and os.path.exists(path))
         return option + os.path.abspath(path) if is_path and not is_copied else word
@@ -129,10 +123,13 @@ class Command(Pointwise):
             raise InputError(f"the command has no {{{unused[0]}}}, so that input would never reach it")
 
     def identity(self) -> dict[str, Any]:
-        return {"kind": "command", "command": self.settings.command, **super().identity()}
+        return {"kind": "command", "command": self._spelling, **super().identity()}
 
     def fingerprint(self) -> str:
         return self._digest
+
+    def source_files(self) -> list[Path]:
+        return sorted(named_files(self._arguments[1:], self._files, self._folder))
 
     def cancel(self) -> None:
         self._launcher.cancel()

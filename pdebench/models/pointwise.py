@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from decimal import Decimal
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class Pointwise(Model):
     """A model that takes one point at a time, in physical units."""
 
     default_step: float
+    incidental = (*Model.incidental, "_far_values")
 
     def __init__(self, inputs: Any, settings: PointwiseSettings) -> None:
         self.inputs = inputs_from(inputs)
@@ -59,6 +61,7 @@ class Pointwise(Model):
 
     def _each(self, x: ArrayLike, with_gradients: bool) -> tuple[Floats, Floats]:
         points = finite_matrix(x, "x", len(self.inputs))
+        self.inputs.require_within_bounds(points)
         f, gradients = np.empty(len(points)), np.empty(points.shape if with_gradients else (len(points), 0))
         physical = self.inputs.to_physical(points)
         for row, (z, point) in enumerate(zip(points, physical, strict=True)):
@@ -114,7 +117,7 @@ class Pointwise(Model):
             point[k] = x[k]
         seen = np.append(values, f)
         # At a round point an exact answer can be round too.
-        if (z != z.round(6)).any() and _too_few_digits(seen):
+        if (z != z.round(6)).any() and self._is_too_coarse(seen):
             raise self._error(
                 row,
                 x,
@@ -124,9 +127,24 @@ class Pointwise(Model):
         first, second = values
         return np.where(at_bound, 4 * (first - f) - (second - f), first - second) / (2 * step)
 
+    def _is_too_coarse(self, seen: Floats) -> bool:
+        """Whether f changes too little over a step for its digits, and not just because it is flat here."""
+        if not _too_few_digits(seen, np.ptp(seen)):
+            return False
+        values = np.append(seen, self._far_values)
+        return _too_few_digits(values, max(np.ptp(seen), 2 * self.step * np.ptp(values)))
 
-def _too_few_digits(values: Floats) -> bool:
-    """Whether the values differ, but by under 50 units of the last decimal digit that any of them uses."""
-    spread = np.ptp(values)
+    @cached_property
+    def _far_values(self) -> list[float]:
+        """f at a few scattered points, to show how much it varies."""
+        points = np.random.default_rng(0).uniform(-1, 1, (3, len(self.inputs)))
+        try:
+            return self.values(points).tolist()
+        except SampleError:
+            return []
+
+
+def _too_few_digits(values: Floats, spread: float) -> bool:
+    """Whether a spread is above 0, but under 50 units of the last decimal digit that any value uses."""
     places = (int(Decimal(repr(value)).normalize().as_tuple().exponent) for value in values.tolist())
     return bool(spread > 0) and all(spread < 50 * 10.0**place for place in places)

@@ -9,16 +9,18 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats
+from pdebench.core.code_parts import MPI_PACKAGES, CodeParts
+from pdebench.core.digest import digest_of, is_own
 from pdebench.core.errors import InputError
+from pdebench.core.file_watch import FileWatch
 from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
-from pdebench.core.run import Picture
-from pdebench.models.digest import digest_of
+from pdebench.core.run import Picture, Run
 from pdebench.models.function import Function, describe
 
 
@@ -62,15 +64,27 @@ class _PrintsToStderr:
 _prints_to_stderr = _PrintsToStderr()
 
 
+class Loading(NamedTuple):
+    """What running a model's file drew on."""
+
+    #: The file, and the modules beside it
+    sources: list[Path]
+    #: Data, and modules from anywhere else
+    opened: list[Path]
+    packages: set[str]
+
+
 class FileModel(Model):
     """The model that a file defines. Its fingerprint covers the modules loaded from beside it too."""
 
-    def __init__(self, model: Model, reference: str, sources: list[Path]) -> None:
-        self.model, self.reference = model, reference
+    incidental = (*Model.incidental, "_loading", "_notes")
+
+    def __init__(self, model: Model, reference: str, loading: Loading, notes: tuple[str, ...] = ()) -> None:
+        self.model, self.reference, self._loading, self._notes = model, reference, loading, notes
         self.inputs, self.has_gradients = model.inputs, model.has_gradients
         self.threads, self.batch, self.group = model.threads, model.batch, model.group
-        self.thread_safe = model.thread_safe
-        self._digest = digest_of(sources)
+        self.thread_safe, self.check_gradients = model.thread_safe, model.check_gradients
+        self._digest = digest_of(loading.sources)
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
         with _prints_to_stderr:
@@ -84,14 +98,23 @@ class FileModel(Model):
         return {**self.model.identity(), "model": self.reference}
 
     def details(self) -> dict[str, Any]:
-        return self.model.details()
+        details = self.model.details()
+        return details | {"notes": [*details.get("notes", []), *self._notes]}
 
     def fingerprint(self) -> str:
         return self._digest + (self.model.fingerprint() or "")
 
+    def source_files(self) -> list[Path]:
+        return [*self._loading.opened, *self.model.source_files()]
+
+    def doubts(self, run: Run) -> tuple[str, ...]:
+        with _prints_to_stderr:
+            return self.model.doubts(run)
+
     def coarse(self) -> Model | None:
-        coarse = self.model.coarse()
-        return coarse and FileModel(coarse, self.reference, [])
+        with _prints_to_stderr:
+            coarse = self.model.coarse()
+        return coarse and FileModel(coarse, self.reference, Loading([], [], set()))
 
     def picture(self, direction: Floats) -> Picture | None:
         return self.model.picture(direction)
@@ -100,8 +123,8 @@ class FileModel(Model):
         self.model.cancel()
 
 
-def _import(path: Path) -> tuple[ModuleType, list[Path]]:
-    """Run the file as Python would run a script's import, and list the sources that it drew on."""
+def _import(path: Path) -> tuple[ModuleType, Loading]:
+    """Run the file as Python would run a script's import."""
     folder = path.resolve().parent
     spec = importlib.util.spec_from_file_location(f"pdebench_model_{path.stem}", path.resolve())
     if spec is None or not path.is_file():
@@ -112,13 +135,29 @@ def _import(path: Path) -> tuple[ModuleType, list[Path]]:
     before = set(sys.modules)
     try:
         # Compiled afresh: cached bytecode misses an edit made within the same second.
-        with _prints_to_stderr:
+        with _prints_to_stderr, FileWatch() as watch:
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(f"cannot load {path}: {describe(error)}") from error
-    files = (getattr(sys.modules[name], "__file__", None) for name in sorted(set(sys.modules) - before))
-    beside = [Path(file) for file in files if file and Path(file).is_relative_to(folder)]
-    return module, [path, *(file for file in beside if "site-packages" not in file.parts)]
+    loaded = sorted(set(sys.modules) - before)
+    files = (getattr(sys.modules[name], "__file__", None) for name in loaded)
+    beside = [Path(file) for file in files if file and Path(file).is_relative_to(folder) and is_own(file)]
+    return module, Loading([path, *beside], watch.unwritten(), {name.partition(".")[0] for name in loaded})
+
+
+def _allow_threads(model: Model, threads: int, loading: Loading) -> tuple[str, ...]:
+    """Give the model these threads if that is safe, and otherwise return a note of why it has one."""
+    if threads == 1 or model.thread_safe or model.threads > 1:
+        why = ""
+    elif not isinstance(model, Function):
+        why = "it has not set thread_safe = True"
+    else:
+        unsafe = sorted(MPI_PACKAGES & (loading.packages | CodeParts(model).packages))
+        why = f"it uses {unsafe[0]}, which is not safe on several; use mpiexec" if unsafe else ""
+    if why:
+        return (f"The model ran on one thread, not {threads}, because {why}.",)
+    model.threads = threads
+    return ()
 
 
 def model_from_file(reference: str, inputs: Inputs | None = None, **options: Any) -> Model:
@@ -127,13 +166,12 @@ def model_from_file(reference: str, inputs: Inputs | None = None, **options: Any
     if not (file and name):
         raise InputError(f"model should be file.py:name, not {reference!r}")
     path = Path(file).expanduser()
-    module, sources = _import(path)
+    (module, loading), threads = _import(path), options.pop("threads", None)
     found: Model | Callable[..., Any] | None = getattr(module, name, None)
     if isinstance(found, Model):
         other_inputs = inputs is not None and tuple(inputs) != tuple(found.inputs)
         if other_inputs or options.get("differences") or options.get("step"):
             raise InputError(f"{reference} is a Model, which sets its own inputs and gradients")
-        found.threads = options.get("threads") or found.threads
     elif callable(found):
         inputs = inputs or getattr(module, "inputs", None)
         if inputs is None:
@@ -146,4 +184,5 @@ def model_from_file(reference: str, inputs: Inputs | None = None, **options: Any
             key for key, item in vars(module).items() if getattr(item, "__module__", "") == module.__name__
         ]
         raise InputError(f"{path} has no function {name!r}; it defines {', '.join(own) or 'none'}")
-    return FileModel(found, f"{path.name}:{name}", sources)
+    notes = _allow_threads(found, threads, loading) if threads else ()
+    return FileModel(found, f"{path.name}:{name}", loading, notes)

@@ -30,11 +30,13 @@ def check(
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     progress: Callable[[int, int], None] | None = None,
+    reuse: bool = False,
 ) -> LinearCheck:
     """Collective: fit a linear model to f, or to log f, and judge whether it shows one active direction.
 
     A model is evaluated, without gradients, at `samples` points from its inputs' density: four for each
-    input by default. With `out` they are saved to that run file, from which a stopped check resumes.
+    input by default. With `out` they are saved to that run file, from which a stopped check resumes;
+    after a change to the model, only with `reuse`.
     """
     settings = CheckSettings.checked(samples=samples, seed=seed, log=log)
     if isinstance(source, Run):
@@ -57,6 +59,7 @@ def check(
         out=out,
         overwrite=overwrite,
         progress=progress,
+        reuse=reuse,
     )
     return world().on_root(lambda: check_run(run, settings.model_copy(update={"samples": count})))
 

@@ -2,23 +2,26 @@
 
 import os
 from collections.abc import Callable, Generator
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pdebench.core.errors import InputError, Interrupted
 from pdebench.core.inputs import check_input_count
-from pdebench.core.model import Model
+from pdebench.core.model import Model, is_built_in
 from pdebench.core.resources import serial_blas
 from pdebench.core.run import Run
 from pdebench.core.samples import take
 from pdebench.core.world import world
 from pdebench.sampling.campaign import Campaign, Order
+from pdebench.sampling.gradient_check import GradientCheck
+from pdebench.sampling.independence import require_independent_ranks
 from pdebench.sampling.points import PointStream
-from pdebench.sampling.reuse import adopt_stored
-from pdebench.sampling.scheduler import Scheduler
+from pdebench.sampling.provenance import Provenance
+from pdebench.sampling.reuse import LENIENT, STRICT, adopt_stored
 from pdebench.sampling.settings import SamplingSettings
 from pdebench.sampling.signals import StopRequest
+from pdebench.sampling.team import Team
 from pdebench.sampling.worker import Worker
 from pdebench.storage import runfile
 from pdebench.storage.checkpoint import Checkpoint, SampleStore, identity_of, open_checkpoint
@@ -37,10 +40,12 @@ def sample(
     overwrite: bool = False,
     gradients: bool = True,
     progress: Progress | None = None,
+    reuse: bool = False,
 ) -> Run:
     """Estimate C = E[∇f ∇fᵀ] from `samples` evaluations, or from as many as `tolerance` needs.
 
-    With `out`, samples are saved as they come, and the same call resumes or extends the run.
+    With `out`, samples are saved as they come, and the same call resumes or extends the run. If the model's
+    code or data have changed since, it does so only with `reuse`, your word that its answers have not.
     `progress(done, total)` is called on rank 0. Under MPI this is collective, and every rank gets the run.
     """
     limit = {} if max_samples is None else {"max_samples": max_samples}
@@ -55,34 +60,50 @@ def sample(
         **settings.model_dump(),
     }
     job, stream = world(), PointStream(model.inputs, settings.seed, settings.method)
-    storing: AbstractContextManager[SampleStore] = nullcontext(SampleStore())
-    if out is not None:
-        identity = identity_of(config, model.inputs, gradients)
-        storing = open_checkpoint(Path(out).expanduser(), identity, config["fingerprint"], overwrite)
+    require_independent_ranks(model)
+    checks = gradients and model.check_gradients and not is_built_in(model)
 
-    with serial_blas(), StopRequest() as stop, closing(Worker(model, stream, gradients, stop, job)) as worker:
-        scheduler = Scheduler(job, worker, stop)
+    def conduct(team: Team, stack: ExitStack) -> Run:
+        store, provenance, resumed = SampleStore(), None, False
+        check = GradientCheck(team, config["model"].get("differences")) if checks else None
+        if out is not None:
+            path, identity = Path(out).expanduser(), identity_of(config, model.inputs, gradients)
+            provenance = stack.enter_context(Provenance(model, path))
+            store = stack.enter_context(open_checkpoint(path, identity, provenance.record, overwrite))
+            leeway = LENIENT if reuse or is_built_in(model) else STRICT
+            resumed = adopt_stored(team, store, provenance, gradients, reuse, leeway)
+        if check and not resumed:
+            if settings.samples:  # a run that cannot fit is refused before any evaluation
+                store.require_room(settings.samples, len(model.inputs))
+            check.before(settings.seed)
+        try:
+            orders = Campaign(team, settings, gradients, config).orders(store)
+            run = _carry_out(orders, store, team, progress)
+            if check and not (resumed and run is store.earlier):
+                run = check.after(run, store.earlier if resumed else None)
+        except BaseException:
+            store.save()
+            raise
+        return _finish(run, model, store, provenance)
+
+    with serial_blas(), StopRequest() as stop, closing(Worker(model, stop, job)) as worker:
+        team = Team(job, worker, stream, gradients)
         finished: list[Run] = []
 
         def lead() -> Run:
             try:
-                with storing as store:
-                    with stop.interruptible():
-                        adopt_stored(model, store, config["fingerprint"], gradients)
-                    orders = Campaign(model, settings, gradients, config).orders(store)
-                    run = _carry_out(orders, store, stream, scheduler, stop, progress)
-                    finished.append(_finish(run, model, store))
+                with ExitStack() as stack:
+                    finished.append(conduct(team, stack))
             except Interrupted as error:
                 saved = "The samples so far are saved; repeat the command to resume." if out else ""
                 raise Interrupted(error.signal_number, saved) from None
             finally:
-                job.share(None)
+                team.disband()
             # The other ranks get no copy of samples that are on disk.
             return runfile.load(out, lazy=True) if out and job.size > 1 else finished[0]
 
-        while not job.is_root and (stages := job.share(None)) is not None:
-            stream.use(stages)
-            scheduler.serve()
+        if not job.is_root:
+            team.serve()
         shared = job.on_root(lead)
     return finished[0] if finished else shared
 
@@ -102,12 +123,7 @@ def _check_model(model: Model, settings: SamplingSettings, gradients: bool) -> N
 
 
 def _carry_out(
-    orders: Generator[Order, None, Run],
-    store: SampleStore,
-    stream: PointStream,
-    scheduler: Scheduler,
-    stop: StopRequest,
-    progress: Progress | None,
+    orders: Generator[Order, None, Run], store: SampleStore, team: Team, progress: Progress | None
 ) -> Run:
     done = total = 0
 
@@ -117,29 +133,24 @@ def _carry_out(
         if progress:
             progress(done, total)
 
-    try:
-        while True:
-            try:
-                with stop.interruptible():
-                    order = next(orders)
-            except StopIteration as end:
-                return end.value
-            if order.spans:
-                total = order.total
-                done = total - sum(last - first for first, last in store.missing(total))
-                advance(0)
-                stream.use(world().share(order.stages))
-                try:
-                    scheduler.run(order.spans, store, advance)
-                finally:
-                    scheduler.dismiss()
-    except BaseException:
-        store.save()
-        raise
+    while True:
+        try:
+            with team.interruptible():
+                order = next(orders)
+        except StopIteration as end:
+            return end.value
+        if order.spans:
+            total = order.total
+            done = total - sum(last - first for first, last in store.missing(total))
+            advance(0)
+            team.run(order.stages, order.spans, store, advance)
 
 
-def _finish(run: Run, model: Model, store: SampleStore) -> Run:
+def _finish(run: Run, model: Model, store: SampleStore, provenance: Provenance | None) -> Run:
     if run is not store.earlier:
+        if provenance:
+            provenance.settle()
+            run = replace(run, config=run.config | provenance.record())
         run = run.with_warnings(*model.doubts(run))
         if run.subspace:
             run = replace(run, picture=model.picture(run.subspace.eigenvectors[:, 0]))

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent import futures
 from contextlib import nullcontext, suppress
 from typing import NamedTuple
@@ -9,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.core.errors import InputError, SampleError
+from pdebench.core.errors import InputError, PdebenchError, SampleError
 from pdebench.core.model import Model
 from pdebench.core.resources import worker_pool
 from pdebench.core.samples import Samples
 from pdebench.core.world import World
-from pdebench.sampling.points import PointStream
 from pdebench.sampling.signals import StopRequest
 
 Span = tuple[int, int]
+#: (start, stop) -> those points and their weights
+Points = Callable[[int, int], tuple[Floats, Floats]]
 
 
 class Outcome(NamedTuple):
@@ -44,10 +46,8 @@ def call_model(model: Model, x: Floats, gradients: bool) -> tuple[Floats, Floats
 class Worker:
     """Takes spans and gives back outcomes, from a pool of threads or else from the calling thread."""
 
-    def __init__(
-        self, model: Model, stream: PointStream, gradients: bool, stop: StopRequest, job: World
-    ) -> None:
-        self.model, self._stream, self._gradients, self._stop = model, stream, gradients, stop
+    def __init__(self, model: Model, stop: StopRequest, job: World) -> None:
+        self.model, self.stop = model, stop
         threaded = model.threads > 1 or (model.thread_safe and job.size > 1)
         self._pool = worker_pool(model.threads) if threaded else None
         self._queued: deque[Span] = deque()
@@ -59,6 +59,10 @@ class Worker:
         """Whether `collect` does the work itself, keeping the caller from its messages meanwhile."""
         return self._pool is None
 
+    def use(self, points: Points, gradients: bool) -> None:
+        """Set what the next spans are spans of, while there is no work in hand."""
+        self._points, self._gradients = points, gradients
+
     def submit(self, span: Span) -> None:
         if self._pool:
             self._running.add(self._pool.submit(self._evaluate, span))
@@ -67,7 +71,7 @@ class Worker:
 
     def collect(self, timeout: float) -> list[Outcome]:
         """Outcomes as soon as there are any, or none after `timeout` seconds."""
-        if self._stop.error:
+        if self.stop.error:
             self.model.cancel()
         if self._queued:
             return [self._evaluate(self._queued.popleft())]
@@ -79,7 +83,7 @@ class Worker:
     def follow(self) -> None:
         """Join the first rank of the model's group in each of its calls, until it releases the group."""
         while (x := self._group.share(None)) is not None:
-            with suppress(SampleError):  # every rank of the group raises it, and the first reports it
+            with suppress(PdebenchError):  # every rank of the group raises it, and the first reports it
                 call_model(self.model, x, self._gradients)
 
     def release_group(self) -> None:
@@ -93,17 +97,17 @@ class Worker:
 
     def _evaluate(self, span: Span) -> Outcome:
         start, together = span[0], self._group.size > 1
-        if self._stop.error:
-            return Outcome(start, None, self._stop.error)
-        x, weights = self._stream.points(*span)
+        if self.stop.error:
+            return Outcome(start, None, self.stop.error)
+        x, weights = self._points(*span)
         began = time.perf_counter()
         try:
-            with self._stop.interruptible() if self.blocks and not together else nullcontext():
+            with self.stop.interruptible() if self.blocks and not together else nullcontext():
                 f, slopes = call_model(self.model, self._group.share(x.copy()), self._gradients)
         except SampleError as error:
             kept, row = error.finished, error.sample
             samples = Samples(x[:row], kept[0], kept[1], weights[:row]) if kept and row else None
-            return Outcome(start, samples, self._stop.error or SampleError(start + row, error.cause))
+            return Outcome(start, samples, self.stop.error or SampleError(start + row, error.cause))
         except (KeyboardInterrupt, InputError) as error:
             return Outcome(start, None, error)
         except Exception as error:

@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +21,10 @@ from pdebench.storage.hdf5 import FileRows, create_hdf5, open_hdf5, write_rows
 from pdebench.storage.lock import locked_folder
 
 SAVE_SECONDS = 10.0
+_RECORD_KEYS = ("fingerprint", "code", "files")
 START_AGAIN = "Choose another --out, or replace it with --overwrite"
+#: Gives the record of the model's code and data, as far as they are known by now
+Recorder = Callable[[], dict[str, Any]]
 
 
 class Segment(NamedTuple):
@@ -31,8 +34,8 @@ class Segment(NamedTuple):
     stop: int
     rows: Rows
     offset: int = 0
-    #: Of the model that made them
-    fingerprint: str | None = None
+    #: Of the code and data that made them
+    record: dict[str, Any] | None = None
 
 
 class SampleStore:
@@ -77,19 +80,19 @@ class SampleStore:
 class Checkpoint(SampleStore):
     """Keeps samples in PATH.partial/, and starts from those that are there or in the finished file."""
 
-    def __init__(self, path: Path, identity: dict[str, Any], fingerprint: str | None) -> None:
+    def __init__(self, path: Path, identity: dict[str, Any], recorder: Recorder, overwrite: bool) -> None:
         super().__init__()
-        self.path, self.folder = path, partial_folder(path)
-        self._identity, self._fingerprint = json.loads(json.dumps(identity)), fingerprint
+        self.path, self.folder, self.overwrite = path, partial_folder(path), overwrite
+        self._identity, self._recorder = json.loads(json.dumps(identity)), recorder
         self._pieces: dict[Path, int] = {}  # where each one's samples end
         self._unsaved: list[tuple[int, Samples]] = []
         self._unsaved_rows, self._saved_at = 0, time.monotonic()
 
-    def restore(self, overwrite: bool) -> None:
+    def restore(self) -> None:
         for leftover in self.folder.glob(".*.tmp*"):
             leftover.unlink()
         # With `overwrite`, the old run file stays until the new one replaces it.
-        if self.path.exists() and not overwrite:
+        if self.path.exists() and not self.overwrite:
             try:
                 self.earlier = runfile.load(self.path, lazy=True)
             except InputError as error:
@@ -99,26 +102,28 @@ class Checkpoint(SampleStore):
             )
         for piece in sorted(self.folder.glob("samples-*.h5")):
             try:
-                self._restore_piece(piece, same_code=overwrite)
+                self._restore_piece(piece)
             except InputError:
-                if not overwrite:
+                if not self.overwrite:
                     raise
                 piece.unlink()
 
-    def _restore_piece(self, piece: Path, same_code: bool) -> None:
+    def discard(self) -> None:
+        """Delete the restored pieces."""
+        for piece in self._pieces:
+            piece.unlink()
+        self.segments, self._pieces = [], {}
+
+    def _restore_piece(self, piece: Path) -> None:
         try:
             with open_hdf5(piece) as file:
-                identity, fingerprint = (
-                    json.loads(file.attrs["identity"]),
-                    json.loads(file.attrs["fingerprint"]),
-                )
+                identity = json.loads(file.attrs["identity"])
+                record = record_of({key: json.loads(file.attrs.get(key, "null")) for key in _RECORD_KEYS})
                 rows, spans = FileRows(piece, file), file["spans"][()].tolist()
         except InputError as error:
             raise InputError(f"{error}. Delete that piece, and its samples will be computed again") from None
         self._require_same(identity)
-        if same_code and (fingerprint is None or fingerprint != self._fingerprint):
-            raise InputError(f"{piece} may come from other code")
-        self._index(rows, spans, fingerprint)
+        self._index(rows, spans, record)
 
     def add(self, start: int, samples: Samples) -> None:
         super().add(start, samples)
@@ -147,13 +152,15 @@ class Checkpoint(SampleStore):
                 spans.append([start, start])
             spans[-1][1] += len(samples)
         piece = self.folder / f"samples-{spans[0][0]:010d}-{uuid.uuid4().hex[:8]}.h5"
+        record = self._recorder()
         with create_hdf5(piece) as file:
             write_rows(file, join([samples for _, samples in self._unsaved]))
             file["spans"] = spans
-            file.attrs.update(identity=json.dumps(self._identity), fingerprint=json.dumps(self._fingerprint))
+            file.attrs.update({key: json.dumps(item) for key, item in record.items()})
+            file.attrs["identity"] = json.dumps(self._identity)
             rows = FileRows(piece, file)
         self.segments = [segment for segment in self.segments if not isinstance(segment.rows, Samples)]
-        self._index(rows, spans, self._fingerprint)
+        self._index(rows, spans, record)
         self._unsaved, self._unsaved_rows, self._saved_at = [], 0, time.monotonic()
 
     def finish(self, run: Run) -> None:
@@ -165,10 +172,10 @@ class Checkpoint(SampleStore):
             if stop <= len(run):
                 piece.unlink(missing_ok=True)
 
-    def _index(self, rows: FileRows, spans: list[list[int]], fingerprint: str | None) -> None:
+    def _index(self, rows: FileRows, spans: list[list[int]], record: dict[str, Any]) -> None:
         offset = 0
         for start, stop in spans:
-            self.segments.append(Segment(start, stop, rows, offset, fingerprint))
+            self.segments.append(Segment(start, stop, rows, offset, record))
             offset += stop - start
         self._pieces[rows.path] = spans[-1][1]
 
@@ -196,19 +203,24 @@ def identity_of(config: dict[str, Any], inputs: Any, gradients: bool) -> dict[st
     }
 
 
+def record_of(config: dict[str, Any]) -> dict[str, Any]:
+    """What a run's config says of the code and data that made its samples."""
+    return {key: config.get(key) for key in _RECORD_KEYS}
+
+
 def partial_folder(path: Path) -> Path:
     return path.with_name(f"{path.name}.partial")
 
 
 @contextmanager
 def open_checkpoint(
-    path: Path, identity: dict[str, Any], fingerprint: str | None, overwrite: bool
+    path: Path, identity: dict[str, Any], recorder: Recorder, overwrite: bool
 ) -> Iterator[Checkpoint]:
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder; name a file")
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is not a regular file")
     with locked_folder(partial_folder(path), path):
-        checkpoint = Checkpoint(path, identity, fingerprint)
-        checkpoint.restore(overwrite)
+        checkpoint = Checkpoint(path, identity, recorder, overwrite)
+        checkpoint.restore()
         yield checkpoint

@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from pdebench.core.errors import InputError, SampleError
-from pdebench.models.command import Command, read_answer
+from pdebench.models.answers import read_answer
+from pdebench.models.command import Command
 from pdebench.models.pointwise import Failure
 
 INPUTS = {"a": (0, 4), "b": (-3e-7, 1e-7)}
@@ -122,11 +123,31 @@ def test_bad_commands_are_refused_before_any_run(command, message):
         Command(command, INPUTS)
 
 
-@pytest.mark.parametrize("text", ["1.5 0.1 0.2\n0.3\n", "solved\n1.5 [0.1 0.2\n 0.3]\n"])
-def test_the_end_of_a_wrapped_gradient_is_not_taken_for_f(text):
+@pytest.mark.parametrize("log", ["", "solver v1 converged\n", "1 0.5\n2 0.01\n", "residual: 1e-9\n" * 9])
+@pytest.mark.parametrize("text", ["1.5 0.1 0.2\n0.3\n", "1.5 [0.1 0.2\n 0.3]\n", "f = 1.5 0.1 0.2\n0.3"])
+def test_the_end_of_a_wrapped_gradient_is_not_taken_for_f(log, text):
     with pytest.raises(Failure, match=r"over \d lines"):
-        read_answer(text, np.array([4.0, 5.0, 6.0]))
+        read_answer(log + text, np.array([4.0, 5.0, 6.0]))
 
 
-def test_an_echo_of_the_inputs_may_come_before_f():
-    assert read_answer("[4. 5. 6.]\n0.3\n", np.array([4.0, 5.0, 6.0])) == (0.3, None)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[4. 5. 6.]\n0.3\n",
+        "start\n" + "1 0.5 0.25\n" * 4 + "0.3",
+        "start\n" + "0.5\n" * 9 + "0.3",
+        "start\nsteps: 3\ntime: 2\nresidual: 1e-9\n0.3",
+        "1.5 0.1 0.2\nf = 0.3",
+    ],
+)
+def test_a_log_or_an_echo_of_the_inputs_may_come_before_f(text):
+    assert read_answer(text, np.array([4.0, 5.0, 6.0])) == (0.3, None)
+
+
+def test_a_path_is_the_same_however_it_is_spelt(script, tmp_path):
+    Path("deck").touch()
+    spellings = ["deck", "./deck", f"{tmp_path}/deck", f"../{tmp_path.name}/deck"]
+    models = [script("print(1)", path, f"--deck={path}") for path in spellings]
+    assert [model.identity()["command"][-2:] for model in models] == [["deck", "--deck=deck"]] * 4
+    Path("sim.py").chmod(0o755)
+    assert Command(f"{tmp_path}/sim.py", INPUTS).identity()["command"] == ["./sim.py"]

@@ -38,6 +38,14 @@ def test_physical_units_and_the_chain_rule(model):
     np.testing.assert_allclose(gradients, GRADIENTS, rtol=1e-7)
 
 
+@pytest.mark.parametrize("method", ["evaluate", "values"])
+def test_a_physical_point_is_refused_and_not_clipped(method):
+    model = Function(lambda x: (x[0], [1]), {"load": (800, 1200)})
+    with pytest.raises(InputError, match=r"x\[1, 0\] is 1000, .* normalised units, where load runs from -1"):
+        getattr(model, method)([[0], [1000]])
+    assert model.values([[-1], [1 + 1e-15]]).tolist() == [800, 1200]
+
+
 def test_differences_are_only_on_request():
     with pytest.raises(InputError, match="--differences"):
         Function(product, INPUTS).evaluate(Z)
@@ -105,3 +113,21 @@ def test_a_file_may_define_a_whole_model(tmp_path):
     assert model_from_settings(settings | {"inputs": "a=0:4"}).values([[0.5]]) == 3
     with pytest.raises(InputError, match="its own inputs"):
         model_from_settings(settings | {"inputs": "a=0:5"})
+
+
+@pytest.mark.parametrize(
+    ("source", "threads"),
+    [
+        ("def model(x): ...", 2),
+        ("def model(x):\n    from petsc4py import PETSc", 1),
+        ("class Own(pb.Model):\n    evaluate = print\nmodel = Own()", 1),
+        ("class Own(pb.Model):\n    evaluate = print\n    thread_safe = True\nmodel = Own()", 2),
+        ("model = pb.Diffusion(mesh=3, terms=2, solver='petsc')", 1),
+    ],
+)
+def test_only_a_model_that_is_safe_gets_threads(tmp_path, source, threads):
+    start = "import pdebench as pb\ninputs = pb.Inputs.standard_normal(2)\n"
+    (tmp_path / "m.py").write_text(f"{start}{source}\nmodel.inputs = inputs\n")
+    model = model_from_settings({"model": f"{tmp_path}/m.py:model", "threads": 2})
+    assert model.threads == threads
+    assert ("one thread" in " ".join(model.details()["notes"])) == (threads == 1)

@@ -7,6 +7,8 @@ import pdebench as pb
 class Formula(pb.Model):
     """A vectorised function of normal inputs that counts its evaluations."""
 
+    check_gradients = False  # so that the count is of samples alone
+
     def __init__(self, function, inputs, threads=1):
         self.function, self.threads, self.calls = function, threads, 0
         self.inputs = pb.Inputs.standard_normal(inputs) if isinstance(inputs, int) else inputs

@@ -1,11 +1,28 @@
-"""The fingerprint of a model's files."""
+"""Digests of a model's files, and which files are the user's own."""
 
 import hashlib
+import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 #: Larger files count by size and time of change, since reading them would delay every start.
 _LARGEST_READ = 2**24
+_NOT_OWN = tuple(
+    os.path.join(folder, "")
+    for folder in (
+        *("/dev", "/etc", "/proc", "/sys", "/usr/share"),
+        os.path.dirname(os.__file__),
+        os.path.join(sys.prefix, "share"),
+        Path(__file__).parents[1],
+        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"),
+    )
+)
+
+
+def is_own(file: str) -> bool:
+    """Whether a file is the user's, and not part of the system, a cache, Python or an installed package."""
+    return not (file.startswith(_NOT_OWN) or "/site-packages/" in file or "/dist-packages/" in file)
 
 
 def digest_of(files: Iterable[Path]) -> str:
