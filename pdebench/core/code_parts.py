@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 
 from pdebench.core.digest import digest_of, is_own
-from pdebench.core.model import Model
+from pdebench.core.model import Model, is_built_in
 
 MPI_PACKAGES = {"mpi4py", "petsc4py", "slepc4py", "dolfinx", "dolfin", "fenics", "firedrake"}
 _PLAIN = {type(None), bool, int, float, complex, bytes, range, slice, type(...)}
 #: Their objects hold plain data. Those of other packages hold handles and addresses, which never repeat.
-_DATA_PACKAGES = {"argparse", "numpy", "scipy", "types"}
+_DATA_PACKAGES = {"argparse", "fractions", "numpy", "scipy", "types"}
 #: Where methods, properties, decorators and compilers keep the function that they wrap
 _WRAPPED = ("__func__", "__wrapped__", "fget", "func", "py_func", "pyfunc")
 _DEEPEST, _MOST_LISTED, _YEAR = 40, 32, 3e7
@@ -59,7 +59,10 @@ class CodeParts:
         #: The installed packages that it uses
         self.packages: set[str] = set()
         self._seen: dict[Any, tuple[str, Any]] = {}
+        self._data_only = getattr(root, "defined_by_files", False)
         self._visit("model", root, 0)
+        if self._data_only:
+            self.digests = {label: digest for label, digest in self.digests.items() if digest != _hash(None)}
 
     def _visit(self, label: str, value: Any, depth: int, names: tuple[str, ...] = ()) -> None:
         """`names` are those that the function in hand uses, and so all that it can take from a module."""
@@ -67,20 +70,27 @@ class CodeParts:
             return
         key = id(value), names if isinstance(value, ModuleType) else ()
         if key in self._seen:
-            self.digests[label] = _hash(self._seen[key][0])
+            self.digests[label] = _hash(None if self._data_only else self._seen[key][0])
             return
         if isinstance(value, FunctionType):
             names = tuple(name for code in _nested(value.__code__) for name in code.co_names)
-        content, children = self._open(value, names)
+        try:
+            content, children = self._open(value, names)
+        except Exception:  # proxies and lazy objects may raise anything when they are looked at
+            content, children = None, {}
         if children and not isinstance(value, tuple):
             self._seen[key] = label, value  # held, so that no other object takes its id
-        self.digests[label] = _hash(content)
+        is_data = isinstance(value, np.ndarray | PurePath) or (
+            isinstance(value, str) and os.path.isabs(value)
+        )
+        self.digests[label] = _hash(content if is_data or not self._data_only else None)
         known = len(self.digests)
         for name, child in children.items():
             self._visit(f"{label}.{name}", child, depth + 1, names)
         if len(children) > _MOST_LISTED and isinstance(value, list | tuple | dict):
             items = [self.digests.popitem()[1] for _ in range(len(self.digests) - known)]
-            self.digests[label] = _hash([self.digests[label], items])
+            if items := [digest for digest in items if digest != _hash(None)]:
+                self.digests[label] = _hash([self.digests[label], items])
 
     def _open(self, value: Any, names: tuple[str, ...]) -> tuple[Any, dict[Any, Any]]:
         """What the value itself consists of, and the values that it holds."""
@@ -100,6 +110,8 @@ class CodeParts:
                 for index, (key, item) in enumerate(list(value.items()))
             }
             return sorted(map(str, items)), dict(sorted(items.items(), key=lambda item: str(item[0])))
+        if isinstance(value, np.memmap):  # may be too large to read
+            return self._text(str(value.filename)), {}
         if isinstance(value, np.ndarray):
             if value.dtype.hasobject:
                 return value.shape, {"items": value.ravel().tolist()}
@@ -176,6 +188,8 @@ class CodeParts:
         attributes = dict(getattr(value, "__dict__", {}))
         if isinstance(value, Model):
             attributes = {name: item for name, item in attributes.items() if name not in value.incidental}
+            if is_built_in(value):
+                return None, {"settings": value.identity()}
         if self._is_own_module(kind.__module__) or package in _DATA_PACKAGES or isinstance(value, Model):
             slots = (name for base in kind.__mro__ for name in getattr(base, "__slots__", ()))
             attributes |= {name: getattr(value, name, None) for name in slots if not name.startswith("__")}

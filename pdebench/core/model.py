@@ -26,6 +26,9 @@ class Model(ABC):
     batch: int = 1
     #: The MPI communicator whose ranks must all make every call together, if there is one.
     group: Any = None
+    #: Whether its fingerprint and files cover all its code, so that only the arrays it holds count besides.
+    #: Its other values can then differ only by the environment, as a rank or a number of cores does.
+    defined_by_files: bool = False
     #: The attributes that decide how f is computed but not what it is, and so may differ when a run resumes
     incidental: tuple[str, ...] = ("inputs", "threads", "thread_safe", "batch", "group", "solver_name")
 

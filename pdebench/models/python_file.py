@@ -77,6 +77,7 @@ class Loading(NamedTuple):
 class FileModel(Model):
     """The model that a file defines. Its fingerprint covers the modules loaded from beside it too."""
 
+    defined_by_files = True
     incidental = (*Model.incidental, "_loading", "_notes")
 
     def __init__(self, model: Model, reference: str, loading: Loading, notes: tuple[str, ...] = ()) -> None:

@@ -1,5 +1,6 @@
 """The record of what a model's answers depend on, which is stored with its samples."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -8,6 +9,7 @@ from pdebench.core.code_parts import CodeParts
 from pdebench.core.digest import digest_of
 from pdebench.core.file_watch import FileWatch
 from pdebench.core.model import Model, is_built_in
+from pdebench.storage.checkpoint import partial_folder
 
 #: The model's fingerprint and, for a user's model, digests of its "code" by name and its "files" by path
 Record = dict[str, Any]
@@ -20,7 +22,7 @@ class Provenance:
     """
 
     def __init__(self, model: Model, out: Path) -> None:
-        self._model, self._out = model, out.absolute()
+        self._model, self._out = model, Path(os.path.abspath(out))
         self._fingerprint, self._watched = model.fingerprint(), not is_built_in(model)
         self._watch = FileWatch()
         self._code: dict[str, str] = {}
@@ -49,7 +51,11 @@ class Provenance:
             return {"fingerprint": self._fingerprint}
         if not self._settled:
             self.settle()
-        files = {str(file): self._digest(file) for file in self._watch.unwritten() if file != self._out}
+        files = {
+            str(file): self._digest(file)
+            for file in self._watch.unwritten()
+            if file != self._out and not file.is_relative_to(partial_folder(self._out))
+        }
         return {"fingerprint": self._fingerprint, "code": self._code, "files": files}
 
     def evident_change(self, stored: Record) -> str | None:

@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+import pdebench as pb
 from pdebench.storage import checkpoint
 
 RANK = os.environ.get("PMI_RANK", "0")
@@ -16,7 +17,7 @@ inputs = 6
 scales = 0.7 ** np.arange(inputs)
 
 
-def waves(x):
+def answer(x):
     if os.environ.get("FAILING_RANK") == RANK:
         raise RuntimeError("the licence server is down")
     if os.environ.get("CRASHING_RANK") == RANK:
@@ -25,3 +26,7 @@ def waves(x):
     with open("calls", "a") as calls:
         calls.write(RANK)
     return np.sin(scales * x).sum(), scales * np.cos(scales * x)
+
+
+waves = pb.Function(answer, inputs)
+waves.check_gradients = False  # so that the calls are those of samples

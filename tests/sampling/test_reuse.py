@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -91,6 +92,24 @@ def test_a_copy_of_a_project_goes_by_its_own_files(name, tmp_path):
     write(files, "25")
     with pytest.raises(pb.InputError, match=r"copy/c\w+\.txt has changed"):
         sample(load(files))
+
+
+def test_a_file_resumes_in_another_environment_but_not_with_other_arrays(monkeypatch):
+    files = {
+        "m.py": "import h5py, os\ncores, c = int(os.environ['CORES']), h5py.File('c.h5')['c'][:]\n"
+        "def f(a, b): return a + 0 * cores + c[0] * (a > 0.999999)"
+    }
+
+    def resume(cores, c):
+        monkeypatch.setenv("CORES", cores)
+        with h5py.File("c.h5", "w") as file:
+            file["c"] = [c]
+        return sample(load(files))
+
+    write(files)
+    assert np.array_equal(resume("1", 7).f, resume("2", 7).f)
+    with pytest.raises(pb.InputError, match=r"changed, at .*\.c\. "):
+        resume("2", 25)
 
 
 @pytest.mark.parametrize("reuse", [False, True])
