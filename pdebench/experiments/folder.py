@@ -13,6 +13,7 @@ from pdebench.core.errors import InputError, Interrupted
 from pdebench.core.world import world
 from pdebench.storage import ownership
 from pdebench.storage.atomic import write_bytes
+from pdebench.storage.differences import differences
 from pdebench.storage.hdf5 import attributes_of
 from pdebench.storage.lock import locked_folder, partial_folder, writing
 from pdebench.storage.requeue import is_earlier_attempt, this_attempt
@@ -121,12 +122,7 @@ def _is_resumed_by(stored: Record, record: Record) -> bool:
 
 
 def _require_same(folder: Path, stored: Record, record: Record) -> None:
-    old, new = stored.settings, record.settings
-    changes = [
-        f"its {key} is {old.get(key)}, not {new.get(key)}"
-        for key in old | new
-        if old.get(key) != new.get(key)
-    ]
+    changes = differences(stored.settings, record.settings)
     # More cases may join a sweep, but the report must not lose any.
     changes = changes or [f"it also has {name}" for name in stored.runs if name not in record.runs]
     if changes:

@@ -64,7 +64,7 @@ def _add_tables(report: Report, sweep: Sweep) -> None:
                 *where,
                 len(run),
                 space.eigenvalues[0],
-                space.dimension,
+                space.dimension if space.has_gap else None,
                 *(moments.mean, moments.mean_error, moments.std, moments.std_error),
                 "yes" if run.reliable else "no",
             ]
@@ -78,7 +78,7 @@ def _add_tables(report: Report, sweep: Sweep) -> None:
         "sweep",
         ["length", "variance", "samples", "λ₁", "dimension", *of_f, "reliable"],
         cases,
-        "The cases. The dimension is where the widest gap in log λ lies; errors are standard errors.",
+        "The cases. The dimension is at the widest gap in log λ, if that is real; errors are standard errors.",
     )
     report.table(
         "sweep-eigenvalues",

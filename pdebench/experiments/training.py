@@ -18,6 +18,7 @@ from pdebench.pde.diffusion import Diffusion, Fields
 from pdebench.sampling.points import PointStream
 from pdebench.sampling.rounds import in_rounds, once
 from pdebench.storage.checkpoint import START_AGAIN
+from pdebench.storage.differences import differences
 from pdebench.storage.growing_file import GrowingFile
 from pdebench.storage.hdf5 import attributes_of, open_hdf5
 from pdebench.storage.ownership import require_replaceable
@@ -97,7 +98,7 @@ class TrainingSet:
         objection = self._objection(file.unfinished, first)
         if file.rows and objection and not overwrite:
             raise InputError(
-                f"{file.unfinished.parent} holds unfinished samples, but {objection}. {START_AGAIN}"
+                f"{file.unfinished.parent} holds an unfinished file, but {objection}. {START_AGAIN}"
             )
         if objection or not file.rows:
             file.discard()
@@ -111,11 +112,9 @@ class TrainingSet:
     def _objection(self, path: Path, first: Fields) -> str | None:
         """Why the samples at `path` are not those of this job, if they are not."""
         if "config" not in (attributes := attributes_of(path)):
-            return "their file is damaged"
-        old, new = (_flat(config) for config in (attributes["config"], self._attributes["config"]))
-        for key in old | new:
-            if old.get(key) != new.get(key):
-                return f"their {key} is {old.get(key)}, not {new.get(key)}"
+            return "it is damaged"
+        if changes := differences(_flat(attributes["config"]), _flat(self._attributes["config"])):
+            return "; ".join(changes[:3])
         with open_hdf5(path) as stored:
             before = np.append(stored["f"][0], stored["gradients"][0])
         change = np.linalg.norm(np.append(first.f, first.gradient) - before)
