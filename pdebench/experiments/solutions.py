@@ -80,7 +80,6 @@ def write_training_data(
     digest = request_digest({"model": model.identity(), "seed": settings.seed, "samples": count})
     path = _destination(out, f"training-{digest[:8]}", (".h5", ".hdf5", ".hdf"))
     attributes = _attributes(model, digest, seed=settings.seed, samples=count)
-    attributes["code"] = json.dumps(model.fingerprint())
     with _held(path):
         TrainingSet(model, count, settings.seed, path, attributes).write(overwrite, progress)
     return path

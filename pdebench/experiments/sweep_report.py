@@ -78,7 +78,7 @@ def _add_tables(report: Report, sweep: Sweep) -> None:
         "sweep",
         ["length", "variance", "samples", "λ₁", "dimension", *of_f, "reliable"],
         cases,
-        "The cases. The dimension is at the widest gap in log λ, if that is real; errors are standard errors.",
+        "The cases. The dimension is at the widest gap in log λ, if any; errors are standard errors.",
     )
     report.table(
         "sweep-eigenvalues",

@@ -16,8 +16,9 @@ from pdebench.core.world import world
 from pdebench.experiments.renumbering import renumbering
 from pdebench.pde.diffusion import Diffusion, Fields
 from pdebench.sampling.points import PointStream
+from pdebench.sampling.provenance import Provenance
 from pdebench.sampling.rounds import in_rounds, once
-from pdebench.storage.checkpoint import START_AGAIN
+from pdebench.storage.checkpoint import START_AGAIN, record_of
 from pdebench.storage.differences import differences
 from pdebench.storage.growing_file import GrowingFile
 from pdebench.storage.hdf5 import attributes_of, open_hdf5
@@ -36,6 +37,7 @@ class TrainingSet:
     ) -> None:
         self._model, self._count, self._path, self._attributes = model, count, path, attributes
         self._stream = PointStream(model.inputs, seed, "mc")
+        self._provenance = Provenance(model, path)
         #: Where the file's vertices and cells lie among the model's, if they are numbered differently
         self._order: dict[str, Integers] = {}
 
@@ -44,7 +46,8 @@ class TrainingSet:
         job, model, count = world(), self._model, self._count
         job.on_root(lambda: require_replaceable(self._path, overwrite or self._is_same(self._path)))
         point = self._stream.points(0, 1)[0]
-        first = once(model, lambda: model.many_fields(point))
+        with self._provenance:
+            first = once(model, lambda: model.many_fields(point))
         if job.on_root(lambda: self._is_finished(first, overwrite)):
             return
         shapes = {name: (count, *values.shape[1:]) for name, values in _columns(point, first).items()}
@@ -64,7 +67,8 @@ class TrainingSet:
             file = self._resumed(first, overwrite)
             _require_disk(self._path, 8 * (count - file.rows) * width)
             if not file.rows:
-                file.lay_out(shapes, {"points": first.points, "cells": first.cells}, self._attributes)
+                attributes = self._attributes | {"provenance": json.dumps(self._provenance.record())}
+                file.lay_out(shapes, {"points": first.points, "cells": first.cells}, attributes)
             writers.append(stack.enter_context(file.appending()))
             return file.rows
 
@@ -117,10 +121,11 @@ class TrainingSet:
             return "; ".join(changes[:3])
         with open_hdf5(path) as stored:
             before = np.append(stored["f"][0], stored["gradients"][0])
-        change = np.linalg.norm(np.append(first.f, first.gradient) - before)
-        if attributes.get("code") != self._attributes["code"] or change > _AGREEMENT * np.linalg.norm(before):
-            return "the model has changed"
-        return None
+        if np.linalg.norm(np.append(first.f, first.gradient) - before) > _AGREEMENT * np.linalg.norm(before):
+            return "the model no longer gives its first sample"
+        record = record_of(json.loads(attributes.get("provenance", "{}")))
+        change = self._provenance.evident_change(record) or self._provenance.change(record)
+        return change and f"the model may differ: {change}"
 
 
 def _columns(x: Floats, fields: Fields) -> dict[str, Any]:

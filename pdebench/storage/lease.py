@@ -18,6 +18,7 @@ from pathlib import Path
 BEAT_SECONDS = 1.0
 #: A holder on another host counts as dead once it has been silent for this long.
 SILENCE_SECONDS = 10.0
+_GONE = (errno.ENOENT, errno.ESTALE)
 #: The last beat of each process that has been waited out, so that one wait serves all its claims
 _silent_since: dict[str, float] = {}
 
@@ -39,9 +40,13 @@ class Lease:
             shutil.rmtree(offer, ignore_errors=True)
         threading.Thread(target=self._beat, daemon=True).start()
 
-    def is_held(self) -> bool:
+    def renew(self) -> bool:
         """False once another job has taken this one for dead."""
-        return _last_beat(self._holder / self._name) is not None
+        try:
+            os.utime(self._holder / self._name)
+        except OSError as error:
+            return error.errno not in _GONE
+        return True
 
     def release(self) -> None:
         self._released.set()
@@ -62,12 +67,11 @@ class Lease:
         except OSError as error:
             if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                 raise
-        return self.is_held()
+        return self.renew()
 
     def _beat(self) -> None:
         while not self._released.wait(BEAT_SECONDS):
-            with suppress(OSError):
-                os.utime(self._holder / self._name)
+            self.renew()
 
 
 def _is_alive(claim: Path) -> bool:
@@ -94,7 +98,7 @@ def _last_beat(claim: Path) -> float | None:
         with claim.open("rb") as file:  # NFS may answer a bare stat from its cache
             return os.fstat(file.fileno()).st_mtime
     except OSError as error:
-        if error.errno in (errno.ENOENT, errno.ESTALE):
+        if error.errno in _GONE:
             return None
         raise
 

@@ -71,7 +71,7 @@ def require_not_displaced(path: Path) -> None:
     """Stop a job that stalled for so long that another took over the output to which `path` belongs."""
     path = path.absolute()
     for folder, (lease, output) in list(_held.items()):
-        if (path.is_relative_to(folder) or path.is_relative_to(output.absolute())) and not lease.is_held():
+        if (path.is_relative_to(folder) or path.is_relative_to(output.absolute())) and not lease.renew():
             raise InputError(
                 f"another job is writing {output}: it took over while this one was not responding"
             )
@@ -87,7 +87,7 @@ def _lock_file(lock: Path) -> int:
     while True:
         lock.parent.mkdir(parents=True, exist_ok=True)
         try:
-            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o666)
+            descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT, 0o666)
         except FileNotFoundError:
             if lock.is_symlink():
                 raise

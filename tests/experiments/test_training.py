@@ -85,6 +85,19 @@ def test_other_settings_are_not_mixed_in(model, tmp_path, change, cause):
     assert contents(tmp_path / "b") == contents(tmp_path / "a")
 
 
+def test_a_subclass_resumes_only_with_the_same_data(tmp_path):
+    class Capped(pb.Diffusion):
+        def many_fields(self, x):
+            return super().many_fields(x.clip(max=float((tmp_path / "cap.txt").read_text())))
+
+    (tmp_path / "cap.txt").write_text("9")
+    (first,) = write(Capped(**PROBLEM), tmp_path / "t.h5", 1)
+    assert write(Capped(**PROBLEM), tmp_path / "t.h5", 1) == [2 * first]
+    (tmp_path / "cap.txt").write_text("8")  # which spares the first sample
+    with pytest.raises(pb.InputError, match=r"cap\.txt has changed"):
+        write(Capped(**PROBLEM), tmp_path / "t.h5")
+
+
 def test_a_finished_file_is_made_again_only_by_another_job(model, tmp_path, monkeypatch):
     out = tmp_path / "t.h5"
     monkeypatch.setenv("SLURM_JOB_ID", "7")
