@@ -13,6 +13,7 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.pde.fields.legendre import kernel_matrices
 from pdebench.pde.fields.mixtures import Mixture
+from pdebench.pde.fields.ties import tie_ranks
 
 #: Eigenvalues below this share of the largest cannot be told from rounding error.
 ROUNDING = 1e-14
@@ -68,13 +69,21 @@ def _assemble(weights: Floats, factors: list[Floats], indices: Integers) -> Floa
     return matrix
 
 
+def tie_tolerance(values: Floats, span: float) -> Floats:
+    """Closer eigenvalues count as equal, since rounding mixes two modes by its size over their gap."""
+    # Short lengths crowd all the eigenvalues together, by the square of the span.
+    share = max(1e-7 / (1 + span**2), min(1e-8, 2 / span**2))
+    return np.minimum(share * values + ROUNDING * values.max() / 4, 1e-4 * values)
+
+
 def _solve(matrix: Floats, degrees: Integers, count: int, span: float) -> Family:
     """The leading eigenpairs, with the choices that LAPACK leaves to rounding made by fixed rules."""
     values, vectors = np.linalg.eigh(matrix)
-    values, vectors = values[::-1][:count].copy(), vectors[:, ::-1][:, :count].copy()
-    # Short lengths crowd all the eigenvalues together, by the square of the span.
-    tolerance = np.minimum(1e-7 * values / (1 + span**2) + ROUNDING * values[0] / 4, 1e-4 * values)
-    starts = np.flatnonzero(-np.diff(values) > tolerance[1:]) + 1
+    values, vectors = values[::-1].copy(), vectors[:, ::-1]
+    ranks = tie_ranks(-values, tie_tolerance(values, span))
+    whole = np.searchsorted(ranks, ranks[:count][-1], side="right")  # a tie is settled before it is cut
+    values, vectors = values[:whole], vectors[:, :whole].copy()
+    starts = np.flatnonzero(np.diff(ranks[:whole])) + 1
     # Unequal weights for the axes break every symmetry of the box.
     roughness = degrees**2 @ np.sqrt([5.0, 3.0, 2.0])[: degrees.shape[1]]
     for start, stop in pairwise([0, *starts, len(values)]):
@@ -82,6 +91,7 @@ def _solve(matrix: Floats, degrees: Integers, count: int, span: float) -> Family
             tied = vectors[:, start:stop]
             vectors[:, start:stop] = tied @ np.linalg.eigh(tied.T @ (roughness[:, None] * tied))[1]
             values[start:stop] = values[start:stop].mean()
+    values, vectors = values[:count], vectors[:, :count]
     # Symmetry ties the largest coefficients too, so the first large one sets the sign.
     first_large = (np.abs(vectors) > 0.61 * np.abs(vectors).max(axis=0)).argmax(axis=0)
     return Family(degrees, vectors * np.sign(vectors[first_large, np.arange(len(values))]), values)

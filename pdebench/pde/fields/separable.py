@@ -4,9 +4,12 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.pde.fields.field import MAX_TERMS, Box, RandomField, count_for_share, share_out_of_reach
+from pdebench.pde.fields.ties import tie_ranks
 from pdebench.pde.settings import FieldSettings
 
 NEWTON_STEPS = 12
+#: Costs this close differ by rounding alone. At extreme lengths, unrelated modes tie, as 5² + 5² = 1² + 7².
+TIED = 2e-14
 
 
 def frequencies(c: float, count: int) -> Floats:
@@ -34,7 +37,7 @@ def leading_products(costs: list[Floats], count: int) -> Integers:
         indices = np.column_stack([np.repeat(indices, choices, axis=0), last])
         # Summing in sorted order makes permuted indices tie exactly.
         total = np.sort(picked(costs[: axis + 1], indices), axis=1).sum(axis=1)
-        indices = indices[np.lexsort([*indices.T[::-1], total])[:count]]
+        indices = indices[np.lexsort([*indices.T[::-1], tie_ranks(total, TIED * total)])[:count]]
     return indices
 
 

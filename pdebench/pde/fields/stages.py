@@ -8,9 +8,10 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.resources import serial_blas
-from pdebench.pde.fields.galerkin import ROUNDING, families
+from pdebench.pde.fields.galerkin import ROUNDING, families, tie_tolerance
 from pdebench.pde.fields.mixtures import Mixture
 from pdebench.pde.fields.separable import frequencies, leading_products, picked
+from pdebench.pde.fields.ties import tie_ranks
 
 FIRST_STAGE = 128
 #: The most half-waves along one axis. Memory grows with the square of this.
@@ -69,13 +70,16 @@ def expansion(mixture: Mixture, spans: tuple[float, ...], size: int) -> Expansio
     with serial_blas():
         found = families(mixture, spans, degrees_needed(spans, count), count)
     values = np.concatenate([family.eigenvalues for family in found])
-    order = np.argsort(-values, kind="stable")
-    places, values = np.argsort(order), values[order[:count]]
+    order = np.argsort(tie_ranks(-values, tie_tolerance(values, max(spans))), kind="stable")
+    places, values = np.argsort(order), np.sort(values)[::-1][:count]
     start, stop = len(earlier.shares), int((values > ROUNDING * values[0]).sum())
     exhausted = stop < count
     if not exhausted:
         # Ending at a wide gap keeps close eigenvalues, whose modes mix easily, within one stage.
-        stop = size + int(np.argmax(values[size - 1 : -1] / values[size:]))
+        gaps = values[size - 1 : -1] / values[size:]
+        stop = size + int(
+            np.argmax(tie_ranks(gaps, tie_tolerance(values, max(spans))[size:] / values[size:]))
+        )
     blocks = []
     ends = np.cumsum([len(family.eigenvalues) for family in found])
     for family, terms in zip(found, np.split(places, ends[:-1]), strict=True):
