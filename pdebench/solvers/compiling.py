@@ -1,6 +1,7 @@
 """How the solvers' functions are compiled and cached."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -9,17 +10,30 @@ from typing import Any
 import numba
 from numba.core import codegen
 
+from pdebench.core.errors import InputError
 from pdebench.core.resources import cache_folder
 
 _config: Any = numba.config  # its names are made at run time
 CPU_FEATURES = codegen.get_host_cpu_features() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
 
 
+def _lanes() -> int:
+    """One register's worth: wider lanes would spill the kernels' twelve accumulators."""
+    asked = os.environ.get("PDEBENCH_LANES") or ("8" if "+avx512f" in CPU_FEATURES else "4")
+    if asked not in ("4", "8"):
+        raise InputError(f"PDEBENCH_LANES should be 4 or 8, not {asked!r}")
+    return int(asked)
+
+
+#: LLVM gives either width to any processor, so the tests run both.
+LANES = _lanes()
+
+
 @cache
 def _cache_name() -> str:
     """Numba notices a change only in a function's own file, but kernels take in code from other files."""
     sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
-    return f"kernels-{hashlib.sha256(sources + CPU_FEATURES.encode()).hexdigest()[:16]}"
+    return f"kernels-{LANES}-{hashlib.sha256(sources + CPU_FEATURES.encode()).hexdigest()[:16]}"
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:

@@ -13,10 +13,8 @@ from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 
 from pdebench.core.arrays import Floats
-from pdebench.solvers.compiling import CPU_FEATURES
+from pdebench.solvers.compiling import LANES
 
-#: One register's worth: wider lanes would spill the kernels' twelve accumulators.
-LANES = 8 if "+avx512f" in CPU_FEATURES else 4
 intrinsic: Any = numba.extending.intrinsic  # its stubs count the typing context among the arguments
 _HUGE_PAGE = 2**21
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
