@@ -3,7 +3,7 @@
 import copy
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +12,15 @@ from pdebench.core.arrays import Floats, Integers, finite_matrix
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
-from pdebench.core.resources import default_threads
-from pdebench.core.run import Picture
+from pdebench.core.run import Picture, Run
 from pdebench.core.world import World
 from pdebench.pde.fields import build_field
 from pdebench.pde.runtime import load_fenicsx, mesh_communicator, uninterrupted
 from pdebench.pde.settings import DiffusionSettings, FieldSettings, Output
+from pdebench.pde.truncation import truncation_doubts
+
+if TYPE_CHECKING:
+    from pdebench.pde.discrete import DiscreteProblem
 
 #: These decide how f is computed, but not what it is.
 _MEANS = {"solver", "threads", "ranks_per_sample"}
@@ -63,32 +66,20 @@ class Diffusion(Model):
             self._build(comm)
 
     def _build(self, comm: Any) -> None:
-        from pdebench.pde.discretisation import discretise
+        from pdebench.pde.discrete import DiscreteProblem
         from pdebench.pde.meshes import open_domain
-        from pdebench.solvers.choice import choose_solver
 
-        chosen = self.settings
-        self._domain = open_domain(chosen.mesh)
-        self.field = build_field(chosen, *self._domain.bounds())
-        self._mesh = discretise(self._domain, chosen, comm)
-        self._expand_field()
-        threads = chosen.threads or default_threads()
-        self._solver = choose_solver(
-            chosen.solver, self._mesh.system, self._mesh.partition, self._domain.dimension, threads
-        )
-        self.solver_name, self.threads, self.batch = (
-            self._solver.name,
-            self._solver.threads,
-            self._solver.batch,
-        )
-        self.thread_safe = self.solver_name == "batched"
+        self._domain = open_domain(self.settings.mesh)
+        field = build_field(self.settings, *self._domain.bounds())
         self.group = comm if comm.size > 1 else None
+        self._adopt(DiscreteProblem.build(self._domain, self.settings, field, comm))
+        self.solver_name, self.threads = self._solver.name, self._solver.threads
+        self.batch, self.thread_safe = self._solver.batch, self.solver_name == "batched"
 
-    def _expand_field(self) -> None:
-        from pdebench.pde.expansion import expand
-
+    def _adopt(self, problem: "DiscreteProblem") -> None:
+        self._problem, self.field, self._mesh = problem, problem.field, problem.mesh
+        self._expansion, self._solver = problem.expansion, problem.solver
         self.inputs = Inputs.standard_normal(self.field.terms)
-        self._expansion = expand(self.field, self._mesh.points)
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
         return self._solver.evaluate(self._expansion, finite_matrix(x, "x", self.field.terms), True)
@@ -112,7 +103,7 @@ class Diffusion(Model):
         f, gradients, states = self._solver.states(self._expansion, rows)
         whole = self._mesh.whole
         u, adjoint = whole.on_vertices(states[..., 0]), whole.on_vertices(states[..., 1])
-        log_a = whole.on_cells(self._log_a_on_cells(rows))
+        log_a = whole.on_cells(self._problem.log_a_on_cells(rows))
         return Fields(whole.points, whole.cells, log_a, u + self._mesh.u_offset, adjoint, f, gradients)
 
     def with_field(self, **changes: Any) -> Self:
@@ -120,8 +111,8 @@ class Diffusion(Model):
         if others := set(changes) - set(FieldSettings.model_fields):
             raise InputError(f"{', '.join(sorted(others))} is not a setting of the random field")
         other = self._copy(changes)
-        other.field = build_field(other.settings, *self._domain.bounds())
-        other._expand_field()
+        field = build_field(other.settings, *self._domain.bounds())
+        other._adopt(self._problem.with_field(other.settings, field))
         return other
 
     def with_mesh(self, divisions: int) -> Self:
@@ -177,7 +168,6 @@ class Diffusion(Model):
         return None if self._is_subclass else "diffusion"
 
     def details(self) -> dict[str, Any]:
-        spacing = self._mesh.cell_extent / self.settings.degree
         output = self.settings.output
         if Output.parse(output) == Output("boundary"):
             output = f"boundary:{self._domain.default_output}"
@@ -193,24 +183,16 @@ class Diffusion(Model):
             "ranks_per_sample": self.settings.ranks_per_sample,
             "cells": self._domain.cell_count,
             "bounding_box": [corner.tolist() for corner in self._domain.bounds()],
-            "notes": [*self.field.notes, *self.field.resolution_notes(spacing)],
+            "notes": list(self.field.notes),
         }
+
+    def doubts(self, run: Run) -> tuple[str, ...]:
+        from pdebench.pde.mesh_error import mesh_doubts
+
+        return (*truncation_doubts(self.settings, self.field), *mesh_doubts(self._problem, run))
 
     def picture(self, direction: Floats) -> Picture | None:
         if self._domain.dimension != 2:
             return None
         points, cells = self._domain.triangles()
         return Picture(points, cells, self.field.deviations(points[cells.T].mean(axis=0), direction))
-
-    def _log_a_on_cells(self, x: Floats) -> Floats:
-        """(n, terms) -> (n, cells) at the centroids of this rank's cells."""
-        from pdebench.solvers.coefficient import log_coefficient
-
-        mesh = self._mesh
-        if self.settings.degree > 1:
-            return self.field.mean + self.field.deviations(
-                mesh.node_points[mesh.cell_nodes.T].mean(axis=0), x
-            )
-        log_a = np.empty((len(x), len(mesh.points)))
-        log_a[:, mesh.point_order] = log_coefficient(self._expansion, x)
-        return log_a

@@ -38,8 +38,9 @@ class Discretisation:
 
     @cached_property
     def cell_extent(self) -> Floats:
-        """(d,) the mean extent of a cell along each axis."""
-        return np.ptp(self.node_points[self.cell_nodes.T], axis=0).mean(axis=0)
+        """(d,) the extent of a cell along each axis, averaged over space, where large cells count most."""
+        extents = np.ptp(self.node_points[self.cell_nodes.T], axis=0)
+        return np.average(extents, axis=0, weights=extents.prod(axis=1))
 
     @cached_property
     def whole(self) -> WholeMesh:
@@ -47,11 +48,15 @@ class Discretisation:
         return WholeMesh(self.partition, self.cell_nodes, self.node_points)
 
 
+def building_bytes(cells: int, dimension: int, degree: int) -> float:
+    return float(min(cells, 10**30)) * _BYTES_PER_CELL[dimension, degree]
+
+
 def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discretisation:
     """Collective on `comm`."""
     kind = (domain.dimension, settings.degree)
     require_memory(
-        float(min(domain.cell_count, 10**30)) * _BYTES_PER_CELL[kind] / comm.size,
+        building_bytes(domain.cell_count, *kind) / comm.size,
         f"mesh {settings.mesh}",
         "use a coarser mesh, or share it with ranks_per_sample",
     )

@@ -13,7 +13,9 @@ from mpi4py import MPI
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.pde.mesh_files import read_mesh
+from pdebench.pde.mesh_files.data import MeshData
 from pdebench.pde.mesh_files.pieces import check_pieces
+from pdebench.pde.mesh_files.refine import refined
 from pdebench.pde.mesh_files.tidy import row_labels
 from pdebench.pde.settings import split_arrays
 
@@ -51,6 +53,10 @@ class Domain(ABC):
     @abstractmethod
     def triangles(self) -> tuple[Floats, Integers]:
         """Points and cells on which to draw a 2D domain."""
+
+    @abstractmethod
+    def refined(self) -> "Domain":
+        """The same domain and groups, with every edge halved."""
 
     def dirichlet(self, chosen: dict[str, float] | None) -> dict[str, float]:
         """The value of u on each Dirichlet boundary."""
@@ -97,13 +103,16 @@ class Box(Domain):
         geometry = Box(2, min(self.divisions, _PICTURE_DIVISIONS)).build(MPI.COMM_SELF).geometry
         return geometry.x[:, :2].copy(), geometry.dofmaps[0].copy()
 
+    def refined(self) -> "Box":
+        return Box(self.dimension, 2 * self.divisions)
+
 
 class FileMesh(Domain):
     default_dirichlet = ("dirichlet",)
     default_output = "output"
 
-    def __init__(self, path: str) -> None:
-        self._data = read_mesh(*split_arrays(path))
+    def __init__(self, data: MeshData) -> None:
+        self._data = data
         self.dimension, self.cell_count = self._data.points.shape[1], len(self._data.cells)
         self.digest = self._data.digest
 
@@ -134,6 +143,9 @@ class FileMesh(Domain):
     def triangles(self) -> tuple[Floats, Integers]:
         return self._data.points, self._data.cells
 
+    def refined(self) -> "FileMesh":
+        return FileMesh(refined(self._data))
+
     def check_anchored(self, dirichlet: Iterable[str]) -> None:
         anchors = np.concatenate([self._data.boundary(name).ravel() for name in dirichlet])
         check_pieces(self._data.points, self._data.cells, anchors)
@@ -142,4 +154,4 @@ class FileMesh(Domain):
 def open_domain(mesh: int | str) -> Domain:
     if isinstance(mesh, int):
         return Box(2, mesh)
-    return Box(3, int(mesh[5:])) if mesh.startswith("cube:") else FileMesh(mesh)
+    return Box(3, int(mesh[5:])) if mesh.startswith("cube:") else FileMesh(read_mesh(*split_arrays(mesh)))

@@ -88,14 +88,3 @@ def test_the_unstructured_square_has_the_structured_eigenvalue():
     run = pb.sample(pb.Diffusion(mesh=shipped("square")), samples=2048)
     structured = REFERENCE["long"]["spectrum_mesh_128"]["eigenvalues"][0]
     assert pb.active_subspace(run).eigenvalues[0] == pytest.approx(structured, rel=0.01)
-
-
-@pytest.mark.parametrize(
-    ("length", "coarse", "enough"), [(1, 8, 32), (1, 12, shipped("square")), (0.01, 16, 32)]
-)
-def test_the_note_of_a_coarse_mesh_follows_the_error(length, coarse, enough):
-    x = np.random.default_rng(0).standard_normal((256, 100))
-    models = [pb.Diffusion(mesh, length) for mesh in (coarse, enough, 96)]
-    *values, fine = (np.linalg.svdvals(model.evaluate(x)[1])[:6] ** 2 for model in models)
-    assert [np.abs(own / fine - 1).max() > 0.04 for own in values] == [True, False]
-    assert ["too coarse" in "".join(model.details()["notes"]) for model in models] == [True, False, False]

@@ -14,8 +14,8 @@ from pdebench.pde.settings import FieldSettings
 MAX_TERMS = 10_000
 #: Entries in each temporary array while modes are evaluated: few enough to stay in cache.
 CHUNK_ENTRIES = 2**16
-#: Modes with fewer nodes a wavelength may hold this share of the kept variance. See docs/fields.md.
-NODES_PER_WAVE, UNRESOLVED_SHARE = 4, 0.015
+#: A mode with fewer nodes a wavelength is unresolved.
+NODES_PER_WAVE = 4
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class RandomField(ABC):
         self.mean = settings.mean
         self.eigenvalues: Floats = settings.variance * box.sides.prod() * shares
         self.variance_kept = min(float(shares.sum()), 1.0)
+        #: The root mean square of log a less its mean
+        self.deviation = (settings.variance * self.variance_kept) ** 0.5
         self._mode_wavelengths = 2 * np.pi * box.sides / waves
         #: (d,) the shortest wavelength along each axis among the modes
         self.wavelengths: Floats = self._mode_wavelengths.min(axis=0)
@@ -72,16 +74,10 @@ class RandomField(ABC):
         """
         return None
 
-    def resolution_notes(self, spacing: Floats) -> list[str]:
-        """A note if nodes that are `spacing` (d,) apart miss enough of the field to matter."""
+    def unresolved_share(self, spacing: Floats) -> float:
+        """The share of the kept variance in modes that are too fine for nodes `spacing` (d,) apart."""
         unresolved = np.flatnonzero((self._mode_wavelengths < NODES_PER_WAVE * spacing).any(axis=1))
-        share = self.eigenvalues[unresolved].sum() / self.eigenvalues.sum()
-        if share <= UNRESOLVED_SHARE:
-            return []
-        return [
-            f"The mesh is too coarse for modes that hold {share:.0%} of the kept variance: "
-            f"they have under {NODES_PER_WAVE} nodes a wavelength."
-        ]
+        return float(self.eigenvalues[unresolved].sum() / self.eigenvalues.sum())
 
     def _points_per_chunk(self) -> int:
         return max(1, CHUNK_ENTRIES // self.terms)

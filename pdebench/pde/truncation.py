@@ -1,0 +1,28 @@
+"""Whether the expansion has lost nearly all of the field, as when the length is in the wrong units."""
+
+from pdebench.pde.fields import RandomField, build_field
+from pdebench.pde.settings import FieldSettings
+
+#: The benchmark's short case keeps 12.7%.
+LEAST_KEPT = 0.05
+_USUAL_TERMS = FieldSettings.model_fields["terms"].default
+
+
+def truncation_doubts(settings: FieldSettings, field: RandomField) -> tuple[str, ...]:
+    """A small share is the user's own choice if it is asked for, or if only the few terms cause it."""
+    if field.variance_kept >= LEAST_KEPT or isinstance(settings.terms, float):
+        return ()
+    box = field.box
+    if field.terms < _USUAL_TERMS:
+        usual = build_field(
+            settings.model_copy(update={"terms": _USUAL_TERMS}), box.lower, box.lower + box.sides
+        )
+        if usual.variance_kept >= LEAST_KEPT:
+            return ()
+    length, extent = (" × ".join(f"{size:g}" for size in sizes) for sizes in (settings.length, box.sides))
+    kept = f"{100 * field.variance_kept:.2g}%"
+    return (
+        f"the expansion keeps only {kept} of the variance of log a, since the length {length} is tiny beside "
+        f"the mesh, which measures {extent}; give --length in the mesh's units, or raise --terms, or accept "
+        f"the loss with --terms {kept}",
+    )
