@@ -114,7 +114,7 @@ def _control(ridge: Ridge, function: RidgeFunction, y: Floats) -> Floats:
 def _tail_doubt(ridge: Ridge, function: RidgeFunction, y: Floats) -> Floats:
     """Beyond the samples no residual corrects the fit. Its error is taken as what trimming changes."""
     outside = function.distance(y) > 1
-    return outside * np.abs(_control(ridge, function, y) - _control(ridge, ridge.trimmed, y))
+    return np.where(outside, np.abs(_control(ridge, function, y) - _control(ridge, ridge.trimmed, y)), 0.0)
 
 
 def _sampling_error(values: Floats, shares: Floats, units: Integers) -> tuple[float, float]:
