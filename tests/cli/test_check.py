@@ -112,7 +112,7 @@ def test_a_failed_command_keeps_its_finished_runs_and_resumes(cli, tmp_path):
     Path("calls.mended").touch()
     np.testing.assert_allclose(cli(*arguments)["w"], [0.6, -0.8])
     assert cli(*arguments, "--samples", 6)["samples"] == 6
-    assert len(list(calls.iterdir())) == 8
+    assert len(list(calls.iterdir())) == 8 + 2 * 4  # each resume checks four stored samples
 
 
 def test_too_few_samples_are_refused_before_any_evaluation(cli):
