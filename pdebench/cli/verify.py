@@ -16,15 +16,13 @@ _ACCURACY = (Flag("accuracy", "The error allowed, as a share of the gradient's n
 def verify(settings: dict[str, Any], as_json: AsJson = False) -> None:
     """Taylor test of any model's gradient. The exit status is 1 unless it is correct."""
     from pdebench.experiments.taylor import TaylorSettings, taylor_test
-    from pdebench.sampling.independence import require_independent_ranks
-    from pdebench.sampling.rounds import once
+    from pdebench.sampling.team import with_team
     from pdebench.storage.vector import read_vector
 
     chosen = TaylorSettings.checked(**{key: settings[key] for key in ("seed", "accuracy") if key in settings})
     model = build_model(settings)
     x = read_vector(settings.get("x"), len(model.inputs))
-    require_independent_ranks(model)
-    result = once(model, lambda: taylor_test(model, x, chosen.seed, chosen.accuracy))
+    result = with_team(model, lambda team: taylor_test(team, x, chosen.seed, chosen.accuracy))
     emit(as_json, {"passed": result.passed, **asdict(result)}, result.text)
     if not result.passed:
         raise typer.Exit(1)

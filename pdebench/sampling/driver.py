@@ -2,27 +2,22 @@
 
 import os
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pdebench.core.errors import InputError, Interrupted
 from pdebench.core.inputs import check_input_count
 from pdebench.core.model import Model, is_built_in
-from pdebench.core.resources import serial_blas
 from pdebench.core.run import Run
 from pdebench.core.samples import take
 from pdebench.core.world import world
 from pdebench.sampling.campaign import Campaign, Order
 from pdebench.sampling.gradient_check import GradientCheck
-from pdebench.sampling.independence import require_independent_ranks
-from pdebench.sampling.points import PointStream
 from pdebench.sampling.provenance import Provenance
 from pdebench.sampling.reuse import LENIENT, STRICT, adopt_stored
 from pdebench.sampling.settings import SamplingSettings
-from pdebench.sampling.signals import StopRequest
-from pdebench.sampling.team import Team
-from pdebench.sampling.worker import Worker
+from pdebench.sampling.team import Team, with_team
 from pdebench.storage import runfile
 from pdebench.storage.checkpoint import Checkpoint, SampleStore, identity_of, open_checkpoint
 
@@ -59,8 +54,6 @@ def sample(
         "fingerprint": model.fingerprint(),
         **settings.model_dump(),
     }
-    job, stream = world(), PointStream(model.inputs, settings.seed, settings.method)
-    require_independent_ranks(model)
     checks = gradients and model.check_gradients and not is_built_in(model)
 
     def conduct(team: Team, stack: ExitStack) -> Run:
@@ -86,25 +79,19 @@ def sample(
             raise
         return _finish(run, model, store, provenance)
 
-    with serial_blas(), StopRequest() as stop, closing(Worker(model, stop, job)) as worker:
-        team = Team(job, worker, stream, gradients)
-        finished: list[Run] = []
+    finished: list[Run] = []
 
-        def lead() -> Run:
-            try:
-                with ExitStack() as stack:
-                    finished.append(conduct(team, stack))
-            except Interrupted as error:
-                saved = "The samples so far are saved; repeat the command to resume." if out else ""
-                raise Interrupted(error.signal_number, saved) from None
-            finally:
-                team.disband()
-            # The other ranks get no copy of samples that are on disk.
-            return runfile.load(out, lazy=True) if out and job.size > 1 else finished[0]
+    def lead(team: Team) -> Run:
+        try:
+            with ExitStack() as stack:
+                finished.append(conduct(team, stack))
+        except Interrupted as error:
+            saved = "The samples so far are saved; repeat the command to resume." if out else ""
+            raise Interrupted(error.signal_number, saved) from None
+        # The other ranks get no copy of samples that are on disk.
+        return runfile.load(out, lazy=True) if out and world().size > 1 else finished[0]
 
-        if not job.is_root:
-            team.serve()
-        shared = job.on_root(lead)
+    shared = with_team(model, lead, settings.seed, settings.method, gradients)
     return finished[0] if finished else shared
 
 

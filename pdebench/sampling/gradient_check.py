@@ -17,9 +17,11 @@ from pdebench.sampling.worker import call_model
 
 _ORDINARY, _HEAVIEST = 3, 2
 #: Noise in differences enters C only by its square.
-_GIVEN_ACCURACY, _DIFFERENCED_ACCURACY = Accuracy(0.01, 0.001), Accuracy(0.1, 0.1)
-#: The least jump that matters, as shares of the spread of f and of f. Differences magnify small ones.
-_GIVEN_JUMP, _DIFFERENCED_JUMP = (0.05, 2e-5), (0.005, 1e-13)
+_GIVEN_ACCURACY, _DIFFERENCED_ACCURACY = Accuracy(0.01, 0.001), Accuracy(0.07, 0.07)
+#: The least jump that matters, as a share of the spread of f. Differences magnify smaller ones.
+_LEAST_JUMP, _LEAST_JUMP_IN_STEPS = 0.05, 10
+#: Rounding, as a share of f. Beside a given gradient, f may have only six digits.
+_SIX_DIGITS, _ALL_DIGITS = 2e-5, 1e-13
 
 
 class GradientCheck:
@@ -65,7 +67,8 @@ class GradientCheck:
                 "or use the gradient-free check"
             )
         source = "finite differences" if self._step else "the gradients"
-        of_spread, of_size = _DIFFERENCED_JUMP if self._step else _GIVEN_JUMP
+        of_spread = min(_LEAST_JUMP, _LEAST_JUMP_IN_STEPS * (self._step or 1))
+        of_size = _ALL_DIGITS if self._step else _SIX_DIGITS
         least = of_spread * run.moments.std + of_size * np.median(np.abs(rows.f)) + np.finfo(float).tiny
         advice = "so C leaves that change out; make f continuous, or use the gradient-free check"
         if names := hidden_inputs(self._model, rows, least):

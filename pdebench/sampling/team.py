@@ -1,8 +1,8 @@
 """Rank 0's use of the other ranks: for the run's samples, and for any other call of the model."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, NamedTuple
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +10,38 @@ from numpy.typing import ArrayLike
 from pdebench.core.arrays import Floats, finite_matrix
 from pdebench.core.errors import PdebenchError, SampleError
 from pdebench.core.model import Model
+from pdebench.core.resources import serial_blas
 from pdebench.core.run import Run
-from pdebench.core.world import World
+from pdebench.core.world import World, world
+from pdebench.sampling.independence import require_independent_ranks
 from pdebench.sampling.points import PointStream
 from pdebench.sampling.scheduler import Scheduler
 from pdebench.sampling.signals import StopRequest
 from pdebench.sampling.worker import Span, Worker
 from pdebench.storage.checkpoint import SampleStore
+
+Result = TypeVar("Result")
+
+
+def with_team(
+    model: Model, work: Callable[["Team"], Result], seed: int = 0, method: str = "mc", gradients: bool = True
+) -> Result:
+    """Collective: do `work` on rank 0, with the other ranks at its service. Every rank gets the result.
+
+    `seed`, `method` and `gradients` describe the samples that `Team.run` takes.
+    """
+    require_independent_ranks(model)
+    job = world()
+    with serial_blas(), StopRequest() as stop, closing(Worker(model, stop, job)) as worker:
+        team = Team(job, worker, PointStream(model.inputs, seed, method), gradients)
+
+        def lead() -> Result:
+            with closing(team):
+                return work(team)
+
+        if not job.is_root:
+            team.serve()
+        return job.on_root(lead)
 
 
 class _Points(NamedTuple):
@@ -53,7 +78,7 @@ class Team(Model):
         self.interruptible = self._signals.allowed
 
     def serve(self) -> None:
-        """On the other ranks: do as rank 0 asks, until it calls `disband`."""
+        """On the other ranks: do as rank 0 asks, until it calls `close`."""
         while (request := self._job.share(None)) is not None:
             if isinstance(request, _CoarseCall):
                 with suppress(PdebenchError):  # every rank raises it, and rank 0 reports it
@@ -62,7 +87,7 @@ class Team(Model):
                 self._prepare(request)
                 self._scheduler.serve()
 
-    def disband(self) -> None:
+    def close(self) -> None:
         self._job.share(None)
 
     def run(self, source: Any, spans: list[Span], store: SampleStore, advance: Callable[[int], None]) -> None:

@@ -85,6 +85,10 @@ def test_six_digits_are_enough_for_differences_even_where_f_is_flat():
     assert run.space.eigenvalues[0] == pytest.approx(4 / 3, rel=0.01) and not run.config["gradient_doubts"]
 
 
+def test_a_longer_step_rises_above_noise():
+    assert not any(doubts(lambda x: x @ W + 1e-3 * noise(x), BOX, seed, step=0.1) for seed in SEEDS)
+
+
 @pytest.mark.parametrize("form", ["%.17g", "%.6g"])
 @pytest.mark.parametrize("name", WRONG)
 def test_wrong_gradients_are_refused(name, form):
