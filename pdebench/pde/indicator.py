@@ -9,18 +9,12 @@ from pdebench.pde.discrete import DiscreteProblem
 from pdebench.pde.discretisation import Discretisation
 from pdebench.solvers.interface import ACCURACY
 
-#: Unresolved modes can pass for smooth ones, and then spoil λ₁ though u looks smooth.
-_UNRESOLVED_SHARE = 0.015
-
 
 def indicator(problem: DiscreteProblem, x: Floats) -> float:
     """A generous guess of the relative error of f and its gradient at (n, terms) points, on one rank."""
-    field = problem.field
-    if field.unresolved_share(problem.mesh.cell_extent / problem.settings.degree) > _UNRESOLVED_SHARE:
-        return math.inf
     f, gradients, states = problem.solver.states(problem.expansion, x)
     # The error changes with x as a does, so it can be small beside f and yet large beside f's changes.
-    changes = np.linalg.norm(gradients, axis=1) / field.deviation
+    changes = np.linalg.norm(gradients, axis=1) / problem.field.deviation
     sizes = np.maximum(np.minimum(np.abs(f), changes), ACCURACY * np.abs(f) + 1e-300)
     return float((_recovery_bound(problem.mesh, problem.log_a_on_cells(x), states) / sizes).mean())
 

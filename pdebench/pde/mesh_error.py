@@ -18,8 +18,12 @@ from pdebench.solvers.interface import ACCURACY
 
 #: A larger relative error makes a run unreliable. It is the default tolerance of the sampling error too.
 LARGE_ERROR = 0.05
-#: Halving the cells' size divides the error by 4, but by less near corners or while the field is unresolved.
-_GAIN, _LEAST_GAIN = 4.0, 2.8
+#: The error falls as this power of the cells' size, or more slowly near corners and on coarse meshes.
+_ORDER, _LEAST_ORDER = 2, 1.5
+#: Below LARGE_ERROR, because the indicator understates the error near a singularity
+_SMALL_INDICATOR = 0.03
+#: With more of the variance in unresolved modes, u can look smooth, or two meshes agree, and yet be wrong.
+_UNRESOLVED_IN_FILE, _UNRESOLVED_IN_BOX = 0.015, 0.1
 #: Cells times samples that take no noticeable time
 _CHEAP = 2**19
 _CANDIDATES, _INDICATED = 1024, 4
@@ -45,7 +49,7 @@ def mesh_doubts(problem: DiscreteProblem, run: Run) -> tuple[str, ...]:
     changes = _changes(rows, finer, problem.field.deviation)
     name, change = max(changes.items(), key=lambda item: abs(item[1]))
     # Richardson's extrapolation, of logarithms so that nothing changes sign
-    if not abs(error_of_mesh := np.expm1(change * _GAIN / (_GAIN - 1))) > LARGE_ERROR:
+    if not abs(error_of_mesh := np.expm1(change / (1 - 2.0**-_ORDER))) > LARGE_ERROR:
         return ()
     size = f"{abs(error_of_mesh):.0%}" if abs(error_of_mesh) < 2 else "200% or more"
     return (
@@ -56,16 +60,26 @@ def mesh_doubts(problem: DiscreteProblem, run: Run) -> tuple[str, ...]:
 
 def _clearly_fine(problem: DiscreteProblem, rows: Samples, run: Run) -> bool:
     domain = problem.domain
+    unresolved = problem.field.unresolved_share(problem.mesh.cell_extent / problem.settings.degree)
     if not isinstance(domain, Box):
-        return indicator(problem, _telling_points(run, problem.field.terms, _INDICATED)[0]) < LARGE_ERROR
-    if domain.divisions < 8:
+        if unresolved > _UNRESOLVED_IN_FILE:
+            return False
+        return indicator(problem, _telling_points(run, problem.field.terms, _INDICATED)[0]) < _SMALL_INDICATOR
+    if domain.divisions < 8 or unresolved > _UNRESOLVED_IN_BOX:
         return False
-    coarser = _solved(_on(Box(domain.dimension, domain.divisions // 2), problem), rows.x, rows.weights)
+    # In 3D a finer mesh costs so much that a second, nearer comparison pays.
+    shares = (1 / 2, 3 / 4)[: domain.dimension - 1]
+    return any(_agrees(problem, rows, domain, int(share * domain.divisions)) for share in shares)
+
+
+def _agrees(problem: DiscreteProblem, rows: Samples, box: Box, divisions: int) -> bool:
+    """Whether a coarser box differs so little that this one's error must be small."""
+    coarser = _solved(_on(Box(box.dimension, divisions), problem), rows.x, rows.weights)
     # Errors of single values cannot cancel by chance, as those of the estimates can.
     roots = np.sqrt(rows.weights)
     scatter = np.linalg.norm(roots * (coarser.f - rows.f)) / (np.linalg.norm(roots * rows.f) + 1e-300)
     changes = [float(scatter), *_changes(coarser, rows, problem.field.deviation).values()]
-    return bool(np.abs(changes).max() < LARGE_ERROR * (_LEAST_GAIN - 1))
+    return bool(np.abs(changes).max() < LARGE_ERROR * ((box.divisions / divisions) ** _LEAST_ORDER - 1))
 
 
 def _changes(coarse: Samples, fine: Samples, deviation: float) -> dict[str, float]:

@@ -42,7 +42,8 @@ def doubts(model, samples=128):
         ({}, 4, 16, 64),
         ({"length": 0.01}, 8, 32, 64),
         ({"length": 0.01, "terms": 1000}, 8, 64, 96),
-        ({"length": 0.01, "terms": 300, "variance": 0.01, "degree": 2}, 3, 16, 32),
+        # Meshes 8 and 16 agree here, and both are wrong.
+        ({"length": 0.01, "terms": 1000, "degree": 2}, 16, 32, 48),
         ({"kernel": "matern", "length": 0.05, "variance": 4, **FLOW_CELL}, 8, 48, 96),
         ({"output": "point:0.03,0.1", "terms": 10}, 8, 48, 96),
         ({"output": "domain", "dirichlet": "left=300,top=300", "terms": 10}, 4, 16, 64),
@@ -70,8 +71,15 @@ def test_a_mesh_file_gets_the_verdict_of_the_same_built_in_mesh(tmp_path, settin
 def test_a_fine_mesh_is_cleared_without_a_finer_one(monkeypatch):
     for domain in ("Box", "FileMesh"):
         monkeypatch.delattr(f"pdebench.pde.meshes.{domain}.refined")
-    for model in (pb.Diffusion(32), pb.Diffusion(32, length=0.01), pb.Diffusion(MESHES / "l-shape.msh")):
+    for model in (pb.Diffusion(32), pb.Diffusion(32, length=0.01), pb.Diffusion(MESHES / "square.msh")):
         assert "coarse" not in doubts(model)
+
+
+def test_many_cells_do_not_clear_a_mesh_whose_inlet_is_one_edge(tmp_path):
+    mesh = meshio.read(path := square_file(tmp_path, 48))
+    mesh.cell_data["tags"][1][24] = 5
+    mesh.write(path)
+    assert "too coarse" in doubts(pb.Diffusion(path, terms=5, dirichlet="5", output="domain"))
 
 
 def test_a_suspect_mesh_that_cannot_be_refined_says_so(monkeypatch):
