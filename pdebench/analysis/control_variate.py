@@ -46,9 +46,8 @@ def surrogate_mean(run: Run, ridge: Ridge) -> SurrogateMean:
         raise InputError("this surrogate was fitted to another run")
     rows = weighted_rows(run)
     f, shares, units = run.f[rows], run.weights[rows] / run.weights[rows].sum(), units_of(run)
-    _, freedom = _sampling_error(f, shares, units)
-    widened = _with_interval(run.moments.mean, run.moments.mean_error, freedom)
-    plain = replace(widened, error=run.moments.mean_error)
+    mean, error = run.moments.mean, run.moments.mean_error
+    plain = SurrogateMean(mean, error, (mean - 1.96 * error, mean + 1.96 * error))
     details = run.config.get("details", {})
     if details.get("ranges") == "data":
         return replace(plain, plain_because="no bounds state the inputs' density")
@@ -59,9 +58,9 @@ def surrogate_mean(run: Run, ridge: Ridge) -> SurrogateMean:
         controlled = _controlled(run, ridge, f, shares, units)
     # The samples' own error misses a tail that they never reached, which only a precise surrogate can show.
     shift = abs(controlled.mean - plain.mean)
-    if not controlled.error < max(_GAIN * run.moments.mean_error, shift / _PROOF):
+    if not controlled.error < max(_GAIN * error, shift / _PROOF):
         return replace(plain, plain_because="the surrogate would not lower its error")
-    if shift > 5 * np.hypot(controlled.error, widened.error):
+    if shift > 5 * np.hypot(controlled.error, error):
         return replace(controlled, warnings=(_DISAGREEMENT,))
     return controlled
 

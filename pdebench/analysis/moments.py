@@ -2,23 +2,41 @@
 
 import numpy as np
 
+from pdebench.analysis.intervals import student_factor
+from pdebench.analysis.tails import Tail
 from pdebench.core.arrays import Floats
 from pdebench.core.results import Moments
 
+_ROUNDING = 1e-14
+#: Fewer samples cannot show that the tail of f is light, so the error of its spread assumes a heavy one.
+_SHOWS_TAIL = 64
 
-def estimate_moments(f: Floats, weights: Floats, replicates: int) -> Moments:
-    """Self-normalised estimates, with delta-method errors from the replicates or from single rows."""
-    shares = weights / weights.sum()
+
+def estimate_moments(f: Floats, weights: Floats, replicates: int) -> tuple[Moments, Tail]:
+    """Self-normalised estimates, and the tail of the variance's terms.
+
+    Errors come by the delta method from the replicates or from single rows. They allow for undrawn terms,
+    and for being estimates themselves, so that ± 1.96 errors is a 95% interval.
+    """
+    rows = np.flatnonzero(weights)
+    f, shares = f[rows], weights[rows] / weights.sum()
+    groups = min(replicates or len(f), len(f))
+    group = rows % replicates if replicates else np.arange(len(f))
+
+    def error(influence: Floats, caution: float = 1.0) -> float:
+        terms = shares * influence
+        sums = np.bincount(group, terms)
+        sampling = np.sqrt(sums @ sums * groups / max(groups - 1, 1))
+        unseen = Tail.of(np.abs(terms)).unseen * (np.ptp(terms) if replicates else np.abs(terms).max())
+        return float(np.hypot(sampling, caution * unseen) * student_factor(groups, replicates) / 1.96)
+
     mean = float(shares @ f)
-    unit = float(np.abs(f - mean).max()) or 1.0  # keeps fourth powers in range
+    unit = float(np.abs(np.sqrt(shares) * (f - mean)).max()) or 1.0  # keeps the squares in range
     deviations = (f - mean) / unit
     variance = float(shares @ deviations**2)
-    groups = min(replicates or len(f), len(f))
-
-    def standard_error(influence: Floats) -> float:
-        sums = np.bincount(np.arange(len(f)) % groups, shares * influence)
-        return float(np.sqrt(sums @ sums * groups / max(groups - 1, 1)))
-
-    std = variance**0.5
-    std_error = standard_error(deviations**2 - variance) / (2 * std) if std else 0.0
-    return Moments(mean, unit * standard_error(deviations), unit * std, unit * std_error)
+    std, rounding = variance**0.5, _ROUNDING * abs(mean)
+    std_error = error(deviations**2 - variance, max(_SHOWS_TAIL / len(f), 1)) / (2 * std) if std else 0.0
+    moments = Moments(
+        mean, max(unit * error(deviations), rounding), unit * std, max(unit * std_error, rounding)
+    )
+    return moments, Tail.of(shares * deviations**2)

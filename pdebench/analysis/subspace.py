@@ -1,16 +1,27 @@
 """The eigenpairs of C = E[∇f ∇fᵀ], from gradients that are streamed twice."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pdebench.analysis.intervals import Groups, bootstrap, jackknife
+from pdebench.analysis.intervals import (
+    Groups,
+    bootstrap,
+    cross_validated,
+    diagonal_errors,
+    jackknife,
+    student_factor,
+    widened,
+)
+from pdebench.analysis.tails import Tail
+from pdebench.analysis.verdict import eigenvalue_warnings, is_constant
 from pdebench.core.arrays import Floats, finite_matrix, largest_entry_positive
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import check_input_count
 from pdebench.core.resources import serial_blas
-from pdebench.core.results import ZERO, Subspace
+from pdebench.core.results import LEADING, ZERO, Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import Rows, Samples, rows_per_chunk, spans
 
@@ -19,13 +30,18 @@ _BOOTSTRAP_GROUPS = 509
 #: Resampling mixes this many leading directions. The rest keep theirs, and only their eigenvalues vary.
 _BOOTSTRAP_WINDOW, _JACKKNIFE_WINDOW = 40, 100
 _LARGEST_DIMENSION = 10
-#: With fewer effective samples, the next heavy one is likely to move the sum beyond its interval.
-_ENOUGH_SAMPLES = 50
-#: Gradients this small beside f are rounding error.
-_ROUNDING = 1e-13
-CONSTANT_OUTPUT = (
-    "f is constant but for rounding error, so its gradients are noise and no direction is active"
-)
+#: Cross-validation takes an eigenproblem for each fold: (up to this many inputs, folds).
+_FOLDS = ((128, 16), (512, 4), (np.inf, 2))
+
+
+class _Sums(NamedTuple):
+    """Σ weight × g gᵀ in a basis that nearly diagonalises it, where small entries keep their digits."""
+
+    folds: Floats  # (folds, m, m)
+    groups: Groups
+    #: (n, LEADING) the terms on the diagonal, of the rows that have weight
+    leading: Floats
+    ranges: Floats  # (m,) of the terms on the diagonal
 
 
 def active_subspace(source: Run | ArrayLike, seed: int = 0) -> Subspace:
@@ -39,37 +55,59 @@ def active_subspace(source: Run | ArrayLike, seed: int = 0) -> Subspace:
     return estimate_subspace(Samples(gradients, f, gradients, weights), replicates=0, seed=seed)
 
 
-def estimate_subspace(rows: Rows, replicates: int, seed: int = 0) -> Subspace:
-    """Intervals come from the jackknife over `replicates`, or from the bootstrap if that is 0."""
+def estimate_subspace(
+    rows: Rows, replicates: int, seed: int = 0, searched: bool = False, textbook: bool = False
+) -> Subspace:
+    """Intervals come from the jackknife over `replicates`, or from the bootstrap if that is 0.
+
+    `textbook` leaves them as resampling gives them, which misses the truth far more often than 1 time in 20.
+    """
     count, inputs = len(rows), rows.read("gradients", 0, 1).shape[1]
     check_input_count(inputs)
+    weights = rows.read("weights", 0, count)
     with serial_blas():
-        covariance, effective = _first_pass(rows, inputs)
+        covariance, squares = _first_pass(rows, inputs)
         basis = _rough_eigenvectors(rows, covariance)
         spanned = min(inputs, max(count, _LARGEST_DIMENSION + 1))  # the other eigenvalues are zero
         window = min(spanned, _JACKKNIFE_WINDOW if replicates else _BOOTSTRAP_WINDOW)
-        group_count = min(count, replicates or _BOOTSTRAP_GROUPS)
-        graded, groups = _second_pass(rows, basis[:, :spanned], group_count, window)
-        eigenvalues, rotation = _graded_eigenpairs(graded / count)
+        sums = _second_pass(rows, basis[:, :spanned], min(count, replicates or _BOOTSTRAP_GROUPS), window)
+        eigenvalues, rotation = _graded_eigenpairs(sums.folds.sum(axis=0) / count)
         eigenvalues[count:] = 0.0
         depth = min(inputs - 1, _LARGEST_DIMENSION)
         spread = (
-            jackknife(groups, eigenvalues, depth)
+            jackknife(sums.groups, eigenvalues, depth)
             if replicates
-            else bootstrap(groups, eigenvalues, depth, seed)
+            else bootstrap(sums.groups, eigenvalues, depth, seed)
         )
+        resolved = eigenvalues[:LEADING] > ZERO * eigenvalues[0]
+        tails = [Tail.of(terms) for terms in sums.leading.T[resolved]]
+        if textbook:
+            intervals = np.pad(spread.intervals, ((0, inputs - spanned), (0, 0)))
+        else:
+            unseen = _unseen(sums.ranges / count, tails, replicates)
+            least = student_factor(len(sums.groups.sizes), replicates) * diagonal_errors(sums.groups)
+            held_out = cross_validated(sums.folds) / count
+            intervals = widened(spread.intervals, eigenvalues, least, unseen, held_out, inputs)
         basis[:, :spanned] = basis[:, :spanned] @ rotation
+    trace, constant = Tail.of(squares[weights > 0]), is_constant(rows.read("f", 0, count), np.sqrt(squares), weights)
     return Subspace(
         covariance=covariance,
         eigenvalues=np.pad(eigenvalues, (0, inputs - spanned)),
         eigenvectors=largest_entry_positive(basis),
-        intervals=np.pad(spread.intervals, ((0, inputs - spanned), (0, 0))),
+        intervals=intervals,
         distances=spread.distances.mean(axis=0),
         distance_intervals=np.percentile(spread.distances, [2.5, 97.5], axis=0).reshape(2, -1).T,
         dimension=_widest_gap(eigenvalues[: min(depth + 1, count)]),
-        effective_samples=effective,
-        warnings=_warnings(rows, eigenvalues, effective),
+        effective_samples=trace.effective,
+        warnings=eigenvalue_warnings(trace, tails, constant, searched),
     )
+
+
+def _unseen(ranges: Floats, tails: list[Tail], replicates: int) -> Floats:
+    """(m, 2) standard errors from undrawn terms, below and above. Only Sobol points can miss a jump down."""
+    light = Tail(0, 0.0, 0.0).unseen
+    above = np.pad([tail.unseen for tail in tails], (0, len(ranges) - len(tails)), constant_values=light)
+    return np.column_stack([ranges * (light if replicates else 0), ranges * above])
 
 
 def _weighted_gradients(rows: Rows, step: int) -> Iterator[Floats]:
@@ -77,8 +115,8 @@ def _weighted_gradients(rows: Rows, step: int) -> Iterator[Floats]:
         yield rows.read("gradients", start, stop) * np.sqrt(rows.read("weights", start, stop))[:, None]
 
 
-def _first_pass(rows: Rows, inputs: int) -> tuple[Floats, float]:
-    """C, and the effective number of samples in its trace."""
+def _first_pass(rows: Rows, inputs: int) -> tuple[Floats, Floats]:
+    """C, and the terms of its trace."""
     total, terms = np.zeros((inputs, inputs)), []
     with np.errstate(over="ignore", invalid="ignore"):
         for chunk in _weighted_gradients(rows, rows_per_chunk(inputs)):
@@ -86,8 +124,7 @@ def _first_pass(rows: Rows, inputs: int) -> tuple[Floats, float]:
             terms.append(np.einsum("ij,ij->i", chunk, chunk))
     if not np.isfinite(np.trace(total)):
         raise InputError("the squares of the gradients overflow; rescale the output")
-    shares = np.concatenate(terms) / (np.trace(total) or 1.0)
-    return total / len(rows), float(1 / (shares @ shares)) if shares.any() else 0.0
+    return total / len(rows), np.concatenate(terms)
 
 
 def _rough_eigenvectors(rows: Rows, covariance: Floats) -> Floats:
@@ -106,24 +143,35 @@ def _rough_eigenvectors(rows: Rows, covariance: Floats) -> Floats:
     return basis
 
 
-def _second_pass(rows: Rows, basis: Floats, count: int, window: int) -> tuple[Floats, Groups]:
-    """Σ g gᵀ in a basis that nearly diagonalises it, where small entries keep their digits; and by group."""
-    inputs = basis.shape[1]
-    total, blocks, diagonals = (
-        np.zeros((inputs, inputs)),
-        np.zeros((count, window, window)),
-        np.zeros((count, inputs)),
-    )
+def _second_pass(rows: Rows, basis: Floats, count: int, window: int) -> _Sums:
+    """Row i is in group i % `count`, and each fold is made of whole groups."""
+    inputs, has_weight = basis.shape[1], rows.read("weights", 0, len(rows)) > 0
+    fold_count = min(count, next(folds for most, folds in _FOLDS if inputs <= most))
+    folds, blocks = np.zeros((fold_count, inputs, inputs)), np.zeros((count, window, window))
+    diagonals, leading = np.zeros((count, inputs)), []
+    least, largest, done = np.full(inputs, np.inf), np.zeros(inputs), 0
     for chunk in _weighted_gradients(rows, count * max(1, rows_per_chunk(len(basis)) // count)):
         rotated = np.zeros((-(-len(chunk) // count) * count, inputs))
         np.matmul(chunk, basis, out=rotated[: len(chunk)])
         grouped = rotated.reshape(-1, count, inputs).swapaxes(0, 1)
         blocks += grouped[..., :window].mT @ grouped[..., :window]
-        if window < inputs:
-            total += rotated.T @ rotated
-            diagonals += np.einsum("gij,gij->gj", grouped, grouped)
-    sizes = np.bincount(np.arange(len(rows)) % count)
-    return total if window < inputs else blocks.sum(axis=0), Groups(sizes, blocks, diagonals[:, window:])
+        if (fold_count, inputs) != (count, window):
+            for index, fold in enumerate(folds):
+                part = grouped[index::fold_count].reshape(-1, inputs)
+                fold += part.T @ part
+        terms = np.square(rotated, out=rotated)
+        diagonals += grouped.sum(axis=1)
+        counted = has_weight[done : done + len(chunk)]
+        terms, done = (
+            terms[: len(chunk)] if counted.all() else terms[: len(chunk)][counted],
+            done + len(chunk),
+        )
+        leading.append(terms[:, :LEADING].copy())
+        least = np.minimum(least, terms.min(axis=0, initial=np.inf))
+        largest = np.maximum(largest, terms.max(axis=0, initial=0))
+    groups = Groups(np.bincount(np.arange(len(rows)) % count), blocks, diagonals[:, window:])
+    folds = folds if (fold_count, inputs) != (count, window) else blocks
+    return _Sums(folds, groups, np.concatenate(leading), largest - least)
 
 
 def _graded_eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
@@ -139,20 +187,3 @@ def _widest_gap(eigenvalues: Floats) -> int:
     if len(eigenvalues) < 2 or eigenvalues[0] == 0:
         return 1
     return int(np.argmin(np.diff(np.log(np.maximum(eigenvalues / eigenvalues[0], ZERO))))) + 1
-
-
-def _warnings(rows: Rows, eigenvalues: Floats, effective: float) -> tuple[str, ...]:
-    count = len(rows)
-    if effective == 0:
-        return ("every gradient is zero, so no direction is active",)
-    size = np.average(np.abs(rows.read("f", 0, count)), weights=rows.read("weights", 0, count))
-    if np.sqrt(eigenvalues.sum()) < _ROUNDING * size:
-        return (CONSTANT_OUTPUT,)
-    if count < 16:
-        return (f"{count} sample{'s are' if count > 1 else ' is'} too few to give intervals",)
-    if effective < min(_ENOUGH_SAMPLES, count / 4):
-        return (
-            f"a few samples carry the sum (in effect {effective:.1f} of {count:,}), "
-            "so the eigenvalues and their intervals may be far too small",
-        )
-    return ()

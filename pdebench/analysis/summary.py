@@ -4,15 +4,19 @@ from typing import Any
 
 from pdebench.analysis.moments import estimate_moments
 from pdebench.analysis.subspace import estimate_subspace
+from pdebench.analysis.verdict import jump_warnings, moment_warnings
 from pdebench.core.inputs import Inputs
 from pdebench.core.run import Run
 from pdebench.core.samples import Rows
 
 
 def summarise(rows: Rows, inputs: Inputs, config: dict[str, Any], replicates: int = 0) -> Run:
-    moments = estimate_moments(rows.read("f", 0, len(rows)), rows.read("weights", 0, len(rows)), replicates)
+    f, weights = (rows.read(column, 0, len(rows)) for column in ("f", "weights"))
+    moments, variance = estimate_moments(f, weights, replicates)
     has_gradients = rows.read("gradients", 0, 1).size > 0
-    subspace = estimate_subspace(rows, replicates, config.get("seed", 0)) if has_gradients else None
-    return Run(
-        rows, inputs, config, replicates, moments, subspace, warnings=subspace.warnings if subspace else ()
-    )
+    seed, searched = config.get("seed", 0), config.get("searched", False)
+    space = estimate_subspace(rows, replicates, seed, searched) if has_gradients else None
+    warnings = (space and space.warnings) or moment_warnings(moments, variance, searched)
+    if space and not warnings:
+        warnings = jump_warnings(moments, space, inputs)
+    return Run(rows, inputs, config, replicates, moments, space).with_warnings(*warnings)

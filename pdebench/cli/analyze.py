@@ -54,6 +54,7 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
     from pdebench.core.world import world
     from pdebench.report.files import analysis_files
     from pdebench.report.surrogate_text import describe_analysis
+    from pdebench.sampling.team import with_team
     from pdebench.storage.ownership import require_own_files
     from pdebench.storage.points import read_points
 
@@ -69,14 +70,18 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
     model = _chosen_model(pick(settings, _EVALUATION), run)
     folder = Path(settings.get("out") or Path("runs", f"{source_label(file, run)}-analysis")).expanduser()
 
-    def report() -> tuple[dict[str, Any], str]:
+    def report(model: "Model | None") -> tuple[dict[str, Any], str]:
         require_own_files(folder, analysis_files(run, predictions="predict" in questions))
         analysis = pb.analyze(run, model, **fit.model_dump(), **questions)
         page = pb.write_report(analysis, folder, f"Analysis of {file.name}")
         text = f"{run_text(run)}\n\n{describe_analysis(analysis, folder)}\nReport: {page}"
         return run_data(run) | _analysis_data(analysis) | {"report": page}, text
 
-    emit(as_json, *world().on_root(report))
+    # Under MPI a model's calls may need the other ranks.
+    if model is not None and world().size > 1:
+        emit(as_json, *with_team(model, report))
+    else:
+        emit(as_json, *world().on_root(lambda: report(model)))
 
 
 def _chosen_model(given: dict[str, Any], run: "Run") -> "Model | None":

@@ -120,6 +120,7 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
             out=out if out.suffix == ".h5" else out / "samples.h5",
             overwrite=settings.get("overwrite", False),
             progress=progress,
+            reuse=settings.get("reuse", False),
         )
     return result, "f", describe_details(model.details(), len(model.inputs)), _folder(out)
 

@@ -1,9 +1,10 @@
 """The published protocol, which is plain Monte Carlo with 300 samples, and its published results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pdebench.analysis.subspace import estimate_subspace
 from pdebench.core.arrays import Floats
 from pdebench.core.run import Run
 
@@ -16,6 +17,12 @@ PUBLISHED_RATIOS = {
 }
 PUBLISHED_TERMS = 100
 RATIOS = len(PUBLISHED_RATIOS["long"])
+
+
+def with_percentile_bootstrap(plain: Run) -> Run:
+    """The run with the published intervals, which are narrower than ours and miss more often."""
+    textbook = estimate_subspace(plain.rows, 0, plain.config["seed"], textbook=True)
+    return replace(plain, subspace=replace(plain.space, intervals=textbook.intervals))
 
 
 def repeated_eigenvalues(plain: Run, repeats: int) -> Floats:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,8 @@ def reproduce(
         for case in best:
             model = study.at(*case)
             cases.append(Case(*case, study.run(model, best[case], **(closer if case[1] == 1 else {}))))
-            small_cases.append(Case(*case, study.run_plain(model, small[case], protocol.SAMPLES)))
+            few = study.run_plain(model, small[case], protocol.SAMPLES)
+            small_cases.append(Case(*case, world().on_root(partial(protocol.with_percentile_bootstrap, few))))
         kappa = {length: small_variance_constant(study.at(length)) for length in study.grid.length}
         sweep = Sweep(tuple(cases), kappa)
         mains = tuple(

@@ -1,22 +1,30 @@
 """What rank 0 decides: which samples come next, when to stop, and what the result is."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pdebench.analysis.subspace import CONSTANT_OUTPUT
+import numpy as np
+
 from pdebench.analysis.summary import summarise
+from pdebench.analysis.verdict import CONSTANT_OUTPUT, FEWEST_SAMPLES
 from pdebench.core.errors import InputError
 from pdebench.core.model import Model
 from pdebench.core.run import Run
-from pdebench.core.samples import Reweighted, Samples, take
-from pdebench.sampling.pilot import fit_on_coarse_model, pilot_rounds
+from pdebench.core.samples import Reweighted, take
+from pdebench.sampling.pilot import Pilot, run_on_coarse_model
 from pdebench.sampling.points import REPLICATES, PointStream, Stage
 from pdebench.sampling.settings import SamplingSettings
 from pdebench.sampling.worker import Span
 from pdebench.storage.checkpoint import START_AGAIN, SampleStore
 
-_FIRST_CHECK = 256
+#: Raise it whenever a seed would give other points, or the same samples other intervals.
+ESTIMATOR_VERSION = 2
+#: A run that stopped sooner could miss a feature of f as common as 1 in 700.
+_FIRST_CHECK = 2048
+_FIRST_CHECK_IF_CONSTANT = 256
+#: If the model fails at more of the far points than this, the estimates lack a part that may matter.
+_FAILED_SHARE = 1e-3
 
 
 class Order(NamedTuple):
@@ -32,9 +40,9 @@ class Campaign:
         self, model: Model, settings: SamplingSettings, gradients: bool, config: dict[str, Any]
     ) -> None:
         self._model, self._settings, self._gradients, self._config = model, settings, gradients, config
-        self._stages = [Stage(0, None)]
-        self._coarse_evaluations = 0
-        self._tilting_ended = True
+        self._stages = [Stage(0)]
+        self._coarse_evaluations, self._first_check = 0, _FIRST_CHECK
+        self._searched = self._lacks_tilt = False
 
     def orders(self, store: SampleStore) -> Generator[Order, None, Run]:
         """Yield work until the run is complete. The sizes at which it may stop do not depend on the ranks."""
@@ -44,19 +52,20 @@ class Campaign:
             self._require_no_fewer(earlier)
             limit = max(limit, len(earlier))
         if earlier and all(
-            earlier.config.get(key) == self._config[key] for key in SamplingSettings.model_fields
+            earlier.config.get(key) == self._config[key]
+            for key in ["estimator", *SamplingSettings.model_fields]
         ):
             return earlier
         if settings.samples:
             store.require_room(limit, len(self._model.inputs))
         if settings.method == "auto" and self._gradients:
             yield from self._tilt(store, limit)
-        pilot = self._stages[-1].start
-        count = settings.samples or min(max(pilot + _FIRST_CHECK, len(earlier or ())), limit)
+        pilot = self._stages[-1].start - self._stages[-1].skipped
+        count = settings.samples or min(max(pilot + self._first_check, len(earlier or ())), limit)
         while True:
             yield Order(self._stages, store.missing(count), count)
-            run = self._summarise(store, count)
-            if count == limit or (run.reliable and run.subspace) or CONSTANT_OUTPUT in run.warnings:
+            run, hopeless = self._summarise(store, count)
+            if count == limit or (run.reliable and run.subspace) or hopeless:
                 return run
             # Sobol points are at their best in powers of two.
             count = min(pilot + 2 ** (count - pilot).bit_length(), limit)
@@ -70,52 +79,73 @@ class Campaign:
             )
 
     def _tilt(self, store: SampleStore, limit: int) -> Generator[Order, None, None]:
-        if coarse := self._model.coarse():
-            proposal, self._coarse_evaluations = fit_on_coarse_model(coarse, self._settings.seed)
-            self._stages = [Stage(0, proposal)]
-            return
-        # The pilot is then the run's first rows, so it is shared out, saved and resumed like the rest.
-        stream = PointStream(self._model.inputs, self._settings.seed, "auto")
-        rounds: Callable[[Any], tuple[int, list[Stage]]] = pilot_rounds(self._model.inputs, paid=True).send
-        samples: Samples | None = None
-        while True:
-            try:
-                stop, self._stages = rounds(samples)
-            except StopIteration as end:
-                self._stages = end.value
-                return
-            if stop > limit:
-                self._tilting_ended = len(self._stages) == 1
-                return
-            yield Order(self._stages, store.missing(stop), self._settings.samples or stop)
-            start = self._stages[-1].start
-            stream.use(self._stages)
-            samples = replace(
-                take(Reweighted(store, stop, 0, 1.0), start, stop), weights=stream.points(start, stop)[1]
-            )
+        coarse, seed = self._model.coarse(), self._settings.seed
+        pilot = Pilot(self._model.inputs, seed, coarse is not None)
+        if coarse:
+            self._coarse_evaluations = run_on_coarse_model(pilot, coarse, seed)
+            self._stages = [Stage(0, pilot.stages[-1].proposal)]
+        else:
+            needed = yield from self._run_as_first_rows(pilot, store, limit)
+            self._stages, self._lacks_tilt = pilot.stages, pilot.needs_tilt and needed > limit
+        self._searched = pilot.searched
+        if pilot.constant:
+            self._first_check = _FIRST_CHECK_IF_CONSTANT
 
-    def _summarise(self, store: SampleStore, count: int) -> Run:
+    def _run_as_first_rows(self, pilot: Pilot, store: SampleStore, limit: int) -> Generator[Order, None, int]:
+        """They are shared out, saved and resumed like the rest. Gives the rows needed to get any further."""
+        stream, steps = PointStream(self._model.inputs, self._settings.seed, "auto"), pilot.steps()
+        stop = next(steps)
+        while stop <= limit:
+            yield Order(pilot.stages, store.missing(stop), self._settings.samples or stop)
+            start = pilot.stages[-1].start
+            stream.use(pilot.stages)
+            # A finished run keeps no weights for its pilot. A point that had to retreat has none.
+            samples = take(Reweighted(store, stop, 0, 1.0), start, stop)
+            x, weights = stream.points(start, stop)
+            weights *= np.isclose(samples.x, x, 0, 1e-3).all(axis=1)
+            try:
+                stop = steps.send(replace(samples, weights=weights))
+            except StopIteration:
+                return stop + FEWEST_SAMPLES
+        return stop
+
+    def _summarise(self, store: SampleStore, count: int) -> tuple[Run, bool]:
+        """The run of the first `count` samples, and whether more would be of no use."""
+        stages = [stage for stage in self._stages if stage.start < count]
+        sizes = np.diff([*(stage.start for stage in stages), count])
+        drawn = [
+            (stage, int(size)) for stage, size in zip(stages, sizes, strict=True) if stage.probes is None
+        ]
         # Rows from earlier, worse proposals would only add noise.
-        *_, stage = (one for one in self._stages if one.start + 2 * REPLICATES <= count or not one.start)
+        *_, last = (stage for stage, size in drawn if size >= FEWEST_SAMPLES or not stage.start)
+        first = last.start if last.proposal else 0
+        used = sum(size for stage, size in drawn if stage.start >= first)
+        rows = Reweighted(store, count, first, count / used)
+        failed = used - int(np.count_nonzero(rows.read("weights", 0, count)))
         config = self._config | {
-            "pilot_rows": stage.start,
+            "pilot_rows": count - used,
             "coarse_evaluations": self._coarse_evaluations,
-            "tilted": stage.proposal is not None,
+            "tilted": last.proposal is not None,
+            "searched": self._searched,
+            "failed_rows": failed,
         }
-        rows = Reweighted(store, count, stage.start, count / (count - stage.start))
-        run = summarise(
-            rows, self._model.inputs, config, REPLICATES if self._settings.method == "auto" else 0
-        )
+        replicates = REPLICATES if self._settings.method == "auto" else 0
+        run = summarise(rows, self._model.inputs, config, replicates)
         if run.subspace is None or CONSTANT_OUTPUT in run.warnings:
-            return run
-        warnings: tuple[str, ...] = ()
-        error, goal = run.subspace.relative_error, self._settings.goal
-        if not self._tilting_ended or stage is not self._stages[-1]:
-            warnings += ("the samples ran out before the importance sampler was fitted; raise --samples",)
+            return run, True
+        if failed > max(_FAILED_SHARE * used, 2):
+            return run.with_warnings(
+                f"the model failed at {failed:,} of {used:,} points, far out in the inputs' tails, "
+                "where its gradients are large enough to matter"
+            ), True
+        return run.with_warnings(*self._shortfalls(run.subspace.relative_error, count)), False
+
+    def _shortfalls(self, error: float, count: int) -> Iterator[str]:
+        goal, remedy = self._settings.goal, "--samples" if self._settings.samples else "--max-samples"
+        if self._lacks_tilt:
+            yield f"the samples ran out before the importance sampler was fitted; raise {remedy}"
         if goal and error > goal:
-            remedy = "--samples" if self._settings.samples else "--max-samples"
-            warnings += (
+            yield (
                 f"the tolerance of {100 * goal:.3g}% was not reached: after {count:,} samples the leading "
-                f"intervals reach {100 * error:,.1f}%; raise {remedy}",
+                f"intervals reach {100 * error:,.1f}%; raise {remedy}"
             )
-        return run.with_warnings(*warnings)

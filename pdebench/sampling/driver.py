@@ -12,7 +12,7 @@ from pdebench.core.model import Model, is_built_in
 from pdebench.core.run import Run
 from pdebench.core.samples import take
 from pdebench.core.world import world
-from pdebench.sampling.campaign import Campaign, Order
+from pdebench.sampling.campaign import ESTIMATOR_VERSION, Campaign, Order
 from pdebench.sampling.gradient_check import GradientCheck
 from pdebench.sampling.provenance import Provenance
 from pdebench.sampling.reuse import LENIENT, STRICT, adopt_stored
@@ -52,6 +52,7 @@ def sample(
         "model": model.identity(),
         "details": model.details(),
         "fingerprint": model.fingerprint(),
+        "estimator": ESTIMATOR_VERSION,
         **settings.model_dump(),
     }
     checks = gradients and model.check_gradients and not is_built_in(model)

@@ -1,62 +1,161 @@
-"""Rounds of samples that find the proposal: on a coarse model if there is one, or as the run's first rows."""
+"""The samples that find the proposal: on a coarse model if there is one, or as the run's first rows."""
 
-from collections.abc import Generator
-from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from pdebench.analysis.verdict import is_constant
+from pdebench.core.arrays import Floats
 from pdebench.core.errors import SampleError
 from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
-from pdebench.core.samples import Samples
-from pdebench.sampling.points import PointStream, Stage
-from pdebench.sampling.proposal import Proposal
-from pdebench.sampling.tilting import can_tilt, evenness, fit_proposal, log_importance, with_defence
+from pdebench.sampling.axes import principal_axes
+from pdebench.sampling.cover import extended, missing_components
+from pdebench.sampling.humps import Steps, find_humps
+from pdebench.sampling.integrands import Evaluated, Integrands, unit_rows
+from pdebench.sampling.points import REPLICATES, PointStream, Stage, from_gaussian, to_gaussian
+from pdebench.sampling.proposal import Component, Proposal, Rotation, with_round_shares
+from pdebench.sampling.retreat import contained, evaluate_or_retreat
+from pdebench.sampling.tilting import (
+    can_tilt,
+    evenness,
+    fit_components,
+    log_importance,
+    overshot,
+    with_defence,
+)
+from pdebench.sampling.worker import call_model
 
-#: Each round's samples, and the Gaussians that are fitted to them. The pilot ends once a round is even.
-_COARSE_ROUNDS = [(256, 1), (1024, 1), (1024, 1), *[(4096, 16)] * 4, (8192, 32), (8192, 32)]
-_PAID_ROUNDS = [(64, 1), (64, 1), (64, 1), (64, 1), (128, 2), (128, 4)]
+
+class Budget(NamedTuple):
+    #: Each round's samples, and the Gaussians that are fitted to them. Fitting ends once a round is even.
+    rounds: list[tuple[int, int]]
+    #: The wide starts of each search for humps
+    starts: int
+    #: No tilt is fitted where |∇f|² is at least this even without one.
+    even_enough: float
+
+
+_COARSE = Budget([(256, 1), (1024, 1), (1024, 1), *[(4096, 16)] * 4, (8192, 32), (8192, 32)], 96, np.inf)
+_PAID = Budget([(64, 1), (64, 1), (64, 1), (64, 1), (128, 2), (128, 4)], 48, 0.4)
 _EVEN = 0.5
-#: Where |∇f|² is at least this even without a tilt, fitting one is not worth the model's own evaluations.
-_EVEN_WITHOUT_TILT = 0.4
+#: Without a tilt the search waits until this row, so that a small run keeps all of its samples.
+_PLAIN_ROWS = 512
+#: A search is repeated if it found this many humps, as there may be more.
+_MANY_HUMPS, _MOST_SEARCHES = 6, 4
+#: Axes along which f varies less than this share of the most would turn with the rounding noise.
+_ROTATED_AXES, _LEAST_AXIS = 32, 1e-3
 
 
-def pilot_rounds(inputs: Inputs, paid: bool) -> Generator[tuple[int, list[Stage]], Samples, list[Stage]]:
-    """Yield where each round ends and the stages so far; be sent its samples; return all the stages."""
-    normal, stages, stop = ~inputs.bounded, [Stage(0, None)], 0
-    rounds = _PAID_ROUNDS if paid else _COARSE_ROUNDS
-    for count, clusters in rounds if normal.any() else []:
-        stop += count
-        samples = yield stop, stages
-        samples = replace(samples, x=samples.x[:, normal], gradients=samples.gradients[:, normal])
-        if not can_tilt(samples) or (paid and len(stages) == 1 and _even_gradients(samples)):
-            break
-        settled = len(stages) > 1 and evenness(log_importance(samples)) > _EVEN
-        stages = [*stages, Stage(stop, fit_proposal(samples, clusters))]
-        if settled:
-            break
-    start, last = stages[-1]
-    if last is None:
-        return stages
-    return [*stages[: None if start < stop else -1], Stage(stop, with_defence(last))]
+class Pilot:
+    """`stages` grows as `steps` goes on. When that ends, the last stage is the one to stay with."""
+
+    def __init__(self, inputs: Inputs, seed: int, coarse: bool) -> None:
+        self.stages = [Stage(0)]
+        #: Whether the samples so far show that the inputs' own density will not do, or that f is constant
+        self.needs_tilt = self.constant = False
+        #: Whether the search for humps has ended
+        self.searched = False
+        self._bounded, self._budget = inputs.bounded, _COARSE if coarse else _PAID
+        self._random = np.random.default_rng([seed, 2])
+        self._stop = self._drawn = 0
+
+    def steps(self) -> Steps[None]:
+        drawn = yield from self._draw(self._budget.rounds[0][0], ())
+        if is_constant(drawn.f, np.hypot.reduce(np.abs(drawn.gradients), axis=1), np.ones(self._drawn)):
+            self.constant = True
+            return
+        drawn, components, scores = yield from self._fit_tilt(drawn)
+        if not components:
+            drawn = drawn.join((yield from self._draw(_PLAIN_ROWS - self._drawn, ())))
+        drawn = drawn._replace(log_weights=drawn.log_weights - np.log(len(drawn.f)))
+        components, centres = yield from self._reach_humps(drawn, components)
+        if spare := -self._stop % REPLICATES:
+            yield from self._probe(self._random.standard_normal((spare, len(self._bounded))))
+        self.searched = True
+        if components:
+            proposal = Proposal(with_round_shares(components), self._rotation(np.vstack([scores, centres])))
+            self._begin(Stage(self._stop, proposal, sequence=1))
+        else:
+            self._begin(Stage(self._stop, skipped=self._drawn))
+
+    def _fit_tilt(self, drawn: Evaluated) -> Steps[tuple[Evaluated, tuple[Component, ...], Floats]]:
+        """The last round, the components fitted to f²ρ if it has any, and their weighted scores."""
+        components: tuple[Component, ...] = ()
+        scores, rounds = drawn.z[:0], self._budget.rounds
+        for (_, clusters), (count, _) in zip(rounds, [*rounds[1:], (0, 0)], strict=True):
+            normal = drawn._replace(gradients=drawn.gradients * ~self._bounded)
+            even = not components and evenness(2 * unit_rows(normal.gradients)[1]) > self._budget.even_enough
+            if even or not can_tilt(normal):
+                break
+            settled = bool(components) and evenness(log_importance(normal)) > _EVEN
+            components, scores = fit_components(normal, clusters)
+            self.needs_tilt = True
+            if settled or not count:
+                break
+            latest = yield from self._draw(count, components)
+            if overshot(drawn, latest):
+                return drawn, (Component.unit(1.0, 0 * drawn.z[0]),), scores[:0]
+            drawn = latest
+        return drawn, components and with_defence(components), scores
+
+    def _reach_humps(
+        self, drawn: Evaluated, components: tuple[Component, ...]
+    ) -> Steps[tuple[tuple[Component, ...], Floats]]:
+        """The components with those added that the humps need, and the weighted centres of those."""
+        base = components or (Component.unit(1.0, np.zeros(len(self._bounded))),)
+        probes, added = drawn.take(slice(0)), list[Component]()
+        for _ in range(_MOST_SEARCHES):
+            probes = yield from find_humps(self._probe, drawn, probes, self._budget.starts, self._random)
+            before, added = len(added), missing_components(base, Integrands(drawn, probes), probes)
+            self.needs_tilt |= bool(added)
+            if len(added) < before + (1 if before else _MANY_HUMPS):
+                break
+        centres = np.array([part.mean * np.sqrt(part.share) for part in added]).reshape(
+            -1, len(self._bounded)
+        )
+        return extended(components, added) if added else components, centres
+
+    def _rotation(self, vectors: Floats) -> Rotation:
+        """Bounded inputs are left alone: Sobol points do best along their own axes."""
+        vectors = vectors * ~self._bounded
+        axes = principal_axes(vectors, _ROTATED_AXES, _LEAST_AXIS * np.linalg.norm(vectors))
+        return Rotation.onto(axes, np.flatnonzero(~self._bounded))
+
+    def _draw(self, count: int, components: tuple[Component, ...]) -> Steps[Evaluated]:
+        self._begin(Stage(self._stop, Proposal(components) if components else None, skipped=self._drawn))
+        self._drawn += count
+        return (yield from self._evaluate(count))
+
+    def _probe(self, z: Floats) -> Steps[Evaluated]:
+        self._begin(Stage(self._stop, probes=from_gaussian(z, self._bounded)))
+        return (yield from self._evaluate(len(z)))
+
+    def _begin(self, stage: Stage) -> None:
+        self.stages = [*(earlier for earlier in self.stages if earlier.start < stage.start), stage]
+
+    def _evaluate(self, count: int) -> Steps[Evaluated]:
+        self._stop += count
+        samples = yield self._stop
+        with np.errstate(divide="ignore"):
+            log_weights = np.log(samples.weights)
+        return Evaluated(to_gaussian(samples.x, self._bounded), samples.f, samples.gradients, log_weights)
 
 
-def _even_gradients(samples: Samples) -> bool:
-    with np.errstate(divide="ignore"):
-        return evenness(2 * np.log(np.hypot.reduce(np.abs(samples.gradients), axis=1))) > _EVEN_WITHOUT_TILT
-
-
-def fit_on_coarse_model(coarse: Model, seed: int) -> tuple[Proposal | None, int]:
-    """The proposal, and the evaluations that it took."""
+def run_on_coarse_model(pilot: Pilot, coarse: Model, seed: int) -> int:
+    """Take the pilot to its end, and count the evaluations."""
     stream = PointStream(coarse.inputs, seed + 2**64, "mc")
-    rounds = pilot_rounds(coarse.inputs, paid=False)
-    stop, stages = next(rounds)
+    steps, evaluate = pilot.steps(), contained(partial(call_model, coarse, gradients=True))
+    stop = next(steps)
     while True:
-        stream.use(stages)
-        x, weights = stream.points(stages[-1].start, stop)
+        start = pilot.stages[-1].start
+        stream.use(pilot.stages)
+        samples, error = evaluate_or_retreat(evaluate, *stream.points(start, stop))
+        if error:
+            raise SampleError(start + error.sample, f"in the pilot run, {error.cause}")
+        assert samples
         try:
-            stop, stages = rounds.send(Samples(x, *coarse.evaluate(x), weights))
-        except StopIteration as end:
-            return end.value[-1].proposal, stop
-        except SampleError as error:
-            raise SampleError(stages[-1].start + error.sample, f"in the pilot run, {error.cause}") from None
+            stop = steps.send(samples)
+        except StopIteration:
+            return stop

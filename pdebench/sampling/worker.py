@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.core.errors import InputError, PdebenchError, SampleError
+from pdebench.core.errors import PdebenchError, SampleError
 from pdebench.core.model import Model
 from pdebench.core.resources import worker_pool
 from pdebench.core.samples import Samples
 from pdebench.core.world import World
+from pdebench.sampling.retreat import contained, evaluate_or_retreat
 from pdebench.sampling.signals import StopRequest
 
 Span = tuple[int, int]
@@ -101,17 +102,21 @@ class Worker:
             return Outcome(start, None, self.stop.error)
         x, weights = self._points(*span)
         began = time.perf_counter()
+        # The model's own exception leaves a group out of step, and only ending the job frees it.
+        evaluate = self._call if together else contained(self._call)
         try:
             with self.stop.interruptible() if self.blocks and not together else nullcontext():
-                f, slopes = call_model(self.model, self._group.share(x.copy()), self._gradients)
-        except SampleError as error:
-            kept, row = error.finished, error.sample
-            samples = Samples(x[:row], kept[0], kept[1], weights[:row]) if kept and row else None
-            return Outcome(start, samples, self.stop.error or SampleError(start + row, error.cause))
-        except (KeyboardInterrupt, InputError) as error:
+                samples, failure = evaluate_or_retreat(evaluate, x, weights)
+        except (KeyboardInterrupt, PdebenchError) as error:
             return Outcome(start, None, error)
-        except Exception as error:
-            if together:
-                raise  # the group is out of step, and only ending the job frees it
-            return Outcome(start, None, SampleError(start, f"{type(error).__name__}: {error}"))
-        return Outcome(start, Samples(x, f, slopes, weights), None, time.perf_counter() - began)
+        if failure:
+            return Outcome(
+                start, samples, self.stop.error or SampleError(start + failure.sample, failure.cause)
+            )
+        return Outcome(start, samples, None, time.perf_counter() - began)
+
+    def _call(self, x: Floats) -> tuple[Floats, Floats]:
+        # A call that was cancelled has failed, and must not be tried again nearer the centre.
+        if self.stop.error and self._group.size == 1:
+            raise self.stop.error
+        return call_model(self.model, self._group.share(x.copy()), self._gradients)

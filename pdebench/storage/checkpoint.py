@@ -180,10 +180,12 @@ class Checkpoint(SampleStore):
         self._pieces[rows.path] = spans[-1][1]
 
     def _require_same(self, stored: dict[str, Any]) -> None:
+        explanations = {
+            "inputs": "its inputs differ",
+            "estimator": "its points come from the importance sampler of another version of pdebench",
+        }
         changes = [
-            "its inputs differ"
-            if key == "inputs"
-            else f"its {key} is {stored.get(key)}, not {self._identity.get(key)}"
+            explanations.get(key, f"its {key} is {stored.get(key)}, not {self._identity.get(key)}")
             for key in {**stored, **self._identity}
             if stored.get(key) != self._identity.get(key)
         ]
@@ -194,12 +196,14 @@ class Checkpoint(SampleStore):
 
 def identity_of(config: dict[str, Any], inputs: Any, gradients: bool) -> dict[str, Any]:
     """Everything that decides sample i."""
+    adapts = gradients and config.get("method") == "auto"
     return {
         **config.get("model", {}),
         "seed": config.get("seed"),
         "method": config.get("method"),
         "use of gradients": gradients,
         "inputs": [[item.name, item.distribution, item.a, item.b] for item in inputs],
+        "estimator": config.get("estimator") if adapts else None,
     }
 
 

@@ -4,6 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pdebench as pb
+from pdebench.analysis.subspace import estimate_subspace
+from pdebench.analysis.summary import summarise
+from pdebench.core.samples import Samples
 
 
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
@@ -31,16 +34,44 @@ def test_eigenvalues_far_below_rounding_in_c_survive():
 
 
 @pytest.mark.parametrize("rows", [200, 3000])
-def test_intervals_match_a_plain_bootstrap(rows):
+def test_textbook_intervals_match_a_plain_bootstrap(rows):
     random = np.random.default_rng(1)
     gradients = random.standard_normal((rows, 4)) * [10, 5, 0.3, 0.1]
-    space = pb.active_subspace(gradients)
+    space = estimate_subspace(Samples(gradients, np.zeros(rows), gradients, np.ones(rows)), 0, textbook=True)
     resampled = [np.linalg.svd(gradients[random.integers(rows, size=rows)], False)[1:] for _ in range(1000)]
     expected = np.percentile([values**2 / rows for values, _ in resampled], [2.5, 97.5], axis=0).T
     assert np.diff(space.intervals) == pytest.approx(np.diff(expected), rel=0.15)
     distances = [np.linalg.norm(right[:2] @ space.eigenvectors[:, 2:], 2) for _, right in resampled]
     assert space.distances[1] == pytest.approx(np.mean(distances), rel=0.15)
     assert space.dimension == 2
+    widths = np.diff(pb.active_subspace(gradients).intervals) / np.diff(space.intervals)
+    assert ((widths >= 1) & (widths < 1.5)).all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "inputs", "seeds"), [(300, 5, 20), (300, 100, 8), (100, 200, 8), (64, 600, 8)]
+)
+def test_equal_eigenvalues_are_covered_and_show_no_gap(rows, inputs, seeds):
+    spaces = [
+        pb.active_subspace(np.random.default_rng(seed).standard_normal((rows, inputs)))
+        for seed in range(seeds)
+    ]
+    low, high = np.array([space.intervals[[0, 1, -1]].T for space in spaces]).swapaxes(0, 1)
+    assert (((low <= 1) & (high >= 1)).mean(axis=0) >= 0.75).all()
+    assert not any(space.has_gap for space in spaces)
+
+
+def test_gradients_that_cannot_explain_the_spread_of_f_are_flagged():
+    x = np.random.default_rng(0).uniform(-1, 1, (500, 2))
+    inputs, gradients = (
+        pb.Inputs(pb.Input(name, "uniform", -1, 1) for name in "ab"),
+        np.tile([1.0, 0], (500, 1)),
+    )
+    smooth, stepped = (
+        summarise(Samples(x, x[:, 0] + size * (x[:, 1] > 0), gradients, np.ones(500)), inputs, {})
+        for size in (0, 2)
+    )
+    assert smooth.reliable and "more than its gradients allow" in stepped.warnings[0]
 
 
 def test_a_constant_function_is_flagged():

@@ -73,6 +73,15 @@ def test_first_repeat_is_the_protocols_own_run(talk):
         np.testing.assert_allclose(main.repeated[0], expected, rtol=1e-8)
 
 
+def test_protocol_keeps_the_published_percentile_bootstrap(talk):
+    run, random = talk.published_way.run(0.01, 1), np.random.default_rng(0)
+    resampled = [
+        np.linalg.svdvals(run.gradients[random.integers(300, size=300)])[:3] ** 2 / 300 for _ in range(400)
+    ]
+    assert run.space.intervals[:3, 1] == pytest.approx(np.percentile(resampled, 97.5, axis=0), rel=0.05)
+    assert run.space.intervals[1, 0] > pb.active_subspace(run.gradients).intervals[1, 0]
+
+
 def test_protocol_is_shown_to_fail_at_high_variance(talk):
     last = table(talk, "long-protocol-sweep")[-1]
     assert float(last["share of best"]) < 1e-10 and last["covers best"] == "no"

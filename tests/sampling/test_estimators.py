@@ -95,7 +95,10 @@ def test_many_inputs_are_tilted_and_rotated_without_bias(formula):
     slope *= 2 / np.linalg.norm(slope)
     run = pb.sample(formula(lambda x: (np.exp(x @ slope), np.outer(np.exp(x @ slope), slope)), 400), 4096)
     assert run.space.eigenvalues[0] == pytest.approx(4 * np.exp(8), rel=0.01)
-    assert np.average(run.x**2, axis=0, weights=run.weights) == pytest.approx(1, abs=0.25)
+    # Each input's second moment, against its own error over the replicates
+    moments = (run.weights[:, None] * run.x**2).reshape(-1, 16, 400).mean(axis=0)
+    deviations = (moments.mean(axis=0) - 1) / (moments.std(axis=0, ddof=1) / 4)
+    assert np.median(np.abs(deviations)) < 1 and moments.mean() == pytest.approx(1, abs=0.03)
 
 
 def test_a_constant_output_stops_at_once():

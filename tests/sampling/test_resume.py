@@ -1,5 +1,7 @@
+import json
 import signal
 
+import h5py
 import numpy as np
 import pytest
 
@@ -75,3 +77,22 @@ def test_a_path_may_start_at_the_home_folder(exponential, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     pb.sample(exponential(), samples=32, out="~/run.h5")
     assert [path.name for path in tmp_path.iterdir()] == ["run.h5"] and len(pb.load("~/run.h5")) == 32
+
+
+@pytest.mark.parametrize("method", ["auto", "mc"])
+def test_a_run_of_an_earlier_estimator_is_refused_or_analysed_again(exponential, tmp_path, method):
+    out = tmp_path / "run.h5"
+    run = pb.sample(exponential(), samples=100, method=method, out=out)
+    with h5py.File(out, "r+") as file:
+        file.attrs["config"] = json.dumps(
+            {key: item for key, item in run.config.items() if key != "estimator"}
+        )
+        file["intervals"][:] = 0
+    stored = out.read_bytes()
+    if method == "auto":
+        with pytest.raises(pb.InputError, match="importance sampler of another version"):
+            pb.sample(exponential(), samples=200, out=out)
+        assert out.read_bytes() == stored
+    else:
+        again = pb.sample(exponential(), samples=100, method=method, out=out)
+        assert again.space.intervals == pytest.approx(run.space.intervals)

@@ -174,7 +174,9 @@ def test_replicates_of_a_noisy_code_all_count(load):
     run = load(x, 3 * x[:, 0] + np.random.default_rng(0).normal(0, 0.3, 120))
     check = pb.check(run)
     assert (len(check.f), check.verdict) == (120, CLEAR)
-    assert run.moments.mean_error == pytest.approx(3 * X[:6, 0].std(ddof=1) / 6**0.5, rel=0.2)
+    # Six points have five degrees of freedom, however often they are repeated.
+    student = 2.571 / 1.96 * 3 * X[:6, 0].std(ddof=1) / 6**0.5
+    assert student < run.moments.mean_error < 1.3 * student
 
 
 def test_crowded_but_distinct_points_are_no_repeats():
