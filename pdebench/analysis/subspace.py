@@ -89,7 +89,10 @@ def estimate_subspace(
             held_out = cross_validated(sums.folds) / count
             intervals = widened(spread.intervals, eigenvalues, least, unseen, held_out, inputs)
         basis[:, :spanned] = basis[:, :spanned] @ rotation
-    trace, constant = Tail.of(squares[weights > 0]), is_constant(rows.read("f", 0, count), np.sqrt(squares), weights)
+    trace, constant = (
+        Tail.of(squares[weights > 0]),
+        is_constant(rows.read("f", 0, count), np.sqrt(squares), weights),
+    )
     return Subspace(
         covariance=covariance,
         eigenvalues=np.pad(eigenvalues, (0, inputs - spanned)),

@@ -106,13 +106,15 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
     from pdebench.report.files import check_files
     from pdebench.report.summary import describe_details
     from pdebench.sampling.check import CheckSettings, check
-    from pdebench.storage.ownership import require_own_files
+    from pdebench.storage.ownership import is_run_file, require_ours, require_own_files
 
     _refuse(settings, [MODEL, PROBLEM, _RUN_ONLY], "a model; name the table that it is meant for")
     fit = CheckSettings.checked(**pick(settings, _FIT))
     model = build_model(settings)
     out = Path(settings.get("out") or default_out(model, fit.seed, label="check", suffix="")).expanduser()
     world().on_root(lambda: require_own_files(_folder(out), check_files()))
+    if out.suffix != ".h5":
+        world().on_root(lambda: require_ours(out / "samples.h5", is_run_file(out / "samples.h5")))
     with progress_bar("Evaluating") as progress:
         result = check(
             model,

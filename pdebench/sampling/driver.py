@@ -15,6 +15,7 @@ from pdebench.core.world import world
 from pdebench.sampling.campaign import ESTIMATOR_VERSION, Campaign, Order
 from pdebench.sampling.gradient_check import GradientCheck
 from pdebench.sampling.provenance import Provenance
+from pdebench.sampling.requeued import finished_before_requeue
 from pdebench.sampling.reuse import LENIENT, STRICT, adopt_stored
 from pdebench.sampling.settings import SamplingSettings
 from pdebench.sampling.team import Team, with_team
@@ -64,6 +65,8 @@ def sample(
             path, identity = Path(out).expanduser(), identity_of(config, model.inputs, gradients)
             provenance = stack.enter_context(Provenance(model, path))
             store = stack.enter_context(open_checkpoint(path, identity, provenance.record, overwrite))
+            if overwrite:
+                store.earlier = finished_before_requeue(path, identity, settings)
             leeway = LENIENT if reuse or is_built_in(model) else STRICT
             resumed = adopt_stored(team, store, provenance, gradients, reuse, leeway)
         if check and not resumed:

@@ -17,8 +17,9 @@ from pdebench.core.resources import require_memory
 from pdebench.core.run import Run
 from pdebench.core.samples import Rows, Samples, join, rows_per_chunk
 from pdebench.storage import runfile
+from pdebench.storage.differences import differences
 from pdebench.storage.hdf5 import FileRows, create_hdf5, open_hdf5, write_rows
-from pdebench.storage.lock import locked_folder
+from pdebench.storage.lock import locked_folder, partial_folder
 
 SAVE_SECONDS = 10.0
 _RECORD_KEYS = ("fingerprint", "code", "files")
@@ -89,8 +90,6 @@ class Checkpoint(SampleStore):
         self._unsaved_rows, self._saved_at = 0, time.monotonic()
 
     def restore(self) -> None:
-        for leftover in self.folder.glob(".*.tmp*"):
-            leftover.unlink()
         # With `overwrite`, the old run file stays until the new one replaces it.
         if self.path.exists() and not self.overwrite:
             try:
@@ -112,7 +111,7 @@ class Checkpoint(SampleStore):
         """Delete the restored pieces."""
         for piece in self._pieces:
             piece.unlink()
-        self.segments, self._pieces = [], {}
+        self.segments, self._pieces, self.earlier = [], {}, None
 
     def _restore_piece(self, piece: Path) -> None:
         try:
@@ -180,16 +179,7 @@ class Checkpoint(SampleStore):
         self._pieces[rows.path] = spans[-1][1]
 
     def _require_same(self, stored: dict[str, Any]) -> None:
-        explanations = {
-            "inputs": "its inputs differ",
-            "estimator": "its points come from the importance sampler of another version of pdebench",
-        }
-        changes = [
-            explanations.get(key, f"its {key} is {stored.get(key)}, not {self._identity.get(key)}")
-            for key in {**stored, **self._identity}
-            if stored.get(key) != self._identity.get(key)
-        ]
-        if changes:
+        if changes := differences(stored, self._identity):
             causes = "; ".join(changes[:3])
             raise InputError(f"{self.path} belongs to a different configuration: {causes}. {START_AGAIN}")
 
@@ -210,10 +200,6 @@ def identity_of(config: dict[str, Any], inputs: Any, gradients: bool) -> dict[st
 def record_of(config: dict[str, Any]) -> dict[str, Any]:
     """What a run's config says of the code and data that made its samples."""
     return {key: config.get(key) for key in _RECORD_KEYS}
-
-
-def partial_folder(path: Path) -> Path:
-    return path.with_name(f"{path.name}.partial")
 
 
 @contextmanager

@@ -2,12 +2,17 @@
 
 from typing import Any
 
+_CLAUSES = {
+    "inputs": "its inputs differ",
+    "estimator": "its points come from the importance sampler of another version of pdebench",
+}
+
 
 def differences(stored: dict[str, Any], wanted: dict[str, Any]) -> list[str]:
     """One clause for each. A mesh file is known by its digest, however its path is spelled."""
     same_mesh = stored.get("mesh_digest") and stored["mesh_digest"] == wanted.get("mesh_digest")
     return [
-        "its inputs differ" if key == "inputs" else f"its {key} is {stored.get(key)}, not {wanted.get(key)}"
+        _CLAUSES.get(key, f"its {key} is {stored.get(key)}, not {wanted.get(key)}")
         for key in stored | wanted
         if stored.get(key) != wanted.get(key) and not (key == "mesh" and same_mesh)
     ]
