@@ -113,6 +113,8 @@ def _rebuilt_pde(run: "Run", given: dict[str, Any]) -> "Model":
     model = build_model(stored | given)
     if model.identity()["mesh_digest"] != identity.get("mesh_digest"):
         raise InputError(f"the mesh {identity.get('mesh')} has changed since this run")
+    if model.identity().get("corner_flux") != identity.get("corner_flux"):
+        raise InputError("this run's flux counted corner nodes wholly, so f has changed; repeat the run")
     return model
 
 

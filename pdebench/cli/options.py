@@ -30,7 +30,11 @@ class Flag(NamedTuple):
 
 _KERNELS = "; ".join(f"{name}: {formula}" for name, formula in FORMULAS.items())
 PROBLEM = (
-    Flag("mesh", "N for the N × N unit square, cube:N, or a Gmsh or XDMF file. [default: 128]", "MESH"),
+    Flag(
+        "mesh",
+        "N for the N × N unit square, cube:N, a Gmsh file, or FILE.xdmf[:ARRAY]. [default: 128]",
+        "MESH",
+    ),
     Flag("length", "Correlation length ℓ, or one for each axis, as in 1x0.1. [default: 1]", "L"),
     Flag("variance", "Variance σ² of log a; a fraction such as 1/64 works. [default: 1]", "V"),
     Flag("terms", "Karhunen-Loève terms: a count, or a share of the variance such as 95%. [default: 100]"),

@@ -16,6 +16,7 @@ _ACCURACY = (Flag("accuracy", "The error allowed, as a share of the gradient's n
 def verify(settings: dict[str, Any], as_json: AsJson = False) -> None:
     """Taylor test of any model's gradient. The exit status is 1 unless it is correct."""
     from pdebench.experiments.taylor import TaylorSettings, taylor_test
+    from pdebench.report.summary import describe_details
     from pdebench.sampling.team import with_team
     from pdebench.storage.vector import read_vector
 
@@ -23,6 +24,7 @@ def verify(settings: dict[str, Any], as_json: AsJson = False) -> None:
     model = build_model(settings)
     x = read_vector(settings.get("x"), len(model.inputs))
     result = with_team(model, lambda team: taylor_test(team, x, chosen.seed, chosen.accuracy))
-    emit(as_json, {"passed": result.passed, **asdict(result)}, result.text)
+    text = "\n".join([*describe_details(model.details(), len(model.inputs)), result.text])
+    emit(as_json, {"passed": result.passed, **asdict(result)}, text)
     if not result.passed:
         raise typer.Exit(1)

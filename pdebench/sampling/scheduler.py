@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from pdebench.core.samples import rows_per_chunk
+from pdebench.core.signals import StopRequest
 from pdebench.core.world import POLL_SECONDS, World, wait
-from pdebench.sampling.signals import StopRequest
 from pdebench.sampling.worker import Outcome, Span, Worker
 from pdebench.storage.checkpoint import SampleStore
 

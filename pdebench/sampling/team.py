@@ -12,11 +12,11 @@ from pdebench.core.errors import PdebenchError, SampleError
 from pdebench.core.model import Model
 from pdebench.core.resources import serial_blas
 from pdebench.core.run import Run
+from pdebench.core.signals import StopRequest
 from pdebench.core.world import World, world
 from pdebench.sampling.independence import require_independent_ranks
 from pdebench.sampling.points import PointStream
 from pdebench.sampling.scheduler import Scheduler
-from pdebench.sampling.signals import StopRequest
 from pdebench.sampling.worker import Span, Worker
 from pdebench.storage.checkpoint import SampleStore
 

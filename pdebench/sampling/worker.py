@@ -14,9 +14,9 @@ from pdebench.core.errors import PdebenchError, SampleError
 from pdebench.core.model import Model
 from pdebench.core.resources import worker_pool
 from pdebench.core.samples import Samples
+from pdebench.core.signals import StopRequest
 from pdebench.core.world import World
 from pdebench.sampling.retreat import contained, evaluate_or_retreat
-from pdebench.sampling.signals import StopRequest
 
 Span = tuple[int, int]
 #: (start, stop) -> those points and their weights

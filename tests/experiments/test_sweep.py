@@ -45,7 +45,7 @@ def test_cases_equal_separate_runs(problem):
 
 
 def test_gap_meets_the_law_at_small_variance():
-    curve = pb.sweep(1, [1e-4, 1e-3], samples=4096, **PROBLEM).curve((1.0,))
+    curve = pb.sweep(1, [1e-4, 1e-3], samples=4096, mesh=16, terms=5).curve((1.0,))
     np.testing.assert_allclose(curve.over_law, 1, rtol=0.01)
     assert curve.fit.slope == pytest.approx(-1, abs=0.005)
 
