@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pdebench.analysis.activity import activity_scores
+from pdebench.analysis.activity import activity_scores, scored_dimension
 from pdebench.analysis.control_variate import SurrogateMean, surrogate_mean
 from pdebench.analysis.design import Design, require_same_inputs
 from pdebench.analysis.directions import Slope, checked_dimension, default_dimensions
@@ -73,7 +73,7 @@ def analyze(
     require_same_inputs(model, run.inputs)
 
     check = None if run.subspace else _linear_check(run, bool(settings.log))
-    scores = None
+    scores, scored = None, scored_dimension(run, asked)
     try:
         scores = _linear_scores(run, check) if check else activity_scores(run, asked)
         ridge = fit_ridge(run, **settings.model_dump())
@@ -82,7 +82,7 @@ def analyze(
             raise
         reasons = (f"no surrogate was fitted: {cause}",)
         return Analysis(
-            run, asked or default_dimensions(run)[0], scores, check, reasons, scored_dimension=asked
+            run, asked or default_dimensions(run)[0], scores, check, reasons, scored_dimension=scored
         )
 
     prediction = None if points is None else ridge.predict(points)
@@ -114,7 +114,7 @@ def analyze(
         tuple(found),
         points,
         prediction,
-        asked,
+        scored,
     )
 
 

@@ -123,3 +123,8 @@ def test_points_that_are_both_normalised_and_physical_are_predicted():
     inputs = Inputs(Input(name, "uniform", -2, 2) for name in "ab")
     run = summarise(Samples(grid, grid @ [2.0, 4.0], grid[:, :0], np.ones(49)), inputs, {})
     np.testing.assert_allclose(pb.fit_ridge(run).predict(grid).f, grid @ [1, 2], atol=1e-12)
+
+
+def test_scores_stop_at_a_gap_that_leaves_little_out():
+    run = pb.sample(pb.Function(lambda x: (x[0] + 0.01 * x[1] ** 2, [1, 0.02 * x[1]]), 2), samples=256)
+    assert np.array_equal(pb.activity_scores(run), pb.activity_scores(run, 1))
