@@ -1,6 +1,6 @@
 """The default estimator against plain Monte Carlo and the reference values, at mesh 32.
 
-python -m benchmarks.coverage [accuracy] [coverage]
+python -m benchmarks.coverage [accuracy] [coverage] [humps]
 """
 
 import json
@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 
 import pdebench as pb
+from benchmarks.hard_functions import Truth
+from benchmarks.hard_study import misses
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "tests" / "data" / "diffusion.json").read_text())
 
@@ -45,6 +47,20 @@ def coverage() -> None:
             print(f"{case:5} σ² = {variance:4}  {first:.1%}, {second:.1%}", flush=True)
 
 
+def humps() -> None:
+    print("100 runs of 4,096 samples at σ² = 64 and ℓ = 0.1, where C has many humps, against one of 2²⁰")
+    model = pb.Diffusion(mesh=12, terms=20, variance=64, length=0.1)
+    model.doubts = lambda run: ()  # the mesh is far too coarse, but only the sampling is on trial
+    long = pb.sample(model, samples=2**20, seed=1001)
+    truth = Truth(long.space.eigenvalues[:2], long.moments.mean, long.moments.std)
+    runs = (pb.sample(model, samples=4096, seed=seed) for seed in range(100))
+    shares = np.mean([[run.reliable, *run.reliable & misses(run, truth)] for run in runs], axis=0)
+    print(
+        "reliable {:.0%}; reliable and missing λ₁ {:.0%}, λ₂ {:.0%}, mean {:.0%}, std {:.0%}".format(*shares)
+    )
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["accuracy", "coverage"]:
-        {"accuracy": accuracy, "coverage": coverage}[name]()
+    studies = {"accuracy": accuracy, "coverage": coverage, "humps": humps}
+    for name in sys.argv[1:] or studies:
+        studies[name]()

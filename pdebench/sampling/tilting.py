@@ -17,6 +17,8 @@ _WIDENED_DIRECTIONS = 12
 #: Scores that vary by less than this would widen nothing.
 _LEAST_VARIATION = 1e-3
 _LARGEST_VARIANCE = 9.0
+#: Too wide a Gaussian wastes a few samples, but too narrow a one gives the terms a heavy tail.
+_EXTRA_WIDTH = 1.5
 _GRID = 2.0**-14
 #: A smaller tilt than this, as twice the Kullback-Leibler divergence, covers N(0, I) by itself.
 _SLIGHT_TILT = 0.25
@@ -90,7 +92,8 @@ def _fit_component(z: Floats, scores: Floats, weights: Floats) -> Component:
     varying = principal_axes(rooted, _WIDENED_DIRECTIONS, _LEAST_VARIATION)
     excess = (deviations @ varying).T * weights @ (z @ varying) / share
     values, vectors = np.linalg.eigh((excess + excess.T) / 2)
-    return Component(share, mean, varying @ vectors, np.sqrt(np.clip(1 + values, 1, _LARGEST_VARIANCE)))
+    variances = np.clip(1 + _EXTRA_WIDTH * values, 1, _LARGEST_VARIANCE)
+    return Component(share, mean, varying @ vectors, np.sqrt(variances))
 
 
 def _cluster(scores: Floats, weights: Floats, count: int) -> np.ndarray:
