@@ -35,10 +35,14 @@ class Budget(NamedTuple):
     starts: int
     #: No tilt is fitted where |∇f|² is at least this even without one.
     even_enough: float
+    #: How even a round of one Gaussian must be. Several serve later eigenvalues better, at more cost.
+    even_for_one: float
 
 
-_COARSE = Budget([(256, 1), (1024, 1), (1024, 1), *[(4096, 16)] * 4, (8192, 32), (8192, 32)], 96, np.inf)
-_PAID = Budget([(64, 1), (64, 1), (64, 1), (64, 1), (128, 2), (128, 4)], 48, 0.4)
+_COARSE = Budget(
+    [(256, 1), (1024, 1), (1024, 1), *[(4096, 16)] * 4, (8192, 32), (8192, 32)], 96, np.inf, 0.85
+)
+_PAID = Budget([(64, 1), (64, 1), (64, 1), (64, 1), (128, 2), (128, 4)], 48, 0.4, 0.5)
 _EVEN = 0.5
 #: Without a tilt the search waits until this row, so that a small run keeps all of its samples.
 _PLAIN_ROWS = 512
@@ -89,7 +93,8 @@ class Pilot:
             even = not components and evenness(2 * unit_rows(normal.gradients)[1]) > self._budget.even_enough
             if even or not can_tilt(normal):
                 break
-            settled = bool(components) and evenness(log_importance(normal)) > _EVEN
+            needed = self._budget.even_for_one if len(components) == 1 else _EVEN
+            settled = bool(components) and evenness(log_importance(normal)) > needed
             components, scores = fit_components(normal, clusters)
             self.needs_tilt = True
             if settled or not count:
