@@ -15,7 +15,7 @@ from pdebench.analysis.intervals import (
     student_factor,
     widened,
 )
-from pdebench.analysis.tails import Tail
+from pdebench.analysis.tails import LEAST_UNSEEN, Tail
 from pdebench.analysis.verdict import eigenvalue_warnings, is_constant
 from pdebench.core.arrays import Floats, finite_matrix, largest_entry_positive
 from pdebench.core.errors import InputError
@@ -89,10 +89,8 @@ def estimate_subspace(
             held_out = cross_validated(sums.folds) / count
             intervals = widened(spread.intervals, eigenvalues, least, unseen, held_out, inputs)
         basis[:, :spanned] = basis[:, :spanned] @ rotation
-    trace, constant = (
-        Tail.of(squares[weights > 0]),
-        is_constant(rows.read("f", 0, count), np.sqrt(squares), weights),
-    )
+    trace = Tail.of(squares[weights > 0])
+    constant = is_constant(rows.read("f", 0, count), np.sqrt(squares), weights)
     return Subspace(
         covariance=covariance,
         eigenvalues=np.pad(eigenvalues, (0, inputs - spanned)),
@@ -108,9 +106,9 @@ def estimate_subspace(
 
 def _unseen(ranges: Floats, tails: list[Tail], replicates: int) -> Floats:
     """(m, 2) standard errors from undrawn terms, below and above. Only Sobol points can miss a jump down."""
-    light = Tail(0, 0.0, 0.0).unseen
-    above = np.pad([tail.unseen for tail in tails], (0, len(ranges) - len(tails)), constant_values=light)
-    return np.column_stack([ranges * (light if replicates else 0), ranges * above])
+    above = np.full(len(ranges), LEAST_UNSEEN)
+    above[: len(tails)] = [tail.unseen for tail in tails]
+    return np.column_stack([ranges * (LEAST_UNSEEN if replicates else 0), ranges * above])
 
 
 def _weighted_gradients(rows: Rows, step: int) -> Iterator[Floats]:
@@ -151,6 +149,7 @@ def _second_pass(rows: Rows, basis: Floats, count: int, window: int) -> _Sums:
     inputs, has_weight = basis.shape[1], rows.read("weights", 0, len(rows)) > 0
     fold_count = min(count, next(folds for most, folds in _FOLDS if inputs <= most))
     folds, blocks = np.zeros((fold_count, inputs, inputs)), np.zeros((count, window, window))
+    blocks_are_folds = (fold_count, inputs) == (count, window)
     diagonals, leading = np.zeros((count, inputs)), []
     least, largest, done = np.full(inputs, np.inf), np.zeros(inputs), 0
     for chunk in _weighted_gradients(rows, count * max(1, rows_per_chunk(len(basis)) // count)):
@@ -158,23 +157,19 @@ def _second_pass(rows: Rows, basis: Floats, count: int, window: int) -> _Sums:
         np.matmul(chunk, basis, out=rotated[: len(chunk)])
         grouped = rotated.reshape(-1, count, inputs).swapaxes(0, 1)
         blocks += grouped[..., :window].mT @ grouped[..., :window]
-        if (fold_count, inputs) != (count, window):
+        if not blocks_are_folds:
             for index, fold in enumerate(folds):
                 part = grouped[index::fold_count].reshape(-1, inputs)
                 fold += part.T @ part
-        terms = np.square(rotated, out=rotated)
-        diagonals += grouped.sum(axis=1)
-        counted = has_weight[done : done + len(chunk)]
-        terms, done = (
-            terms[: len(chunk)] if counted.all() else terms[: len(chunk)][counted],
-            done + len(chunk),
-        )
+        squares = rotated**2
+        diagonals += squares.reshape(-1, count, inputs).sum(axis=0)
+        terms = squares[: len(chunk)][has_weight[done : done + len(chunk)]]
+        done += len(chunk)
         leading.append(terms[:, :LEADING].copy())
         least = np.minimum(least, terms.min(axis=0, initial=np.inf))
         largest = np.maximum(largest, terms.max(axis=0, initial=0))
     groups = Groups(np.bincount(np.arange(len(rows)) % count), blocks, diagonals[:, window:])
-    folds = folds if (fold_count, inputs) != (count, window) else blocks
-    return _Sums(folds, groups, np.concatenate(leading), largest - least)
+    return _Sums(blocks if blocks_are_folds else folds, groups, np.concatenate(leading), largest - least)
 
 
 def _graded_eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:

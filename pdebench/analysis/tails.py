@@ -8,6 +8,8 @@ from pdebench.core.arrays import Floats
 
 #: Beyond this Pareto shape a mean converges too slowly to trust (Vehtari and others, 2024).
 HEAVY_SHAPE = 0.7
+#: `Tail.unseen` of a light tail
+LEAST_UNSEEN = 1.25
 _LONGEST_TAIL = 80
 #: Terms that differ by less than this share are equal but for the model's own error.
 _EQUAL = 1e-5
@@ -36,7 +38,7 @@ class Tail(NamedTuple):
         Sobol replicate counted alike. One more term covers the jump, and a heavy tail takes several.
         """
         shape = min(self.shape, 0.9)
-        return max(1.25, 3 * shape / (1 - shape))
+        return max(LEAST_UNSEEN, 3 * shape / (1 - shape))
 
 
 def _pareto_shape(terms: Floats) -> float:
