@@ -1,6 +1,7 @@
 """How the package's Numba functions are compiled and cached."""
 
 import os
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -30,19 +31,30 @@ LANES = _lanes()
 
 
 @cache
-def _sources(subpackage: str) -> str:
-    files = sorted((Path(__file__).parents[1] / subpackage).rglob("*.py"))
-    return digest_of(b"".join(file.read_bytes() for file in files))
+def _source(module: str) -> tuple[str, list[str]]:
+    """The digest of one of the package's modules, and the others that it imports at its top."""
+    path = Path(__file__).parents[2].joinpath(*module.split("."))
+    text = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
+    return digest_of(text), re.findall(r"^from (pdebench[.\w]*) import", text, re.MULTILINE)
 
 
+def _linalg_modules() -> list[str]:
+    folder = Path(__file__).parent
+    files = sorted(folder.rglob("[!_]*.py"))
+    return [".".join(file.relative_to(folder.parents[1]).with_suffix("").parts) for file in files]
+
+
+@cache
 def _cache_name(module: str) -> str:
     """Numba notices a change only in a function's own file, but kernels take in code from other files.
 
-    So the name depends on all of linalg, and on all of the subpackage that the function belongs to.
+    So the name depends on every module that the function's own imports, directly or not. A function from
+    outside the package may use any of linalg.
     """
-    package, *inner = module.split(".")
-    used = ["linalg", *inner[:1]] if package == "pdebench" else ["linalg"]
-    return digest_name(f"kernels-{LANES}", [CPU_FEATURES, *map(_sources, used)], digits=16)
+    used = [module] if module.startswith("pdebench.") else _linalg_modules()
+    for name in used:
+        used += [other for other in dict.fromkeys(_source(name)[1]) if other not in used]
+    return digest_name(f"kernels-{LANES}", [CPU_FEATURES, *(_source(name)[0] for name in used)], digits=16)
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
