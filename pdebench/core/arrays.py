@@ -61,6 +61,19 @@ def one_point(x: ArrayLike, size: int) -> Floats:
     return points.ravel()
 
 
+def output_weights(r: ArrayLike, points: int, outputs: int) -> Floats:
+    """`r` as a finite (points, outputs) array. One row serves every point."""
+    weights = real_array(r, "r")
+    if outputs == 1 and weights.shape in ((), (points,)):
+        weights = weights.reshape(-1, 1)
+    if weights.shape not in ((outputs,), (1, outputs), (points, outputs)):
+        raise InputError(
+            f"r must have one weight for each output, with shape ({outputs},) or ({points}, {outputs}), "
+            f"not {weights.shape}"
+        )
+    return finite_matrix(np.broadcast_to(weights, (points, outputs)), "r")
+
+
 def largest_entry_positive(vectors: Floats) -> Floats:
     """Sign each column so that its entry of largest magnitude is positive."""
     largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]

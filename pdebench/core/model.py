@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pdebench.core.arguments import refuse
-from pdebench.core.arrays import Floats, one_or_many, real_array
+from pdebench.core.arrays import Floats, one_or_many, output_weights, real_array
 from pdebench.core.communicator import Comm
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
@@ -21,7 +21,7 @@ from pdebench.core.run import Picture, Run
 
 
 class Model(Displayed, ABC):
-    """A scalar function f of m random inputs. Points and gradients are in normalised units.
+    """A function f of m random inputs, with one output or q. Points and gradients are in normalised units.
 
     For a plain function use `Function`. Subclass this to evaluate many points at once, or to keep a solver
     between calls. Set `inputs` and write `evaluate` for an (n, m) array; all else is optional::
@@ -39,6 +39,8 @@ class Model(Displayed, ABC):
 
     #: The inputs' names and distributions. Every subclass sets this, in its body or its `__init__`.
     inputs: Inputs
+    #: The names of the q outputs. With more than one, f and its gradients have an axis for them.
+    output_names: tuple[str, ...] = ("f",)
     #: If False, write `values` too: runs call only that, so `evaluate` may simply raise.
     has_gradients: bool = True
     #: Whether a run checks the gradients against the values, which takes a few further evaluations
@@ -73,7 +75,8 @@ class Model(Displayed, ABC):
             x: (n, m) points, or one point (m,), in normalised units.
 
         Returns:
-            f (n,), and its gradients (n, m) by the normalised inputs. For one point, a number and (m,).
+            f (n,), and its gradients (n, m) by the normalised inputs; with several outputs, (n, q) and
+            (n, q, m). For one point, they lack the first axis.
 
         Raises:
             SampleError: The model failed at a point. A subclass raises `SampleError(row, cause)`.
@@ -86,9 +89,28 @@ class Model(Displayed, ABC):
             x: (n, m) points, or one point (m,), in normalised units.
 
         Returns:
-            f (n,), or a number for one point.
+            f (n,), or (n, q) with several outputs. For one point, it lacks the first axis.
         """
         return self.evaluate(x)[0]
+
+    def pullback(self, x: ArrayLike, r: ArrayLike) -> Floats:
+        """Compute the gradient of Σ_j r_j f_j. A PDE does so with one adjoint solve, whatever q is.
+
+        Args:
+            x: (n, m) points, or one point (m,), in normalised units.
+            r: (n, q) weights for each point, or (q,) for all of them.
+
+        Returns:
+            (n, m) gradients by the normalised inputs, or (m,) for one point.
+        """
+        require_model(self)
+        points, is_one = one_or_many(x, "x", len(self.inputs))
+        gradients = self._pull_back(points, output_weights(r, len(points), len(self.output_names)))
+        return gradients[0] if is_one else gradients
+
+    def _pull_back(self, x: Floats, r: Floats) -> Floats:
+        """(n, m), (n, q) -> (n, m)"""
+        return np.einsum("nq,nqm->nm", r, np.reshape(self.evaluate(x)[1], (*r.shape, x.shape[1])))
 
     @overload
     def __call__(self, x: float | Sequence[float]) -> float: ...  # type: ignore[overload-overlap]
