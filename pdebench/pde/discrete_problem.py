@@ -15,8 +15,9 @@ from pdebench.mesh.domains import Domain, open_domain
 from pdebench.parallel.ranks import Ranks
 from pdebench.parallel.resources import default_threads
 from pdebench.pde.discretisation import Discretisation, discretise
+from pdebench.pde.named_outputs import NamedOutput
 from pdebench.pde.runtime import uninterrupted
-from pdebench.pde.settings import DiffusionSettings, Output
+from pdebench.pde.settings import DiffusionSettings
 from pdebench.pde.solution_fields import Fields
 from pdebench.pde.solvers.choice import choose_solver
 from pdebench.pde.solvers.coefficient import log_coefficient
@@ -75,7 +76,7 @@ class DiscreteProblem:
     def details(self) -> dict[str, Any]:
         """JSON data for the run file, with the mesh's defaults spelt out."""
         settings, domain = self.settings, self.domain
-        is_default = Output.parse(settings.output) == Output("boundary")
+        is_default = NamedOutput.parse(settings.output) == NamedOutput("boundary")
         return {
             "output": f"boundary:{domain.default_output}" if is_default else settings.output,
             "source": settings.source,

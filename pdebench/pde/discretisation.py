@@ -19,7 +19,8 @@ from pdebench.parallel.resources import require_memory
 from pdebench.pde import forms
 from pdebench.pde.edges import find_edges
 from pdebench.pde.flux import Facets, flux_shares
-from pdebench.pde.settings import DiffusionSettings, Output
+from pdebench.pde.named_outputs import NamedOutput
+from pdebench.pde.settings import DiffusionSettings
 from pdebench.pde.solvers.edge_system import EdgeSystem
 
 #: Peak bytes a cell while building, with multigrid's share, by dimension and degree
@@ -72,7 +73,7 @@ def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discre
     for name, value in dirichlet.items():
         nodes = spaces.boundary_nodes(name)
         boundary[nodes, 0], fixed[nodes] = value, True
-    output, functional, offset = Output.parse(settings.output), np.zeros(spaces.nodes), 0.0
+    output, functional, offset = NamedOutput.parse(settings.output), np.zeros(spaces.nodes), 0.0
     if output.kind == "flux":
         facets = spaces.dirichlet_facets(dirichlet, output.groups, partition)
         boundary[:, 1] = flux_shares(facets, partition, settings.output)
@@ -82,7 +83,7 @@ def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discre
     else:
         functional = spaces.functional(output)
         if not comm.allreduce((np.abs(functional[~fixed]) > 1e-12).any()):
-            name = domain.default_output if output == Output("boundary") else settings.output
+            name = domain.default_output if output == NamedOutput("boundary") else settings.output
             raise InputError(
                 f"output {name} lies on a Dirichlet boundary, so f would be constant; "
                 "choose another, such as domain or flux:NAME"
@@ -166,7 +167,7 @@ class _Spaces:
         self.a.x.array[self.a_dofs] = cell_weights[:, None]
         return _assemble(forms.integral(self.space, self.a, self.dx))
 
-    def functional(self, output: Output) -> Floats:
+    def functional(self, output: NamedOutput) -> Floats:
         if output.kind == "point":
             return self._point_value(np.array(output.point))
         if output.kind == "domain":

@@ -1,19 +1,18 @@
 """The settings of the diffusion problem. Checking them loads no solver."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, field_serializer, model_validator
 
-from pdebench.core.schema import Count, Number, setting, to_number, to_whole
+from pdebench.core.schema import Count, Number, setting, to_whole
 from pdebench.fields.settings import FieldSettings
 from pdebench.mesh.names import mesh_name
+from pdebench.pde.named_outputs import OUTPUT_KINDS, NamedOutput
 
 SolverName = Literal["auto", "batched", "petsc"]
 ElementDegree = Literal[1, 2]
-_OUTPUTS = "boundary:NAME, domain, domain:NAME, point:S1,S2 or flux:NAME"
 
 
 def _text(value: Any, expected: str) -> str:
@@ -35,35 +34,8 @@ def _boundary_values(value: Any) -> dict[str, Any]:
     return levels
 
 
-@dataclass(frozen=True)
-class Output:
-    """The quantity f: an average over a boundary or domain, the value at a point, or an outward flux."""
-
-    kind: str
-    groups: tuple[str, ...] = ()
-    point: tuple[float, ...] = ()
-
-    @classmethod
-    def parse(cls, text: str) -> "Output":
-        kind, colon, rest = text.partition(":")
-        kind = kind.strip().lower()
-        if kind not in ("boundary", "domain", "point", "flux"):
-            if colon:
-                raise ValueError(f"should be {_OUTPUTS}")
-            kind, rest = "boundary", text
-        words = tuple(word.strip() for word in rest.split(",") if word.strip())
-        if kind in ("point", "flux") and not words:
-            raise ValueError("should say where, as in point:0.5,0.5 or flux:left")
-        if kind != "point":
-            return cls(kind, words)
-        try:
-            return cls(kind, point=tuple(map(to_number, words)))
-        except ValueError:
-            raise ValueError("should give numbers with commas between, as in point:0.5,0.5") from None
-
-
 def _output(value: Any) -> str:
-    Output.parse(_text(value, f"text: {_OUTPUTS}"))
+    NamedOutput.parse(_text(value, f"text: {OUTPUT_KINDS}"))
     return str(value)
 
 
@@ -82,7 +54,7 @@ class DiffusionSettings(FieldSettings):
     )
     output: Annotated[str, BeforeValidator(_output)] = setting(
         "boundary",
-        f"f: {_OUTPUTS}.",
+        f"f: {OUTPUT_KINDS}.",
         "WHAT",
         shown="the average on the right side, or on a file's group named output",
     )
