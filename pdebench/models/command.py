@@ -62,6 +62,9 @@ class Command(Pointwise):
         scratch: Whether each run has a temporary working folder. If False, all run in the current one.
         differences: Whether to get gradients by finite differences, at 2m further runs for each point.
         step: Their step in normalised units, 1e-3 by default. Giving it turns them on.
+        outputs: The names of its q outputs, as a list or as `"lift,drag"`; or a count, for f1, f2, …. The
+            last line then holds their q values, and may go on with the m derivatives of each in turn. Or the
+            last lines give each by name: `lift = 1.5`, with any derivatives after the value.
     """
 
     default_step = 1e-3  # programs often print only six to eight digits
@@ -80,6 +83,7 @@ class Command(Pointwise):
         scratch: bool = _DEFAULT.scratch,
         differences: bool = _DEFAULT.differences,
         step: float | None = _DEFAULT.step,
+        outputs: str | Sequence[str] | int | None = _DEFAULT.outputs,
     ) -> None:
         require_kind(command, (str, os.PathLike, Sequence), "command", "a program and its arguments")
         require_kind(files, (str, os.PathLike, Sequence), "files", "a list of paths")
@@ -173,7 +177,7 @@ class Command(Pointwise):
             source = result if "output" in self._used and "output" not in self.inputs.names else stdout
             if not source.is_file():
                 raise PointFailure("the command did not write its {output} file")
-            return read_answer(tail(source), x)
+            return read_answer(tail(source, len(self.output_names) * (1 + len(x))), x, self._declared)
 
     def _working_folder(self, scratch: Path) -> Path:
         if not self.settings.scratch:

@@ -2,13 +2,10 @@
 
 import inspect
 import traceback
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from pdebench.core.arguments import require_callable
 from pdebench.core.arrays import Floats
@@ -18,6 +15,7 @@ from pdebench.core.input_specs import InputsLike
 from pdebench.core.model import Model
 from pdebench.core.paths import PathLike
 from pdebench.models.pointwise import Answer, PointFailure, Pointwise
+from pdebench.models.returned import read_gradients, read_values, split_result
 from pdebench.models.settings import PointwiseSettings
 
 _DEFAULT = PointwiseSettings.defaults()
@@ -60,22 +58,6 @@ def _caller(function: Callable[..., Any], names: tuple[str, ...]) -> Callable[[F
     )
 
 
-def _real(value: Any, what: str) -> Floats:
-    with suppress(TypeError, ValueError):
-        if (array := np.asarray(value)).dtype.kind in "biuf":
-            return array.astype(float)
-    raise PointFailure(f"{what} should be real, not {value!r:.200}")
-
-
-def _scalar(f: Any) -> float:
-    if isinstance(f, float):  # spares a cheap function most of the cost of a call
-        return f
-    value = _real(f, "the value")
-    if value.size != 1:
-        raise PointFailure(f"the function should return f or (f, gradient), not shape {value.shape}")
-    return value.item()
-
-
 def _require_function(value: object, name: str) -> None:
     require_callable(value, name)
     # It would take physical points for normalised ones.
@@ -95,6 +77,9 @@ class Function(Pointwise):
         differences: Whether to get gradients by finite differences, at 2m further calls for each point.
         step: Their step in normalised units, 1e-4 by default. Giving it turns them on.
         threads: How many calls may run at once. One by default.
+        outputs: The names of its q outputs, as a list or as `"lift,drag"`; or a count, for f1, f2, …. In
+            place of f it then returns their q values, in this order or as a dict by name. In place of the
+            gradient it returns one for each output: (q, m), or a dict by the outputs' names.
     """
 
     default_step = 1e-4
@@ -107,8 +92,10 @@ class Function(Pointwise):
         differences: bool = _DEFAULT.differences,
         step: float | None = _DEFAULT.step,
         threads: int | None = _DEFAULT.threads,
+        *,
+        outputs: str | Sequence[str] | int | None = _DEFAULT.outputs,
     ) -> None:
-        settings = PointwiseSettings.checked(differences=differences, step=step, threads=threads)
+        settings = PointwiseSettings.checked_among(locals())
         _require_function(function, "function")
         if gradient is not None:
             _require_function(gradient, "gradient")
@@ -127,12 +114,10 @@ class Function(Pointwise):
 
     def _answer(self, x: Floats, with_gradient: bool) -> Answer:
         try:
-            result = self._value(x.copy())
-            f, gradient = result if isinstance(result, tuple | list) and len(result) == 2 else (result, None)
+            values, gradients = split_result(self._value(x.copy()), self._declared)
             if with_gradient and self._gradient:
-                gradient = self._gradient(x.copy())
-            if isinstance(gradient, Mapping):
-                gradient = [gradient[name] for name in self.inputs.names]
+                gradients = self._gradient(x.copy())
         except (Exception, SystemExit) as error:
             raise PointFailure(describe(error)) from error
-        return _scalar(f), None if gradient is None else _real(gradient, "the gradient").ravel()
+        f = read_values(values, self._declared)
+        return f, None if gradients is None else read_gradients(gradients, self._declared, self.inputs.names)

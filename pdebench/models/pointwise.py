@@ -19,8 +19,8 @@ from pdebench.core.wording import advice, option
 from pdebench.io.tables.bounds import inputs_from
 from pdebench.models.settings import PointwiseSettings
 
-#: f, and its gradient (m,) by the physical inputs if the model gave one
-Answer = tuple[float, Floats | None]
+#: f, and its gradient (m,) by the physical inputs if the model gave one; (q,) and (q, m) for several outputs
+Answer = tuple[float | Floats, Floats | None]
 
 
 class PointFailure(Exception):
@@ -36,6 +36,9 @@ class Pointwise(Model):
 
     def __init__(self, inputs: InputsLike | PathLike, settings: PointwiseSettings) -> None:
         self.inputs = inputs_from(inputs)
+        #: The outputs' names, if the user gave them
+        self._declared = settings.outputs
+        self.output_names = settings.outputs or Model.output_names
         self.differences = settings.differences or settings.step is not None
         self.step = settings.step or self.default_step
 
@@ -44,14 +47,15 @@ class Pointwise(Model):
         """Evaluate at one physical point (m,), which must be left as it is, or raise PointFailure."""
 
     def identity(self) -> dict[str, Any]:
-        return {"differences": self.step} if self.differences else {}
+        outputs = {"outputs": list(self._declared)} if self._declared else {}
+        return outputs | ({"differences": self.step} if self.differences else {})
 
     def details(self) -> dict[str, Any]:
         note = f"Gradients, where used, are finite differences with step {self.step:g} in normalised units."
         return {"notes": [note] if self.differences else []}
 
     def _description(self) -> Description:
-        facts = {"inputs": len(self.inputs), "names": self.inputs.names}
+        facts = {"inputs": len(self.inputs), "names": self.inputs.names, "outputs": self._declared}
         step = self.step if self.differences else None
         return Description(type(self).__name__, facts | {"step of differences": step})
 
@@ -64,7 +68,8 @@ class Pointwise(Model):
     def _each(self, x: ArrayLike, with_gradients: bool) -> tuple[Floats, Floats]:
         points = finite_matrix(x, "x", len(self.inputs))
         self.inputs.require_within_bounds(points)
-        f, gradients = np.empty(len(points)), np.empty(points.shape if with_gradients else (len(points), 0))
+        f = np.empty((len(points), len(self.output_names)) if len(self.output_names) > 1 else len(points))
+        gradients = np.empty((*f.shape, points.shape[1] if with_gradients else 0))
         physical = self.inputs.to_physical(points)
         stretch = self.inputs.stretch(physical)
         for row, (z, point) in enumerate(zip(points, physical, strict=True)):
@@ -91,18 +96,35 @@ class Pointwise(Model):
         """The answer at a physical point, if it is finite and of the right shape."""
         try:
             f, gradient = self._answer(x, with_gradient)
-            if not math.isfinite(f):
-                raise PointFailure(f"the model gave {f}")
+            if not (math.isfinite(f) if isinstance(f, float) else np.isfinite(f).all()):
+                output = int(np.isfinite(f).argmin())
+                raise PointFailure(f"the model gave {np.ravel(f)[output]}{self._for(output)}")
             if gradient is None or not with_gradient:
                 return f, None
-            if gradient.shape != x.shape:
-                raise PointFailure(f"the gradient has shape {gradient.shape}, but there are {len(x)} inputs")
-            if not (finite := np.isfinite(gradient)).all():
-                bad = finite.argmin()
-                raise PointFailure(f"the derivative by {self.inputs.names[bad]} is {gradient[bad]}")
+            self._require_usable(gradient)
         except PointFailure as failure:
             raise self._error(row, x, str(failure)) from failure.__cause__
         return f, gradient
+
+    def _require_usable(self, gradient: Floats) -> None:
+        outputs, inputs = len(self.output_names), len(self.inputs)
+        if outputs == 1 and gradient.shape != (inputs,):
+            raise PointFailure(
+                f"the gradient has shape {gradient.shape}, but there are {inputs} inputs; "
+                f"if it is another output, name them all with {option('outputs')}"
+            )
+        if outputs > 1 and gradient.shape != (outputs, inputs):
+            raise PointFailure(
+                f"the gradients have shape {gradient.shape}, but should have ({outputs}, {inputs}): "
+                "a row for each output, and a column for each input"
+            )
+        if not (finite := np.isfinite(gradient)).all():
+            output, bad = divmod(int(finite.argmin()), inputs)
+            value = gradient.flat[finite.argmin()]
+            raise PointFailure(f"the derivative by {self.inputs.names[bad]} is {value}{self._for(output)}")
+
+    def _for(self, output: int) -> str:
+        return f" for {self.output_names[output]!r}" if len(self.output_names) > 1 else ""
 
     def _error(self, row: int, x: Floats, cause: str) -> SampleError:
         point = ", ".join(
@@ -110,44 +132,50 @@ class Pointwise(Model):
         )
         return SampleError(row, f"{cause}\nIts inputs were {point}")
 
-    def _differences(self, row: int, z: Floats, x: Floats, f: float) -> Floats:
+    def _differences(self, row: int, z: Floats, x: Floats, f: float | Floats) -> Floats:
         """Second-order differences: central, or one-sided and inward within a step of a bound."""
         at_bound = self.inputs.bounded & (np.abs(z) + self.step > 1)
         step = np.where(at_bound, -np.sign(z), 1.0) * self.step
         moved = self.inputs.to_physical(z + np.array([step, np.where(at_bound, 2 * step, -step)]))
-        values, point = np.empty_like(moved), x.copy()
+        values, point = np.empty((*moved.shape, *np.shape(f))), x.copy()
         for k in range(len(x)):
             for side in range(2):
                 point[k] = moved[side, k]
                 values[side, k] = self._checked(row, point, False)[0]
             point[k] = x[k]
-        seen = np.append(values, f)
         # At a round point an exact answer can be round too.
-        if (z != z.round(6)).any() and self._is_too_coarse(seen):
-            raise self._error(
-                row,
-                x,
-                f"the output ({float(f)!r}) has too few digits for finite differences with step "
-                f"{self.step:g}; give more digits, or a larger {option('step')}",
-            )
-        first, second = values
-        return np.where(at_bound, 4 * (first - f) - (second - f), first - second) / (2 * step)
+        if (z != z.round(6)).any():
+            self._require_digits(row, x, np.append(values, f).reshape(-1, len(self.output_names)))
+        first, second = values[0].T, values[1].T
+        centre = f if isinstance(f, float) else f[:, None]
+        return np.where(at_bound, 4 * (first - centre) - (second - centre), first - second) / (2 * step)
 
-    def _is_too_coarse(self, seen: Floats) -> bool:
+    def _require_digits(self, row: int, x: Floats, seen: Floats) -> None:
+        """`seen` (k, q) holds the outputs around the point x, and last at x itself."""
+        for output, values in enumerate(seen.T):
+            if self._is_too_coarse(values, output):
+                raise self._error(
+                    row,
+                    x,
+                    f"the output ({float(values[-1])!r}{self._for(output)}) has too few digits for finite "
+                    f"differences with step {self.step:g}; give more digits, or a larger {option('step')}",
+                )
+
+    def _is_too_coarse(self, seen: Floats, output: int) -> bool:
         """Whether f changes too little over a step for its digits, and not just because it is flat here."""
         if not _too_few_digits(seen, np.ptp(seen)):
             return False
-        values = np.append(seen, self._far_values)
+        values = np.append(seen, self._far_values[:, output])
         return _too_few_digits(values, max(np.ptp(seen), 2 * self.step * np.ptp(values)))
 
     @cached_property
-    def _far_values(self) -> list[float]:
-        """f at a few scattered points, to show how much it varies."""
+    def _far_values(self) -> Floats:
+        """(k, q) the outputs at a few scattered points, to show how much they vary."""
         points = np.random.default_rng(0).uniform(-1, 1, (3, len(self.inputs)))
         try:
-            return self.values(points).tolist()
+            return self.values(points).reshape(len(points), -1)
         except SampleError:
-            return []
+            return np.empty((0, len(self.output_names)))
 
 
 def _too_few_digits(values: Floats, spread: float) -> bool:

@@ -22,13 +22,13 @@ _LAUNCHER_PREFIXES = (
     "MV2_COMM_WORLD_",
     "SLURM_STEP_NUM_TASKS",
 )
-_TAIL_BYTES = 2**20
+_TAIL_BYTES, _NUMBER_BYTES = 2**20, 40
 
 
-def tail(path: Path) -> str:
-    """The end of a file, which may be a log of any length."""
+def tail(path: Path, numbers: int = 0) -> str:
+    """The end of a file, which may be a log of any length, with room for this many numbers."""
     with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES - _NUMBER_BYTES * numbers))
         return file.read().decode("utf-8-sig", errors="replace")
 
 

@@ -19,7 +19,7 @@ from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model, require_model
 from pdebench.core.paths import user_path
 from pdebench.core.run import Picture, Run
-from pdebench.core.wording import option
+from pdebench.core.wording import listed, option
 from pdebench.models.function import Function, describe
 from pdebench.provenance.code_parts import MPI_PACKAGES, CodeParts
 from pdebench.provenance.file_watch import FileWatch
@@ -87,6 +87,7 @@ class FileModel(Model):
     ) -> None:
         self.model, self.reference, self._dependencies, self._notes = model, reference, dependencies, notes
         self.inputs, self.has_gradients = model.inputs, model.has_gradients
+        self.output_names = model.output_names
         self.threads, self.batch, self.group = model.threads, model.batch, model.group
         self.thread_safe, self.check_gradients = model.thread_safe, model.check_gradients
         self._digest = files_digest(dependencies.sources)
@@ -98,6 +99,10 @@ class FileModel(Model):
     def values(self, x: ArrayLike) -> Floats:
         with _prints_to_stderr:
             return self.model.values(x)
+
+    def _pull_back(self, x: Floats, r: Floats) -> Floats:
+        with _prints_to_stderr:
+            return self.model.pullback(x, r)
 
     def identity(self) -> dict[str, Any]:
         return {**self.model.identity(), "model": self.reference}
@@ -185,6 +190,10 @@ def model_from_file(reference: str, inputs: Inputs | None = None, **options: Any
         other_inputs = inputs is not None and tuple(inputs) != tuple(found.inputs)
         if other_inputs or options.get("differences") or options.get("step"):
             raise InputError(f"{reference} is a Model, which sets its own inputs and gradients")
+        if options.get("outputs") not in (None, tuple(found.output_names)):
+            raise InputError(
+                f"{reference} is a Model, which names its own outputs: {listed(found.output_names)}"
+            )
     elif callable(found):
         inputs = inputs or getattr(module, "inputs", None)
         if inputs is None:

@@ -1,13 +1,16 @@
 """The settings of users' functions and commands."""
 
+import numbers
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from pdebench.core.schema import Count, Positive, Settings, setting
+from pdebench.core.schema import Count, Positive, Settings, setting, to_whole
+
+MAX_OUTPUTS = 10_000
 
 
 class ModelFileSettings(Settings):
@@ -18,7 +21,25 @@ class ModelFileSettings(Settings):
     bounds: Any = setting(None, "A table of the inputs, with columns name, lower and upper.", "FILE")
 
 
+def _output_names(value: Any) -> tuple[str, ...]:
+    if isinstance(value, numbers.Integral) or (isinstance(value, str) and value.isdecimal()):
+        if not 1 <= (count := to_whole(value)) <= MAX_OUTPUTS:
+            raise ValueError(f"should be a count from 1 to {MAX_OUTPUTS:,}, or names")
+        return tuple(f"f{k + 1}" for k in range(count))
+    if isinstance(value, str):
+        value = [name.strip() for name in value.split(",")]
+    names = tuple(value) if isinstance(value, Iterable) and not isinstance(value, Set | Mapping) else ()
+    if not names or not all(isinstance(name, str) and name.strip() for name in names):
+        raise ValueError("should be a list of names, such as lift,drag")
+    if len(set(names)) < len(names):
+        raise ValueError("should have each name once")
+    return tuple(map(str, names))
+
+
 class PointwiseSettings(Settings):
+    outputs: Annotated[tuple[str, ...], BeforeValidator(_output_names)] | None = setting(
+        None, "Your model's outputs, if it has several: names such as lift,drag, or a count.", "NAMES"
+    )
     differences: bool = setting(False, "Take your model's gradient by finite differences.")
     #: Two steps must fit between the centre and a bound.
     step: Annotated[Positive, Field(le=0.5)] | None = setting(
