@@ -8,6 +8,7 @@ from sphinx.util import logging
 from sphinx.util.typing import stringify_annotation
 
 import pdebench
+from pdebench.fields.field_input import FieldInput
 
 #: As in <!-- public: functions -->, which a repository browser hides
 _MARKER = re.compile(r"<!-- public: (\S+) -->")
@@ -26,7 +27,8 @@ def _kind(value: object) -> str:
         return "functions"
     if issubclass(value, BaseException):
         return "errors"
-    return "models" if issubclass(value, pdebench.Model | pdebench.Input | pdebench.Inputs) else "results"
+    is_model = issubclass(value, pdebench.Model | pdebench.Input | pdebench.Inputs | FieldInput)
+    return "models" if is_model else "results"
 
 
 def _entries(marker: re.Match[str]) -> str:

@@ -31,6 +31,9 @@ from pdebench.experiments.small_variance import PowerLaw as PowerLaw
 from pdebench.experiments.sweep_result import Sweep as Sweep
 from pdebench.experiments.sweep_result import SweepCase as SweepCase
 from pdebench.experiments.variance_sweep import sweep as sweep
+from pdebench.fields.piecewise import BlockField as BlockField
+from pdebench.fields.piecewise import RegionField as RegionField
+from pdebench.fields.random_field import RandomField as RandomField
 from pdebench.io.export import export as export
 from pdebench.io.runs.runfile import load as load
 from pdebench.io.tables.load import load_table as load_table

@@ -1,4 +1,4 @@
-"""How users name a mesh: N, cube:N or a file."""
+"""How users name a mesh: N, quad:N, cube:N, hex:N or a file."""
 
 import os
 import re
@@ -7,6 +7,27 @@ from typing import Any
 from pdebench.core.schema import to_whole
 
 _LIKE_A_FILE = re.compile(r"/|\.[A-Za-z]")
+#: The cells of each built-in mesh, by what stands before its N
+_BUILT_IN = {"": "triangle", "quad:": "quadrilateral", "cube:": "tetrahedron", "hex:": "hexahedron"}
+#: The boundary that every mesh has
+WHOLE_BOUNDARY = "all"
+
+
+def _prefix(mesh: object) -> str:
+    text = mesh.lower() if isinstance(mesh, str) else ""
+    return max((prefix for prefix in _BUILT_IN if text.startswith(prefix)), key=len)
+
+
+def built_in(mesh: int | str) -> tuple[str, int] | None:
+    """The cell type and divisions that a checked name stands for, or None if it names a file."""
+    prefix = _prefix(mesh)
+    size = str(mesh)[len(prefix) :]
+    return (_BUILT_IN[prefix], int(size)) if isinstance(mesh, int) or (prefix and size.isdecimal()) else None
+
+
+def built_in_name(cell_type: str, divisions: int) -> int | str:
+    prefix = next(prefix for prefix, cells in _BUILT_IN.items() if cells == cell_type)
+    return f"{prefix}{divisions}" if prefix else divisions
 
 
 def split_arrays(mesh: str) -> tuple[str, tuple[str, ...]]:
@@ -27,13 +48,16 @@ def _plainest(mesh: str) -> str:
 def mesh_name(value: Any) -> int | str:
     if isinstance(value, os.PathLike):
         return _plainest(os.fspath(value))
-    cube = isinstance(value, str) and value.lower().startswith("cube:")
-    if isinstance(value, str) and not cube and _LIKE_A_FILE.search(value):
+    prefix = _prefix(value)
+    if isinstance(value, str) and not prefix and _LIKE_A_FILE.search(value):
         return _plainest(value)
     try:
-        size = to_whole(value[5:] if cube else value)
+        size = to_whole(value[len(prefix) :] if prefix else value)
     except ValueError:
         size = 0
     if size < 2:
-        raise ValueError("should be N or cube:N, for a whole N of at least 2, or a .msh or .xdmf file")
-    return f"cube:{size}" if cube else size
+        raise ValueError(
+            "should be N or cube:N (quad:N or hex:N for quadrilaterals or hexahedra), "
+            "for a whole N of at least 2, or a .msh or .xdmf file"
+        )
+    return built_in_name(_BUILT_IN[prefix], size)

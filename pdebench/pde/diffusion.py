@@ -18,9 +18,10 @@ from pdebench.core.model import Model
 from pdebench.core.paths import PathLike
 from pdebench.core.run import Picture, Run
 from pdebench.fields.field import KarhunenLoeveField
+from pdebench.fields.random_field import LengthLike
 from pdebench.fields.settings import FieldSettings, KernelName
+from pdebench.fields.truncation import truncation_doubts
 from pdebench.parallel.ranks import ranks_of
-from pdebench.pde.doubts.truncation import truncation_doubts
 from pdebench.pde.runtime import load_fenicsx, mesh_communicator
 from pdebench.pde.settings import DiffusionSettings, ElementDegree, SolverName
 from pdebench.pde.solution_fields import Fields, first_sample
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Diffusion", "Fields"]
 
-LengthLike = float | str | Sequence[float] | Floats
 _DEFAULT = DiffusionSettings.defaults()
 #: These decide how f is computed, but not what it is.
 _MEANS = {"solver", "threads", "ranks_per_sample"}

@@ -15,15 +15,15 @@ from pdebench.mesh.domains import Domain, open_domain
 from pdebench.parallel.ranks import Ranks
 from pdebench.parallel.resources import default_threads
 from pdebench.pde.discretisation import Discretisation, discretise
+from pdebench.pde.inputs.expansion import Expansion
+from pdebench.pde.inputs.tabulate import expand
 from pdebench.pde.named_outputs import NamedOutput
 from pdebench.pde.runtime import uninterrupted
 from pdebench.pde.settings import DiffusionSettings
 from pdebench.pde.solution_fields import Fields
 from pdebench.pde.solvers.choice import choose_solver
 from pdebench.pde.solvers.coefficient import log_coefficient
-from pdebench.pde.solvers.expansion import Expansion
 from pdebench.pde.solvers.interface import DiffusionSolver
-from pdebench.pde.tabulate import expand
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from pdebench.parallel.resources import require_memory
 from pdebench.pde import forms
 from pdebench.pde.edges import find_edges
 from pdebench.pde.flux import Facets, flux_shares
+from pdebench.pde.inputs.tabulate import line_order
 from pdebench.pde.named_outputs import NamedOutput
 from pdebench.pde.settings import DiffusionSettings
 from pdebench.pde.solvers.edge_system import EdgeSystem
@@ -92,7 +93,7 @@ def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discre
         raise InputError("every node of the mesh is on a Dirichlet boundary; use a finer mesh")
 
     points = spaces.quadrature_points()
-    order = np.lexsort(snap(points).T)
+    order = line_order(points)
     load = spaces.integral(np.full(len(spaces.cell_dofs), settings.source))
     cell_nodes = spaces.cell_dofs[:, : domain.dimension + 1].copy()
     node_points = np.zeros((spaces.nodes, domain.dimension))
@@ -102,13 +103,6 @@ def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discre
     )
     splits = bool(comm.allreduce((boundary[:, 1] % 1).any()))
     return Discretisation(system, partition, points[order], order, cell_nodes, node_points, offset, splits)
-
-
-def snap(points: Floats) -> Floats:
-    """Coordinates that are equal if they differ only by rounding."""
-    lower = np.array([axis.min() for axis in points.T])
-    extent = np.array([axis.max() for axis in points.T]) - lower
-    return np.rint((points - lower) / np.maximum(extent, 1e-300) * 2.0**42)
 
 
 class _Spaces:

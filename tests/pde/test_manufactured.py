@@ -11,9 +11,9 @@ from mpi4py import MPI
 from pdebench.mesh.domains import open_domain
 from pdebench.pde.discretisation import discretise
 from pdebench.pde.forms import compile_form
+from pdebench.pde.inputs.expansion import Expansion, in_blocks
 from pdebench.pde.settings import DiffusionSettings
 from pdebench.pde.solvers.choice import choose_solver
-from pdebench.pde.solvers.expansion import Expansion, in_blocks
 
 
 def log_a(s, library):

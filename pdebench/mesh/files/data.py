@@ -6,6 +6,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
+from pdebench.mesh.names import WHOLE_BOUNDARY
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,22 @@ class MeshData:
         self._require_one_meaning(self.points.shape[1])
         return _members(self.regions, str(name).strip(), "region")
 
+    def means_whole_boundary(self, name: str | int) -> bool:
+        taken = any((group.name or "").casefold() == WHOLE_BOUNDARY for group in self.boundaries)
+        return str(name).strip().casefold() == WHOLE_BOUNDARY and not taken
+
+    def region_names(self) -> tuple[str, ...]:
+        self._require_one_meaning(self.points.shape[1])
+        return group_names(self.regions)
+
     def _require_one_meaning(self, dimension: int) -> None:
         if dimension in self.questions:
             raise InputError(self.questions[dimension])
+
+
+def group_names(groups: list[PhysicalGroup]) -> tuple[str, ...]:
+    """A group with no name goes by its number."""
+    return tuple(dict.fromkeys(group.name or str(group.number) for group in groups))
 
 
 def unsupported_cells(kind: str) -> InputError:

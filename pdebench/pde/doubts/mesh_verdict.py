@@ -93,7 +93,7 @@ def _clearly_fine(problem: DiscreteProblem, rows: Samples, run: Run) -> bool:
 
 def _agrees(problem: DiscreteProblem, rows: Samples, box: UnitBox, divisions: int) -> bool:
     """Whether a coarser box differs so little that this one's error must be small."""
-    coarser = _solved(_on(UnitBox(box.dimension, divisions), problem), rows.x, rows.weights)
+    coarser = _solved(_on(box.with_divisions(divisions), problem), rows.x, rows.weights)
     # Errors of single values cannot cancel by chance, as those of the estimates can.
     roots = np.sqrt(rows.weights)
     scatter = np.linalg.norm(roots * (coarser.f - rows.f)) / (np.linalg.norm(roots * rows.f) + 1e-300)

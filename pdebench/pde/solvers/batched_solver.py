@@ -16,8 +16,9 @@ from pdebench.linalg.symbolic.panel_layout import LEFT, MINUS_PRODUCT
 from pdebench.linalg.symbolic.plan import Plan, build_plan
 from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map
+from pdebench.pde.inputs.expansion import Expansion
+from pdebench.pde.inputs.mode_sums import SumArrays
 from pdebench.pde.solvers.coefficient import (
-    CoefficientArrays,
     arrays_for,
     project_gradients,
     set_coefficient,
@@ -25,13 +26,12 @@ from pdebench.pde.solvers.coefficient import (
 )
 from pdebench.pde.solvers.edge_plan import edge_assembly
 from pdebench.pde.solvers.edge_system import EdgeSystem
-from pdebench.pde.solvers.expansion import Expansion
 from pdebench.pde.solvers.interface import ACCURACY, LARGEST_LOG, DiffusionSolver, check_sample
 from pdebench.pde.solvers.sensitivity import set_sensitivities
 
 
 class _Workspace(NamedTuple):
-    coefficients: tuple[CoefficientArrays, CoefficientArrays]  # one can start while the other finishes
+    coefficients: tuple[SumArrays, SumArrays]  # one can start while the other finishes
     factor: Floats
     states: Floats  # u and p of each node, then of the ground and the functional
 
@@ -136,7 +136,7 @@ class BatchedSolver(DiffusionSolver):
     @contextmanager
     def _workspace(self, expansion: Expansion) -> Iterator[_Workspace]:
         """Arrays for one thread, kept between calls because touching new memory is slow."""
-        spares: tuple[CoefficientArrays | None, ...]
+        spares: tuple[SumArrays | None, ...]
         try:
             spares, factor, states = self._idle.pop()
         except IndexError:

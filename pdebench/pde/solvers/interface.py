@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import SampleError
-from pdebench.pde.solvers.expansion import Expansion
+from pdebench.pde.inputs.expansion import Expansion
 
 #: The largest estimated relative error that a solve may have.
 ACCURACY = 1e-8

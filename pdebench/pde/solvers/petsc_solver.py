@@ -10,9 +10,9 @@ from pdebench.core.errors import SampleError
 from pdebench.linalg.lanes import LANES
 from pdebench.linalg.partition import Partition
 from pdebench.linalg.petsc.distributed import DistributedMatrix, Method, SolveFailed
+from pdebench.pde.inputs.expansion import Expansion
 from pdebench.pde.solvers.coefficient import arrays_for, project_gradients, set_coefficient
 from pdebench.pde.solvers.edge_system import EdgeSystem
-from pdebench.pde.solvers.expansion import Expansion
 from pdebench.pde.solvers.interface import DiffusionSolver, check_sample
 from pdebench.pde.solvers.sensitivity import set_sensitivities
 

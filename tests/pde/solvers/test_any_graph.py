@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from pdebench.pde.inputs.expansion import Expansion, in_blocks
 from pdebench.pde.solvers.batched_solver import BatchedSolver
 from pdebench.pde.solvers.edge_plan import edge_supernodes
 from pdebench.pde.solvers.edge_system import EdgeSystem
-from pdebench.pde.solvers.expansion import Expansion, in_blocks
 
 
 def random_system(random):

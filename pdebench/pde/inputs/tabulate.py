@@ -8,20 +8,31 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.samples import rows_per_chunk, spans
 from pdebench.fields.field import KarhunenLoeveField
 from pdebench.parallel.resources import require_memory
-from pdebench.pde.discretisation import snap
-from pdebench.pde.solvers.expansion import BLOCK, Expansion, ProductSum, in_blocks
+from pdebench.pde.inputs.expansion import BLOCK, Expansion, ProductSum, in_blocks
 
 #: Lines are cut into segments of about this many points. Most are then alike, even if the ends are ragged.
 _SEGMENT = 8 * BLOCK
 
 
+def line_order(points: Floats) -> Integers:
+    """Sorts (n, d) points with the first axis fastest, so that those of a grid come line by line."""
+    return np.lexsort(_snap(points).T) if len(points) else np.arange(0)
+
+
+def _snap(points: Floats) -> Floats:
+    """Coordinates that are equal if they differ only by rounding."""
+    lower = np.array([axis.min() for axis in points.T])
+    extent = np.array([axis.max() for axis in points.T]) - lower
+    return np.rint((points - lower) / np.maximum(extent, 1e-300) * 2.0**42)
+
+
 def expand(field: KarhunenLoeveField, points: Floats) -> Expansion:
-    """`points` (n, d) are sorted with the first axis fastest, so those of a grid come line by line."""
-    return _on_grid(field, points) or _dense(field, points)
+    """`points` (n, d) are in their `line_order`. A rank may have none."""
+    return (_on_grid(field, points) if len(points) else None) or _dense(field, points)
 
 
 def _on_grid(field: KarhunenLoeveField, points: Floats) -> Expansion | None:
-    snapped = snap(points)
+    snapped = _snap(points)
     line = np.append(0, np.diff(snapped[:, 1:], axis=0).any(axis=1).cumsum())
     place = np.unique(snapped[:, 0], return_inverse=True)[1]
     if 4 * max(line[-1], place.max()) >= len(points):

@@ -1,4 +1,4 @@
-"""The tables from which the solvers work out log a at the mesh's points."""
+"""The tables from which the kernels work out a random field at the mesh's points."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ class ProductSum(NamedTuple):
 
 
 class Expansion(NamedTuple):
-    """log a at points that lie in lines, and in columns across the lines: the mean plus two sums.
+    """A field at points that lie in lines, and in columns across the lines: the mean plus two sums.
 
     On a grid, separable modes form a hyperbolic cross. Each half of it is long but only a few modes
     wide, so a point costs a few products in place of one for every term. Any other field is one line.

@@ -10,7 +10,9 @@ LEAST_KEPT = 0.05
 _USUAL_TERMS = FieldSettings.defaults().terms
 
 
-def truncation_doubts(settings: FieldSettings, field: KarhunenLoeveField) -> tuple[str, ...]:
+def truncation_doubts(
+    settings: FieldSettings, field: KarhunenLoeveField, name: str = "log a"
+) -> tuple[str, ...]:
     """A small share is the user's own choice if it is asked for, or if only the few terms cause it."""
     if field.variance_kept >= LEAST_KEPT or isinstance(settings.terms, float):
         return ()
@@ -24,7 +26,7 @@ def truncation_doubts(settings: FieldSettings, field: KarhunenLoeveField) -> tup
     length, extent = (" × ".join(f"{size:g}" for size in sizes) for sizes in (settings.length, box.sides))
     kept = f"{100 * field.variance_kept:.2g}%"
     return (
-        f"the expansion keeps only {kept} of the variance of log a, since the length {length} is tiny beside "
-        f"the mesh, which measures {extent}; give {option('length')} in the mesh's units, or raise "
+        f"the expansion keeps only {kept} of the variance of {name}, since the length {length} is tiny "
+        f"beside the mesh, which measures {extent}; give {option('length')} in the mesh's units, or raise "
         f"{option('terms')}, or accept the loss with {option('terms', kept)}",
     )

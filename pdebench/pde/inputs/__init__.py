@@ -1,0 +1,1 @@
+"""Inputs that vary in space, placed on a mesh: from x to their values, and back."""

@@ -1,0 +1,53 @@
+"""What the solvers need of an input that varies in space."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from pdebench.core.arrays import Floats
+from pdebench.core.random_input import Input
+from pdebench.core.run import Picture
+from pdebench.mesh.domains import Domain
+
+
+class PlacedField(ABC):
+    """A field on one mesh. Its dofs are this rank's, ghosts too, and `lanes` is 1 or LANES.
+
+    `fill` and `pull` are thread-safe, and keep the lanes apart. Their arrays of dofs are C-contiguous.
+    """
+
+    name: str
+    domain: Domain
+    #: A DOLFINx Function on a discontinuous space, which stands for the field in forms
+    function: Any
+    #: One for each column of x
+    inputs: list[Input]
+    #: Sentences about inputs that have no effect
+    notes: tuple[str, ...] = ()
+    #: The least degree of quadrature that sees all of the field; 0 if it is constant on cells
+    least_quadrature: int = 0
+
+    @abstractmethod
+    def fill(self, x: Floats, out: Floats) -> None:
+        """Write the field for x (lanes, terms), in physical units, to `out` (dofs, lanes)."""
+
+    @abstractmethod
+    def pull(self, sensitivity: Floats) -> Floats:
+        """Derivatives by the dofs, (dofs, lanes) -> this rank's share of those by x, (lanes, terms)."""
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """JSON data that, with the mesh and the degree, decide the field."""
+
+    def doubts(self) -> tuple[str, ...]:
+        return ()
+
+    def picture(self, direction: Floats) -> Picture | None:
+        """How the field changes as x moves along `direction` (terms,), if the domain is 2D."""
+        if self.domain.dimension != 2:
+            return None
+        points, cells = self.domain.triangles()
+        return Picture(points, cells, self._change(points[cells.T].mean(axis=0), direction))
+
+    @abstractmethod
+    def _change(self, centroids: Floats, direction: Floats) -> Floats:
+        """The picture's value on each of the domain's `triangles`."""

@@ -1,0 +1,103 @@
+"""A RegionField or a BlockField on a mesh."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pdebench.core.arrays import Floats, Integers
+from pdebench.core.errors import InputError
+from pdebench.core.random_input import Input, check_input_count
+from pdebench.core.wording import listed
+from pdebench.fields.field_input import scalar_input
+from pdebench.fields.piecewise import BlockField, RegionField
+from pdebench.mesh.cell_maps import in_every_cell
+from pdebench.mesh.domains import Domain
+from pdebench.pde.inputs.elements import field_function
+from pdebench.pde.inputs.placed_field import PlacedField
+
+#: A centroid on the line between two blocks goes to the later one, however it is rounded.
+_NUDGE = 1e-9
+
+
+class _PlacedPieces(PlacedField):
+    """A field that is constant on each piece, where it is an input or a fixed number."""
+
+    def _divide(self, pieces: Mapping[str, Input | float], piece_of_cell: Integers) -> None:
+        named = {f"{self.name}_{piece}": item for piece, item in pieces.items()}
+        self.inputs = [scalar_input(name, item) for name, item in named.items() if isinstance(item, Input)]
+        self._is_input = np.array([isinstance(item, Input) for item in pieces.values()])
+        self._fixed = np.array([0.0 if isinstance(item, Input) else item for item in pieces.values()])
+        dofs = self.function.function_space.dofmap.list.ravel()
+        self._piece_of_dof = np.empty(len(dofs), np.intp)
+        self._piece_of_dof[dofs] = piece_of_cell
+        members = sparse.csr_array((np.ones(len(dofs)), (piece_of_cell, dofs)), (len(pieces), len(dofs)))
+        self._dofs_of_input = members[np.flatnonzero(self._is_input)]
+
+    def fill(self, x: Floats, out: Floats) -> None:
+        values = np.repeat(self._fixed[:, None], len(x), axis=1)
+        values[self._is_input] = x.T
+        values.take(self._piece_of_dof, axis=0, out=out, mode="clip")  # the default mode copies `out`
+
+    def pull(self, sensitivity: Floats) -> Floats:
+        return (self._dofs_of_input @ sensitivity).T
+
+
+def _as_json(item: Input | float) -> Any:
+    return [item.distribution, float(item.a), float(item.b)] if isinstance(item, Input) else item
+
+
+class PlacedRegions(_PlacedPieces):
+    def __init__(self, name: str, field: RegionField, domain: Domain, mesh: Any) -> None:
+        self.name, self.domain = name, domain
+        if not domain.region_names:
+            raise InputError(
+                "the mesh has no regions; use a mesh file with physical groups of cells, or a pb.BlockField"
+            )
+        self._pieces = field._pieces(domain.region_names)
+        check_input_count(sum(isinstance(item, Input) for item in self._pieces.values()))
+        self._region_of = domain.divided_into(list(self._pieces))
+        self.function = field_function(name, mesh, 0)[0]
+        self._divide(self._pieces, self._region_of[mesh.topology.original_cell_index])
+
+    def identity(self) -> dict[str, Any]:
+        return {"kind": "regions", "each": [[name, _as_json(item)] for name, item in self._pieces.items()]}
+
+    def _change(self, centroids: Floats, direction: Floats) -> Floats:
+        changes = np.zeros(len(self._pieces))
+        changes[self._is_input] = direction
+        return changes[self._region_of]
+
+
+class PlacedBlocks(_PlacedPieces):
+    def __init__(self, name: str, field: BlockField, domain: Domain, mesh: Any) -> None:
+        self.name, self.domain, self._each = name, domain, field.each
+        self._blocks = (field.blocks,) * domain.dimension if isinstance(field.blocks, int) else field.blocks
+        if len(self._blocks) != domain.dimension:
+            raise InputError(
+                f"blocks has {len(self._blocks)} values, but the mesh has {domain.dimension} axes"
+            )
+        check_input_count(count := math.prod(self._blocks))
+        self.function, middle, _ = field_function(name, mesh, 0)
+        block_of_cell = self._block_at(in_every_cell(mesh, middle)[:, 0])
+        if len(
+            empty := np.flatnonzero(mesh.comm.allreduce(np.bincount(block_of_cell, minlength=count)) == 0)
+        ):
+            raise InputError(
+                f"{len(empty):,} of the {' × '.join(map(str, self._blocks))} blocks hold no cell's centroid "
+                f"({listed((f'{name}_{k + 1}' for k in empty), 3)}); use fewer blocks, or a finer mesh"
+            )
+        self._divide({str(k + 1): field.each for k in range(count)}, block_of_cell)
+
+    def _block_at(self, points: Floats) -> Integers:
+        lower, upper = self.domain.bounds()
+        places = np.floor((points - lower) / (upper - lower) * self._blocks + _NUDGE).astype(np.intp)
+        return np.asarray(np.ravel_multi_index(tuple(places.T), self._blocks, mode="clip", order="F"))
+
+    def identity(self) -> dict[str, Any]:
+        return {"kind": "blocks", "each": _as_json(self._each), "blocks": list(self._blocks)}
+
+    def _change(self, centroids: Floats, direction: Floats) -> Floats:
+        return direction[self._block_at(centroids)]
