@@ -1,0 +1,1 @@
+"""Assembly of any UFL form, with one sample in each SIMD lane."""

@@ -1,0 +1,50 @@
+"""Which dofs belong to a cell, and where a matrix keeps their entries."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from pdebench.core.arrays import Integers
+from pdebench.pde.assembly.kernel_layout import LOOK_AHEAD, SpaceLayout
+
+SlotFinder = Callable[[Integers, Integers], Integers]
+_ENTRIES_AT_ONCE = 2**20
+
+
+def dof_count(space: Any) -> int:
+    dofs = space.dofmap.index_map
+    return (dofs.size_local + dofs.num_ghosts) * space.dofmap.index_map_bs
+
+
+def cell_dofs(space: Any, cells: Integers | slice) -> Integers:
+    """A row for each cell, with the components of a block spelt out."""
+    blocks, size = space.dofmap.list[cells], space.dofmap.bs
+    return (blocks[:, :, None] * size + np.arange(size, dtype=np.int32)).reshape(-1, blocks.shape[1] * size)
+
+
+def coupling(space: Any) -> scipy.sparse.csr_array:
+    """(dofs, dofs), with sorted indices: 1 where two dofs share a cell."""
+    dofs = cell_dofs(space, slice(None))
+    starts = np.arange(0, dofs.size + 1, dofs.shape[1], dtype=np.int32 if dofs.size < 2**31 else np.int64)
+    shape = (len(dofs), dof_count(space))
+    incidence = scipy.sparse.csr_array((np.ones(dofs.size, bool), dofs.ravel(), starts), shape)
+    shared = incidence.T.tocsr() @ incidence
+    shared.sort_indices()
+    return shared.astype(np.float64)
+
+
+def slot_table(test: Any, trial: Any, cells: Integers, slot_of: SlotFinder) -> Integers:
+    """The slots of each cell's element matrix, row by row, and then the rows that kernels look ahead to."""
+    height, width = SpaceLayout.of(test).size, SpaceLayout.of(trial).size
+    slots = np.zeros((len(cells) + LOOK_AHEAD, height * width), np.int32)
+    step = max(1, _ENTRIES_AT_ONCE // (height * width))
+    for start in range(0, len(cells), step):
+        some = cells[start : start + step]
+        rows, columns = np.repeat(cell_dofs(test, some), width), np.tile(cell_dofs(trial, some), height)
+        found = np.asarray(slot_of(rows, columns.ravel()))
+        if found.min() < 0 or found.max() >= 2**31:
+            raise ValueError(f"slots must lie between 0 and 2³¹, not from {found.min()} to {found.max()}")
+        slots[start : start + len(some)] = found.reshape(len(some), -1)
+    return slots

@@ -1,0 +1,59 @@
+"""A form's integrals, sorted by the cells or facets that they run over."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import dolfinx
+import dolfinx.cpp
+import numpy as np
+import ufl
+
+from pdebench.core.arrays import Integers
+
+
+def by_subdomain(form: ufl.Form) -> Iterator[tuple[ufl.Form, Integers]]:
+    """For each subdomain that is not empty: its integrals, as if over the whole mesh, and its entities.
+
+    Entities are int32 rows of a cell, or of a cell and its facet.
+    """
+    groups = defaultdict(list)
+    for integral in form.integrals():
+        labels = integral.subdomain_id()
+        for label in labels if isinstance(labels, tuple) else [labels]:
+            groups[integral.integral_type(), label, id(integral.subdomain_data())].append(integral)
+    mesh = form.ufl_domain().ufl_cargo()
+    for (kind, label, _), integrals in groups.items():
+        given = [integrals[0].subdomain_data(), *form.subdomain_data()[form.ufl_domain()][kind]]
+        entities = _entities(mesh, kind, label, next((data for data in given if data is not None), []))
+        if len(entities):
+            yield ufl.Form([_everywhere(integral) for integral in integrals]), entities
+
+
+def _everywhere(integral: ufl.Integral) -> ufl.Integral:
+    kind, domain = integral.integral_type(), integral.ufl_domain()
+    return ufl.Integral(integral.integrand(), kind, domain, "everywhere", integral.metadata(), None)
+
+
+def _entities(mesh: Any, kind: str, label: int | str, data: Any) -> Integers:
+    topology, integral_type = mesh.topology, getattr(dolfinx.fem.IntegralType, kind)
+    cells = topology.index_map(topology.dim)
+    limits = [cells.size_local + cells.num_ghosts]
+    if kind != "cell":
+        limits.append(dolfinx.cpp.mesh.cell_num_entities(topology.cell_type, topology.dim - 1))
+    if label not in ("everywhere", "otherwise"):
+        if not isinstance(data, list):
+            data = dolfinx.fem.forms.get_integration_domains(integral_type, data, [int(label)])
+        found: Any = next((entities for each, entities in data if each == label), [])
+    elif kind == "cell":
+        found = np.arange(cells.size_local, dtype=np.int32)
+    else:
+        topology.create_entities(topology.dim - 1)
+        topology.create_connectivity(topology.dim - 1, topology.dim)
+        topology.create_connectivity(topology.dim, topology.dim - 1)
+        facets = dolfinx.cpp.mesh.exterior_facet_indices(topology)
+        found = dolfinx.cpp.fem.compute_integration_domains(integral_type, topology, facets)
+    rows = np.reshape(found, (-1, len(limits)))
+    if ((rows < 0) | (rows >= limits)).any():
+        raise ValueError(f"subdomain {label} names cells or facets that the mesh does not have")
+    return np.array(rows, np.int32, order="C")
