@@ -37,7 +37,7 @@ def locate_points(mesh: Any, points: ArrayLike, what: str) -> tuple[Integers, In
         mesh.comm.Allreduce(MPI.IN_PLACE, best, MPI.MAX)
         inside = inside[merit[inside] == best[which[inside]]]
     if len(outside := np.flatnonzero(np.isinf(best))):
-        more = f", as do {len(outside) - 1:,} more" if len(outside) > 1 else ""
+        more = f" (the first of {len(outside):,} that do)" if len(outside) > 1 else ""
         raise InputError(f"{what} {_shown(places[outside[0]])} lies outside the mesh{more}")
     return which[inside], cells[inside], reference[inside]
 

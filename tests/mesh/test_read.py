@@ -116,7 +116,7 @@ def test_a_group_off_the_mesh_is_refused_only_when_used(tmp_path):
 )
 def test_faulty_meshes(tmp_path, change, message):
     with pytest.raises(InputError, match=message):
-        read_mesh(write_msh(tmp_path, **change))
+        read_mesh(write_msh(tmp_path, **change)).boundary(1)
 
 
 @pytest.mark.parametrize("name", ["22-text", "22-binary", "41-text", "41-binary"])
@@ -155,7 +155,7 @@ def test_xdmf_from_meshio(tmp_path, name, layout):
             tmp_path / "a.xdmf", points, [cells], cell_data={"name_to_read": [cell_tags]}
         )
         with pytest.raises(InputError, match=r"a_facets\.xdmf"):
-            read_mesh(tmp_path / "a.xdmf")
+            read_mesh(tmp_path / "a.xdmf").boundary(1)
         if layout == "pruned points":
             used = np.unique(facets)
             points, facets = points[used], np.searchsorted(used, facets)

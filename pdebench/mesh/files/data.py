@@ -46,6 +46,7 @@ class MeshData:
     regions: list[PhysicalGroup]
     #: SHA-256 of all the above
     digest: str
+    #: By dimension, why no group can be used there
     questions: dict[int, str] = field(default_factory=dict)
 
     def boundary(self, name: str | int) -> Integers:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from pdebench.core.errors import InputError
@@ -10,6 +11,7 @@ from pdebench.mesh.files.data import MeshData, RawMesh
 from pdebench.mesh.files.msh import read_msh
 from pdebench.mesh.files.tidy import tidy
 from pdebench.mesh.files.xdmf import read_xdmf
+from pdebench.mesh.names import WHOLE_BOUNDARY
 from pdebench.parallel.resources import require_memory
 
 _READERS: dict[str, Callable[..., RawMesh]] = {
@@ -24,7 +26,7 @@ _BYTES_PER_BYTE = 16
 
 
 def read_mesh(path: str | os.PathLike[str], arrays: tuple[str, ...] = ()) -> MeshData:
-    """Read a tagged mesh of triangles or tetrahedra, or raise InputError with the reason.
+    """Read a mesh of triangles or tetrahedra, or raise InputError with the reason.
 
     `arrays` names the cell arrays of an XDMF file that hold its groups.
     """
@@ -44,11 +46,13 @@ def read_mesh(path: str | os.PathLike[str], arrays: tuple[str, ...] = ()) -> Mes
         except Exception as error:  # parsers meet a damaged file with almost any exception
             raise InputError(f"it is damaged or in an unknown form ({error!r})") from None
         mesh = tidy(raw)
-        if not mesh.boundaries:
-            raise InputError(_no_groups(path, reader is read_xdmf))
     except (InputError, OSError) as error:
         raise InputError(f"cannot use mesh {path}: {error}") from None
-    return mesh
+    if mesh.boundaries:
+        return mesh
+    # Its whole boundary can still be used, so this waits until a group is asked for.
+    missing = {mesh.points.shape[1] - 1: f"cannot use mesh {path}: {_no_groups(path, reader is read_xdmf)}"}
+    return replace(mesh, questions=mesh.questions | missing)
 
 
 def _no_groups(path: Path, is_xdmf: bool) -> str:
@@ -58,4 +62,4 @@ def _no_groups(path: Path, is_xdmf: bool) -> str:
         else 'add groups such as Physical Curve("dirichlet") and Physical Curve("output"), or '
         "Physical Surface in 3D; in MSH 2.2, Mesh.SaveAll erases them"
     )
-    return f"it has no physical groups on its boundary, so the Dirichlet boundary cannot be chosen; {remedy}"
+    return f"it has no physical groups on its boundary, so the only boundary is {WHOLE_BOUNDARY!r}; {remedy}"
