@@ -9,8 +9,9 @@ from pdebench.core.inputs import Inputs as Inputs
 from pdebench.core.model import Model as Model
 from pdebench.core.random_input import Input as Input
 from pdebench.core.results import Moments as Moments
+from pdebench.core.results import OutputEstimates as OutputEstimates
+from pdebench.core.results import Picture as Picture
 from pdebench.core.results import Subspace as Subspace
-from pdebench.core.run import Picture as Picture
 from pdebench.core.run import Run as Run
 from pdebench.core.samples import Samples as Samples
 from pdebench.driver.check import check as check

@@ -6,8 +6,8 @@ from typing import Any
 
 from pdebench.core.display import Description, Displayed
 
-#: These are recorded only for a user's own model.
-_IF_KNOWN = ("gradient_doubts", "code", "files")
+#: These are recorded only for a user's own model, or for several outputs.
+_IF_KNOWN = ("gradient_doubts", "code", "files", "noisy_outputs", "unsearched_outputs")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ class RunConfig(Displayed):
     tilted: bool = False
     #: Whether the pilot searched the inputs' tails
     searched: bool = False
+    #: Those of several outputs that the search had no time for
+    unsearched_outputs: list[str] | None = None
+    #: Those of several outputs that proved to be nothing but rounding error or noise
+    noisy_outputs: list[str] | None = None
     #: How many far points the model failed at
     failed_rows: int = 0
     #: What the check of the gradients found; None if there was no check

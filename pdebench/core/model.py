@@ -17,7 +17,9 @@ from pdebench.core.communicator import Comm
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
-from pdebench.core.run import Picture, Run
+from pdebench.core.outputs import UNNAMED, checked_output_names
+from pdebench.core.results import Picture
+from pdebench.core.run import Run
 
 
 class Model(Displayed, ABC):
@@ -40,7 +42,7 @@ class Model(Displayed, ABC):
     #: The inputs' names and distributions. Every subclass sets this, in its body or its `__init__`.
     inputs: Inputs
     #: The names of the q outputs. With more than one, f and its gradients have an axis for them.
-    output_names: tuple[str, ...] = ("f",)
+    output_names: tuple[str, ...] = UNNAMED
     #: If False, write `values` too: runs call only that, so `evaluate` may simply raise.
     has_gradients: bool = True
     #: Whether a run checks the gradients against the values, which takes a few further evaluations
@@ -123,12 +125,12 @@ class Model(Displayed, ABC):
             x: One point (m,), or (n, m) points, in normalised units.
 
         Returns:
-            A float, or f (n,) for many points.
+            A float, or f (n,) for many points. Several outputs add a last axis.
         """
         require_model(self)
         points, is_one = one_or_many(x, "x", len(self.inputs))
         f = np.asarray(self.values(points), dtype=float)
-        return float(f[0]) if is_one else f
+        return f if not is_one else float(f[0]) if f.ndim == 1 else f[0]
 
     def identity(self) -> dict[str, Any]:
         """The settings that decide f, as JSON data. A run resumes only if they and the inputs match."""
@@ -172,7 +174,12 @@ class Model(Displayed, ABC):
     def _description(self) -> Description:
         inputs = getattr(self, "inputs", None)
         names = inputs.names if isinstance(inputs, Inputs) else None
-        facts = {"inputs": names and len(names), "names": names, "gradients": self.has_gradients}
+        facts = {
+            "inputs": names and len(names),
+            "names": names,
+            "outputs": None if self.output_names == UNNAMED else self.output_names,
+            "gradients": self.has_gradients,
+        }
         return Description(type(self).__name__, facts)
 
 
@@ -198,7 +205,7 @@ def _taking_one_point(method: Callable[..., Any], paired: bool) -> Callable[...,
 
 
 def require_model(value: object, name: str = "model") -> None:
-    """Refuse anything but a Model that has its inputs."""
+    """Refuse anything but a Model that has its inputs, and usable names for its outputs."""
     if not isinstance(value, Model):
         hint = ""
         if isinstance(value, type):
@@ -211,6 +218,8 @@ def require_model(value: object, name: str = "model") -> None:
             f"{type(value).__name__} must set self.inputs to a pb.Inputs, "
             'such as pb.Inputs("a=0:1,b=5±10%") or pb.Inputs.standard_normal(10)'
         )
+    if value.output_names is not UNNAMED:
+        checked_output_names(value.output_names, value.inputs.names)
 
 
 def is_built_in(model: Model) -> bool:

@@ -1,11 +1,14 @@
 """The estimates that a run carries."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from pdebench.core.arrays import Floats
+from pdebench.core.arrays import Floats, Integers
 from pdebench.core.display import Description, Displayed
+from pdebench.core.outputs import named_outputs
 
 #: How many eigenvalues summaries show and the tolerance applies to.
 LEADING = 6
@@ -79,7 +82,10 @@ class Subspace(Displayed):
 
 @dataclass(frozen=True)
 class Moments(Displayed):
-    """The mean and standard deviation of f under the inputs' density, in the units of f."""
+    """The mean and standard deviation of f under the inputs' density, in the units of f.
+
+    Those of a run with several outputs are (q,) arrays.
+    """
 
     #: The weighted mean
     mean: float
@@ -92,3 +98,62 @@ class Moments(Displayed):
 
     def _description(self) -> Description:
         return Description("Moments", vars(self))
+
+
+@dataclass(frozen=True)
+class Picture(Displayed):
+    """The first eigenvector as a field on a 2D domain, so that it can be drawn with no solver."""
+
+    #: (vertices, 2) coordinates
+    points: Floats
+    #: (cells, 3) the vertices of each triangle
+    cells: Integers
+    #: (cells,) the field on each triangle
+    first_mode: Floats
+
+    def _description(self) -> Description:
+        return Description("Picture", {"vertices": len(self.points), "cells": len(self.cells)})
+
+
+@dataclass(frozen=True)
+class OutputEstimates(Displayed):
+    """What a run has found for one of its several outputs. `Run.output` gives them with their samples."""
+
+    #: Its mean and standard deviation
+    moments: Moments
+    #: Of its own C; None if the run has no gradients
+    subspace: Subspace | None
+    #: Why these estimates cannot be trusted; empty if they can
+    warnings: tuple[str, ...] = ()
+    #: Whether it varies only by rounding error or noise, and so has no part in the joint C
+    constant: bool = False
+    #: None unless the model can draw a direction, and this is one of the first 16 outputs
+    picture: Picture | None = None
+
+    def _description(self) -> Description:
+        facts = {**vars(self.moments), "eigenvalues": self.subspace and self.subspace.eigenvalues}
+        return Description("OutputEstimates", facts, unreliable(self.warnings))
+
+
+def stacked_moments(outputs: Sequence[OutputEstimates]) -> Moments:
+    return Moments(*np.array([astuple(output.moments) for output in outputs]).T.copy())
+
+
+def warned(output: OutputEstimates, more: Sequence[str]) -> OutputEstimates:
+    """With `more` reasons not to trust it, or its subspace."""
+    warnings = tuple(dict.fromkeys([*output.warnings, *more]))
+    return replace(
+        output, warnings=warnings, subspace=output.subspace and replace(output.subspace, warnings=warnings)
+    )
+
+
+def warnings_by_name(names: Sequence[str], warnings: Sequence[Sequence[str]]) -> list[str]:
+    """Each output's `warnings` as the whole run's. Those that differ only in their figures are given once."""
+    kinds: dict[str, tuple[str, list[str]]] = {}
+    for name, own in zip(names, warnings, strict=True):
+        for warning in own:
+            kinds.setdefault(re.sub(r"[-+]?\d[-+\d.,e]*", "", warning), (warning, []))[1].append(name)
+    return [
+        f"{named_outputs(which)}{f' (here {which[0]})' * (len(which) > 1)}: {warning}"
+        for warning, which in kinds.values()
+    ]

@@ -12,35 +12,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pdebench.core.arguments import refuse, require_bool
-from pdebench.core.arrays import Floats, Integers, real_array
+from pdebench.core.arrays import Floats, real_array
 from pdebench.core.config import RunConfig
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
+from pdebench.core.outputs import UNNAMED, named_outputs, output_index
 from pdebench.core.paths import PathLike
-from pdebench.core.results import Moments, Subspace, unreliable
-from pdebench.core.samples import Rows, Samples, rows_per_chunk, spans
-from pdebench.core.weights import weighted_quantile
+from pdebench.core.results import Moments, OutputEstimates, Picture, Subspace, unreliable, warned
+from pdebench.core.samples import OutputRows, Rows, Samples, gather
+from pdebench.core.weights import weighted_mean, weighted_quantile
+from pdebench.core.wording import listed
 
 _WEIGHTED = (
     "Rows are weighted, so run.f.mean() is not the mean of f: "
     "use run.mean, run.std, run.quantile(q) or run.expectation(h)."
 )
-
-
-@dataclass(frozen=True)
-class Picture(Displayed):
-    """The first eigenvector as a field on a 2D domain, so that it can be drawn with no solver."""
-
-    #: (vertices, 2) coordinates
-    points: Floats
-    #: (cells, 3) the vertices of each triangle
-    cells: Integers
-    #: (cells,) the field on each triangle
-    first_mode: Floats
-
-    def _description(self) -> Description:
-        return Description("Picture", {"vertices": len(self.points), "cells": len(self.cells)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +36,8 @@ class Run(Displayed):
 
     Rows may be importance-sampled, so plain averages over them mean nothing: use `mean`, `std`, `quantile`
     and `expectation`. The samples of a large stored run stay on disk until they are used.
+
+    With q outputs, `subspace` is that of the joint C = Σ_j C_j / Var f_j, and `output` gives each one's run.
     """
 
     #: Internal: reads the samples in pieces, wherever they are
@@ -69,6 +58,10 @@ class Run(Displayed):
     path: Path | None = None
     #: Why the estimates cannot be trusted; empty if they can
     warnings: tuple[str, ...] = ()
+    #: The names of the q outputs
+    output_names: tuple[str, ...] = UNNAMED
+    #: Each output's own estimates, if there are several
+    by_output: tuple[OutputEstimates, ...] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -80,12 +73,12 @@ class Run(Displayed):
 
     @cached_property
     def f(self) -> Floats:
-        """(n,) the output at each point."""
+        """(n,) the output at each point, or (n, q) if there are several."""
         return self.rows.read("f", 0, len(self))
 
     @cached_property
     def gradients(self) -> Floats:
-        """(n, m) gradients by the normalised inputs, or (n, 0) if there are none."""
+        """(n, m) or (n, q, m) gradients by the normalised inputs; (n, 0) if there are none."""
         return self.rows.read("gradients", 0, len(self))
 
     @cached_property
@@ -106,13 +99,33 @@ class Run(Displayed):
         return not self.warnings
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """Facts that leave the run reliable: which outputs the joint C leaves out."""
+        names = [name for name, own in zip(self.output_names, self.by_output, strict=False) if own.constant]
+        note = f"the joint C leaves out {named_outputs(names)}: constant but for rounding error or noise"
+        return (note,) if names and self.subspace else ()
+
+    def output(self, key: str | int) -> "Run":
+        """One output alone, with its own C, moments and warnings. The samples are shared, not copied.
+
+        Args:
+            key: Its name, or its index in `output_names`.
+        """
+        index = output_index(self.output_names, key, "key")
+        if not self.by_output:
+            return self
+        own = {name: value for name, value in vars(self.by_output[index]).items() if name != "constant"}
+        names = self.output_names[index : index + 1]
+        return replace(self, rows=OutputRows(self.rows, index), output_names=names, by_output=(), **own)
+
+    @property
     def mean(self) -> float:
-        """The mean of f under the inputs' density. `moments.mean_error` is its standard error."""
+        """The mean of f under the inputs' density, (q,) for several outputs. `moments` has its error."""
         return self.moments.mean
 
     @property
     def std(self) -> float:
-        """The standard deviation of f under the inputs' density."""
+        """The standard deviation of f under the inputs' density, (q,) for several outputs."""
         return self.moments.std
 
     @overload
@@ -126,13 +139,14 @@ class Run(Displayed):
             q: A probability from 0 to 1, or an array of them.
 
         Returns:
-            For each q, the least sampled f at or below which that share of the weight lies.
+            For each q, the least sampled f at or below which that share of the weight lies. Several
+            outputs add a last axis.
         """
         shares = real_array(q, "q")
         if (outside := ~((shares >= 0) & (shares <= 1))).any():
             raise InputError(f"q should be from 0 to 1, not {shares[outside][0]:g}")
         found = weighted_quantile(self.f, self.weights, shares)
-        return found if shares.ndim else float(found)
+        return found if found.ndim else float(found)
 
     @overload
     def expectation(self, h: Callable[[Floats], ArrayLike]) -> float: ...
@@ -142,7 +156,7 @@ class Run(Displayed):
         """E[h] under the inputs' density: the sum of weight × h over the sum of the weights.
 
         Args:
-            h: A function of the array f (n,), such as `np.log` or `lambda f: f > 1`. Or an array with a value
+            h: A function of the array `f`, such as `np.log` or `lambda f: f > 1`. Or an array with a value
                 (n,) or a row (n, k) for each sample, such as `run.x`. Rows of weight 0 take no part.
 
         Returns:
@@ -150,17 +164,7 @@ class Run(Displayed):
         """
         with np.errstate(all="ignore"):  # h need not be defined where the weight is 0
             values = real_array(h(self.f.copy()) if callable(h) else h, "h")
-        if values.shape[:1] != (len(self),):
-            raise InputError(
-                f"h must give a value or a row for each of {len(self):,} samples, not shape {values.shape}"
-            )
-        rows = np.flatnonzero(self.weights)
-        values = values[rows]
-        if len(faults := np.argwhere(~np.isfinite(values))):
-            raise InputError(
-                f"h is {values[tuple(faults[0])]} at sample {rows[faults[0, 0]]}, but must be finite"
-            )
-        return np.moveaxis(values, 0, -1) @ (self.weights[rows] / self.weights.sum())
+        return weighted_mean(values, self.weights)
 
     def save(self, path: PathLike, overwrite: bool = False) -> Path:
         """Write a run file, which `load` opens. Not collective: under MPI, call it on one rank.
@@ -177,15 +181,14 @@ class Run(Displayed):
         return save_run(self, path, overwrite)
 
     def with_warnings(self, *more: str) -> "Run":
-        """A copy that is not `reliable`, and nor is its subspace.
+        """A copy that is not `reliable`, and nor is its subspace or any of its outputs.
 
         Args:
             more: Further reasons not to trust it. With none, the copy is as reliable as this run.
         """
-        warnings = tuple(dict.fromkeys([*self.warnings, *more]))
-        return replace(
-            self, warnings=warnings, subspace=self.subspace and replace(self.subspace, warnings=warnings)
-        )
+        whole = warned(OutputEstimates(self.moments, self.subspace, self.warnings), more)
+        by_output = tuple(warned(own, more) for own in self.by_output)
+        return replace(self, warnings=whole.warnings, subspace=whole.subspace, by_output=by_output)
 
     def typical(self, limit: int | None = None, gradients: bool = True) -> Samples:
         """Rows that follow the inputs' own density, for plots and fits that take no weights.
@@ -201,15 +204,9 @@ class Run(Displayed):
         require_bool(gradients, "gradients")
         chance = self.weights / self.weights.max()
         kept = np.flatnonzero(np.random.default_rng(0).random(len(self)) < chance)[:limit]
-        inputs = len(self.inputs)
-        shapes = {"x": (inputs,), "f": (), "gradients": (inputs if gradients and self.subspace else 0,)}
-        columns = {column: np.empty((len(kept), *shape)) for column, shape in shapes.items()}
-        for start, stop in spans(kept[-1] + 1, rows_per_chunk(inputs)):
-            wanted = slice(*np.searchsorted(kept, [start, stop]))
-            for column, values in columns.items():
-                if values.size:
-                    values[wanted] = self.rows.read(column, start, stop)[kept[wanted] - start]
-        return Samples(**columns, weights=np.ones(len(kept)))
+        x, f = (gather(self.rows, column, kept) for column in ("x", "f"))
+        slopes = gather(self.rows, "gradients", kept) if gradients and self.subspace else x[:, :0]
+        return Samples(x, f, slopes, np.ones(len(kept)))
 
     def _description(self) -> Description:
         config = self.config
@@ -219,12 +216,14 @@ class Run(Displayed):
         facts = {
             "samples": len(self),
             "inputs": len(self.inputs),
-            "mean": f"{self.mean:.4g} ± {self.moments.mean_error:.2g}",
+            "outputs": None if self.output_names == UNNAMED else self.output_names,
+            "mean": self.mean if self.by_output else f"{self.mean:.4g} ± {self.moments.mean_error:.2g}",
             "std": self.std,
             "eigenvalues": self.subspace and self.subspace.eigenvalues,
             "path": self.path,
         }
-        return Description("Run", facts, [_WEIGHTED] * bool(weighted) + unreliable(self.warnings))
+        notes = [_WEIGHTED] * bool(weighted) + unreliable(self.warnings) + list(self.notes)
+        return Description("Run", facts, notes)
 
 
 def require_run(value: object, name: str = "run") -> None:
@@ -232,3 +231,12 @@ def require_run(value: object, name: str = "run") -> None:
     if not isinstance(value, Run):
         hint = "open the file with pb.load or pb.load_table" if isinstance(value, str | os.PathLike) else ""
         refuse(value, name, "a run, from pb.sample, pb.load or pb.load_table", hint)
+
+
+def require_one_output(run: Run, what: str) -> None:
+    """`what` names the analysis that cannot take several."""
+    if len(names := run.output_names) > 1:
+        raise InputError(
+            f"{what} takes one output, but this run has {len(names):,} ({listed(names, 6)}); "
+            f"choose one, as with run.output({names[0]!r})"
+        )

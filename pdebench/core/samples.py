@@ -1,5 +1,6 @@
 """Evaluated samples, in memory or behind a reader that streams them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -10,6 +11,8 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.display import Description, Displayed
 
 COLUMNS = ("x", "f", "gradients", "weights")
+#: Which of several outputs to read: one, without their axis; a run of them; or None for all
+Outputs = int | slice | None
 
 
 class Rows(Protocol):
@@ -17,7 +20,7 @@ class Rows(Protocol):
 
     def __len__(self) -> int: ...
 
-    def read(self, column: str, start: int, stop: int) -> Floats:
+    def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
         """Rows [start, stop) of one of COLUMNS: a view, or else a new array that the caller may change."""
 
 
@@ -27,9 +30,9 @@ class Samples(Displayed):
 
     #: (n, m) points in normalised units
     x: Floats
-    #: (n,) the output
+    #: (n,) the output, or (n, q) if there are several
     f: Floats
-    #: (n, m) by the normalised inputs, or (n, 0) if there are none
+    #: (n, m) or (n, q, m), by the normalised inputs; (n, 0) if there are none
     gradients: Floats
     #: (n,) importance weights
     weights: Floats
@@ -40,18 +43,25 @@ class Samples(Displayed):
     def __getitem__(self, rows: slice | Integers) -> "Samples":
         return Samples(*(getattr(self, column)[rows] for column in COLUMNS))
 
-    def read(self, column: str, start: int, stop: int) -> Floats:
+    def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
         """Part of one array.
 
         Args:
             column: "x", "f", "gradients" or "weights".
             start: The first row.
             stop: The row after the last.
+            outputs: An index or slice that picks among several outputs. By default, all.
         """
-        return getattr(self, column)[start:stop]
+        values = getattr(self, column)
+        return values[selection(column, values.ndim, start, stop, outputs)]
 
     def _description(self) -> Description:
-        facts = {"samples": len(self), "inputs": self.x.shape[1], "gradients": self.gradients.size > 0}
+        facts = {
+            "samples": len(self),
+            "inputs": self.x.shape[1],
+            "outputs": self.f.shape[1] if self.f.ndim > 1 else None,
+            "gradients": self.gradients.size > 0,
+        }
         return Description("Samples", facts)
 
 
@@ -67,11 +77,34 @@ class Reweighted:
     def __len__(self) -> int:
         return self.count
 
-    def read(self, column: str, start: int, stop: int) -> Floats:
-        values = self.source.read(column, start, min(stop, self.count))
+    def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
+        values = self.source.read(column, start, min(stop, self.count), outputs)
         if column == "weights":
             return np.where(start + np.arange(len(values)) < self.pilot, 0.0, values * self.scale)
         return values
+
+
+@dataclass(frozen=True)
+class OutputRows:
+    """The rows of `source` as if it had no output but number `index`."""
+
+    source: Rows
+    index: int
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
+        return self.source.read(column, start, stop, self.index)
+
+
+def selection(
+    column: str, dimensions: int, start: int, stop: int, outputs: Outputs
+) -> tuple[slice | int, ...]:
+    """What `Rows.read` takes from an array that holds `column`."""
+    if outputs is None or (column, dimensions) not in (("f", 2), ("gradients", 3)):
+        return (slice(start, stop),)
+    return slice(start, stop), outputs
 
 
 def join(parts: Sequence[Samples]) -> Samples:
@@ -80,6 +113,16 @@ def join(parts: Sequence[Samples]) -> Samples:
 
 def take(rows: Rows, start: int, stop: int) -> Samples:
     return Samples(*(rows.read(column, start, stop) for column in COLUMNS))
+
+
+def gather(rows: Rows, column: str, kept: Integers) -> Floats:
+    """One column of the rows `kept`, which rise."""
+    shape = rows.read(column, 0, 1).shape[1:]
+    values = np.empty((len(kept), *shape))
+    for start, stop in spans(kept[-1] + 1, rows_per_chunk(math.prod(shape))):
+        wanted = slice(*np.searchsorted(kept, [start, stop]))
+        values[wanted] = rows.read(column, start, stop)[kept[wanted] - start]
+    return values
 
 
 def spans(count: int, step: int) -> Iterator[tuple[int, int]]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pdebench.core.arrays import Floats
+from pdebench.core.errors import InputError
 
 
 def effective_sample_size(terms: Floats) -> float:
@@ -16,4 +17,17 @@ def effective_sample_size(terms: Floats) -> float:
 def weighted_quantile(values: Floats, weights: Floats, q: float | Floats) -> Floats:
     """The least of `values` at or below which a share q of the weight lies. Rows of weight 0 take no part."""
     kept = weights > 0
-    return np.asarray(np.quantile(values[kept], q, weights=weights[kept], method="inverted_cdf"))
+    return np.asarray(np.quantile(values[kept], q, axis=0, weights=weights[kept], method="inverted_cdf"))
+
+
+def weighted_mean(h: Floats, weights: Floats) -> Floats:
+    """Over the first axis of the user's values `h`. Rows of weight 0 take no part."""
+    if h.shape[:1] != weights.shape:
+        raise InputError(
+            f"h must give a value or a row for each of {len(weights):,} samples, not shape {h.shape}"
+        )
+    rows = np.flatnonzero(weights)
+    h = h[rows]
+    if len(faults := np.argwhere(~np.isfinite(h))):
+        raise InputError(f"h is {h[tuple(faults[0])]} at sample {rows[faults[0, 0]]}, but must be finite")
+    return np.moveaxis(h, 0, -1) @ (weights[rows] / weights.sum())

@@ -42,7 +42,7 @@ def feed(
                 return estimator.result()
         if spans := store.missing(request.stop):
             total = request.total or request.stop
-            store.require_room(total, len(pool.inputs))
+            store.require_room(total, len(pool.inputs), len(pool.output_names), request.plan.gradients)
             pool.run(request.plan, spans, _Storing(store, total, progress))
         # In one block, so that no sum depends on how the work was shared out or resumed.
         with pool.interruptible():
@@ -53,7 +53,7 @@ def feed(
 class _Storing(Receiver):
     def __init__(self, store: SampleStore, total: int, progress: Progress | None) -> None:
         self._store, self._total, self._progress = store, total, progress or (lambda done, total: None)
-        self._done = total - sum(stop - start for start, stop in store.missing(total))
+        self._done = total - store.count_missing(total)
         self._progress(self._done, total)
 
     def add(self, start: int, rows: Samples) -> None:

@@ -9,7 +9,7 @@ from pdebench.estimators.settings import SamplingSettings
 from pdebench.io.hdf5 import attributes_of
 from pdebench.io.requeue import is_earlier_attempt
 from pdebench.io.runs import runfile
-from pdebench.io.runs.checkpoint import identity_of
+from pdebench.io.runs.checkpoint import identity_of_run
 
 
 def finished_before_requeue(path: Path, identity: dict[str, Any], settings: SamplingSettings) -> Run | None:
@@ -18,5 +18,5 @@ def finished_before_requeue(path: Path, identity: dict[str, Any], settings: Samp
     if "format_version" not in attributes or not is_earlier_attempt(attributes.get("attempt")):
         return None
     run = runfile.load(path, lazy=True)
-    same = identity_of(run.config, run.inputs, bool(run.subspace)) == json.loads(json.dumps(identity))
+    same = identity_of_run(run) == json.loads(json.dumps(identity))
     return run if same and settings.model_dump().items() <= run.config.as_json().items() else None

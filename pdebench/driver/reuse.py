@@ -60,20 +60,24 @@ def _disagreement(model: Model, store: Checkpoint, gradients: bool, tolerance: f
         new, again = call_model(model, x, gradients), None
     except SampleError as error:
         raise SampleError(int(indices[error.sample]), error.cause) from None
-    sizes = (np.abs(f - np.median(f)), _norms(slopes))
-    for k, (column, old) in enumerate({"f": f, "gradient": slopes}.items()):
-        misses = _norms(new[k] - old)
-        allowed = tolerance * (sizes[k] + np.median(sizes[k])) + _ROUNDING * np.abs(f)
+    # Each output is judged in its own units.
+    f = f.reshape(len(f), -1)
+    sizes = (np.abs(f - np.median(f, axis=0)), _norms(slopes, f.shape))
+    for k, (column, old) in enumerate({"f": f.reshape(new[0].shape), "gradient": slopes}.items()):
+        misses = _norms(new[k] - old, f.shape)
+        allowed = tolerance * (sizes[k] + np.median(sizes[k], axis=0)) + _ROUNDING * np.abs(f)
         if len(f) == 1:
             allowed += tolerance * np.abs(f)
         if (misses > allowed).any():
             # In another order, since a solver may start from its last solution.
             again = again or call_model(model, x[::-1], gradients)
-            allowed += _NOISE_MARGIN * _norms(again[k][::-1] - new[k]).max()
-        if (misses > allowed).any():
-            return f"it no longer gives the stored {column} at sample {indices[(misses > allowed).argmax()]}"
+            allowed += _NOISE_MARGIN * _norms(again[k][::-1] - new[k], f.shape).max(axis=0)
+        for row, output in np.argwhere(misses > allowed):
+            which = f" of output {model.output_names[output]}" * (f.shape[1] > 1)
+            return f"it no longer gives the stored {column}{which} at sample {indices[row]}"
     return None
 
 
-def _norms(rows: Floats) -> Floats:
-    return np.hypot.reduce(np.abs(rows.reshape(len(rows), -1)), axis=1, initial=0.0)
+def _norms(values: Floats, shape: tuple[int, ...]) -> Floats:
+    """(rows, outputs) the lengths of values or gradients."""
+    return np.hypot.reduce(np.abs(values.reshape(*shape, -1)), axis=2, initial=0.0)

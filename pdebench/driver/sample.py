@@ -9,8 +9,10 @@ from pdebench.core.communicator import Comm
 from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError, Interrupted
 from pdebench.core.model import Model, is_built_in, require_model
+from pdebench.core.outputs import check_output_count
 from pdebench.core.paths import PathLike, user_path
 from pdebench.core.random_input import check_input_count
+from pdebench.core.results import Picture, Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import take
 from pdebench.core.wording import option, start_again
@@ -19,19 +21,24 @@ from pdebench.driver.requeued import finished_before_requeue
 from pdebench.driver.reuse import LENIENT, STRICT, adopt_stored
 from pdebench.estimators.estimator import Estimator
 from pdebench.estimators.moments_estimator import MomentsEstimator
+from pdebench.estimators.outputs_estimator import OutputsEstimator
 from pdebench.estimators.settings import Method, SamplingSettings
 from pdebench.estimators.subspace_estimator import ESTIMATOR_VERSION, SubspaceEstimator
 from pdebench.io.lock import partial_folder
 from pdebench.io.ownership import how_to_resume
 from pdebench.io.runs import runfile
 from pdebench.io.runs.checkpoint import Checkpoint, SampleStore, identity_of, open_checkpoint
+from pdebench.io.runs.scratch import ScratchStore
 from pdebench.parallel.pool import ModelPool, with_pool
 from pdebench.parallel.ranks import ranks_of
 from pdebench.provenance.record import Provenance
+from pdebench.sampling.noise import noisy_outputs
 from pdebench.sampling.sampling_plan import EvaluateStream
 from pdebench.verify.gradient_check import GradientCheck
 
 _DEFAULT = SamplingSettings.defaults()
+#: How many of several outputs get a picture of their own
+_PICTURED = 16
 
 
 def sample(
@@ -60,6 +67,7 @@ def sample(
         method: "auto" for importance-sampled Sobol points, or "mc" for plain Monte Carlo.
         tolerance: How far the 95% intervals of the six leading eigenvalues may reach, as a share of them,
             such as 0.01 or "1%". Without `samples` it is 5%; with `samples`, only a given one is judged.
+            With several outputs it holds for the joint C and for each output's own.
         max_samples: Stop here even if the tolerance is not met. It does not limit `samples`.
         out: The run file. Samples are then saved as they come, and the same call resumes or extends the run.
             By default they are kept in memory.
@@ -87,7 +95,8 @@ def sample(
         require_bool(switch, name)
     require_progress(progress)
     path = None if out is None else user_path(out, "out")
-    job, ranks = _SamplingJob(model, settings, gradients), ranks_of(comm)
+    ranks = ranks_of(comm)
+    job = _SamplingJob(model, settings, gradients, alone=ranks.size == 1)
     finished: list[Run] = []
 
     def lead(pool: ModelPool) -> Run:
@@ -108,7 +117,7 @@ def sample(
 class _SamplingJob:
     """Every rank makes one, and so refuses the same faults. Its methods are for rank 0."""
 
-    def __init__(self, model: Model, settings: SamplingSettings, gradients: bool) -> None:
+    def __init__(self, model: Model, settings: SamplingSettings, gradients: bool, alone: bool) -> None:
         if gradients and not model.has_gradients:
             raise InputError(
                 f"the model has no gradients; ask for finite differences with {option('differences', True)}, "
@@ -119,6 +128,8 @@ class _SamplingJob:
                 "without gradients there are no eigenvalues to judge a tolerance by; give samples"
             )
         check_input_count(len(model.inputs))
+        self._names = tuple(map(str, model.output_names))
+        check_output_count(len(self._names), len(model.inputs) * gradients)
         self._model, self._settings, self._gradients = model, settings, gradients
         self._config = RunConfig(
             model=model.identity(),
@@ -127,14 +138,15 @@ class _SamplingJob:
             estimator=ESTIMATOR_VERSION,
             **settings.model_dump(),
         )
-        self._store = SampleStore()
+        # Other ranks could not read a temporary file, and must each get a copy of the samples.
+        self._store = ScratchStore() if alone and gradients and len(self._names) > 1 else SampleStore()
         self._provenance: Provenance | None = None
         #: Whether this very code made the stored samples, so that its gradients have been checked
         self._resumed = False
 
     def open(self, path: Path, pool: ModelPool, stack: ExitStack, overwrite: bool, reuse: bool) -> None:
         """Hold `path` until `stack` closes, and take in the samples that are there."""
-        identity = identity_of(self._config, self._model.inputs, self._gradients)
+        identity = identity_of(self._config, self._model.inputs, self._gradients, self._names)
         self._provenance = provenance = stack.enter_context(
             Provenance(self._model, path, partial_folder(path))
         )
@@ -150,9 +162,9 @@ class _SamplingJob:
         model, store, settings = self._model, self._store, self._settings
         finished = self._finished_already()
         if settings.samples and not finished:  # a run that cannot fit is refused before any evaluation
-            store.require_room(settings.samples, len(model.inputs))
+            store.require_room(settings.samples, len(model.inputs), len(self._names), self._gradients)
         check = None
-        if self._gradients and model.check_gradients and not is_built_in(model):
+        if self._gradients and model.check_gradients and not is_built_in(model) and len(self._names) == 1:
             check = GradientCheck(pool, self._config.model.get("differences"))
         if check and not self._resumed:
             check.before(settings.seed)
@@ -174,12 +186,18 @@ class _SamplingJob:
                 f"more than the {asked:,} asked for. {start_again()}"
             )
         keys = ["estimator", *SamplingSettings.model_fields]
-        return earlier if all(getattr(earlier.config, k) == getattr(self._config, k) for k in keys) else None
+        same = all(getattr(earlier.config, key) == getattr(self._config, key) for key in keys)
+        return earlier if same and earlier.output_names == self._names else None
 
     def _estimator(self, pool: ModelPool) -> Estimator[Run]:
         if not self._gradients:
-            return MomentsEstimator(self._model.inputs, self._config)
-        return SubspaceEstimator(pool, self._settings, self._config, at_least=len(self._store.earlier or ()))
+            return MomentsEstimator(self._model.inputs, self._config, self._names)
+        config, stored = self._config, len(self._store.earlier or ())
+        if len(self._names) == 1:
+            return SubspaceEstimator(pool, self._settings, config, stored)
+        if self._model.check_gradients:
+            config = replace(config, noisy_outputs=noisy_outputs(pool, config.seed))
+        return OutputsEstimator(pool, self._settings, config, stored)
 
     def _completed(self, run: Run) -> Run:
         """With all that the model adds to the estimates."""
@@ -189,11 +207,16 @@ class _SamplingJob:
         run = run.with_warnings(*self._model.doubts(run))
         if run.subspace is None:
             return run
-        return replace(run, picture=self._model.picture(run.subspace.eigenvectors[:, 0]))
+        pictured = [replace(own, picture=self._picture(own.subspace)) for own in run.by_output[:_PICTURED]]
+        by_output = (*pictured, *run.by_output[_PICTURED:])
+        return replace(run, picture=self._picture(run.subspace), by_output=by_output)
+
+    def _picture(self, space: Subspace | None) -> Picture | None:
+        return self._model.picture(space.eigenvectors[:, 0]) if space else None
 
     def _saved(self, run: Run) -> Run:
         if not isinstance(store := self._store, Checkpoint):
-            return replace(run, rows=take(run.rows, 0, len(run)))
+            return replace(run, rows=take(run.rows, 0, len(run))) if store.is_in_memory else run
         try:
             store.finish(run)
         except InputError:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.core.samples import Rows
+from pdebench.core.samples import Outputs, Rows
 
 
 class PlacedRows(NamedTuple):
@@ -29,8 +29,8 @@ class RowRange:
     def __len__(self) -> int:
         return self.stop - self.start
 
-    def read(self, column: str, start: int, stop: int) -> Floats:
-        return self.source.read(column, self.start + start, min(self.start + stop, self.stop))
+    def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
+        return self.source.read(column, self.start + start, min(self.start + stop, self.stop), outputs)
 
 
 class Blocks:
@@ -49,13 +49,13 @@ class Blocks:
             reached = max(reached, stop)
         return gaps
 
-    def read(self, column: str, start: int, stop: int) -> Floats:
+    def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
         """Where blocks overlap, the later one counts."""
         result = np.empty(0)
         for first, last, rows, offset in self.placed:
             low, high = max(first, start), min(last, stop)
             if low < high:
-                part = rows.read(column, low - first + offset, high - first + offset)
+                part = rows.read(column, low - first + offset, high - first + offset, outputs)
                 if len(part) == stop - start and part.flags.owndata:
                     result = part
                     continue

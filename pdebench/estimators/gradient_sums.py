@@ -8,7 +8,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.results import LEADING
-from pdebench.core.samples import Rows, rows_per_chunk, spans
+from pdebench.core.samples import Outputs, Rows, rows_per_chunk, spans
 from pdebench.estimators.intervals import Groups, diagonal_errors, student_factor
 from pdebench.parallel.resources import serial_blas
 
@@ -86,6 +86,11 @@ class GradientSums:
 
 def weighted_gradients(rows: Rows, step: int) -> Iterator[Floats]:
     for start, stop in spans(len(rows), step):
-        gradients, roots = rows.read("gradients", start, stop), np.sqrt(rows.read("weights", start, stop))
-        # Rows from a file are a fresh copy, and touching yet more new memory would cost as much as the sums.
-        yield np.multiply(gradients, roots[:, None], out=gradients if gradients.flags.owndata else None)
+        yield scaled_gradients(rows, start, stop, np.sqrt(rows.read("weights", start, stop)))
+
+
+def scaled_gradients(rows: Rows, start: int, stop: int, factors: Floats, outputs: Outputs = None) -> Floats:
+    """Each gradient of these rows and outputs times its factor."""
+    gradients = rows.read("gradients", start, stop, outputs)
+    # Rows from a file are a fresh copy, and touching yet more new memory would cost as much as the sums.
+    return np.multiply(gradients, factors[..., None], out=gradients if gradients.flags.owndata else None)

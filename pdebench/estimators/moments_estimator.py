@@ -4,6 +4,7 @@ from typing import Self
 
 from pdebench.core.config import RunConfig
 from pdebench.core.inputs import Inputs
+from pdebench.core.outputs import UNNAMED
 from pdebench.core.run import Run
 from pdebench.core.samples import Rows
 from pdebench.estimators.blocks import Blocks, RowRange
@@ -16,9 +17,9 @@ from pdebench.sampling.sampling_plan import SamplingPlan
 class MomentsEstimator(Estimator[Run]):
     """The mean and standard deviation of f from `config.samples` values, with no gradients."""
 
-    def __init__(self, inputs: Inputs, config: RunConfig) -> None:
+    def __init__(self, inputs: Inputs, config: RunConfig, output_names: tuple[str, ...] = UNNAMED) -> None:
         assert config.samples and config.method
-        self._inputs, self._config = inputs, config
+        self._inputs, self._config, self._output_names = inputs, config, output_names
         self._request = Request(config.samples, SamplingPlan(config.seed, config.method, gradients=False))
         self._blocks = Blocks()
 
@@ -33,4 +34,5 @@ class MomentsEstimator(Estimator[Run]):
 
     def result(self) -> Run:
         rows = RowRange(self._blocks, 0, self._request.stop)
-        return summarise(rows, self._inputs, self._config, replicates_of(self._request.plan.method))
+        replicates = replicates_of(self._request.plan.method)
+        return summarise(rows, self._inputs, self._config, replicates, output_names=self._output_names)

@@ -8,15 +8,16 @@ import numpy as np
 
 from pdebench.core.config import RunConfig
 from pdebench.core.model import Model
-from pdebench.core.results import FEWEST_SAMPLES
+from pdebench.core.results import FEWEST_SAMPLES, Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted, Rows, take
 from pdebench.core.wording import option
 from pdebench.estimators.blocks import Blocks, RowRange
 from pdebench.estimators.estimator import Estimator, Request
-from pdebench.estimators.gradient_sums import GradientSums, Totals
+from pdebench.estimators.gradient_sums import GradientSums
+from pdebench.estimators.rotated_sums import group_count
 from pdebench.estimators.settings import SamplingSettings
-from pdebench.estimators.subspace import group_count, has_constant_output
+from pdebench.estimators.subspace import has_constant_output
 from pdebench.estimators.summarise import summarise
 from pdebench.estimators.verdict import CONSTANT_OUTPUT
 from pdebench.sampling.pilot import Pilot, run_on_coarse_model
@@ -83,7 +84,7 @@ class SubspaceEstimator(Estimator[Run]):
     def _course(self) -> Iterator[Request]:
         """It goes on from each request once that is met."""
         settings = self._settings
-        if settings.method == "auto":
+        if settings.method == "auto" and len(self._model.output_names) == 1:
             yield from self._fit_proposal()
         pilot = self._rounds[-1].start - self._rounds[-1].skipped
         count = settings.samples or min(max(pilot + self._first_check, self._at_least), self._limit)
@@ -146,18 +147,25 @@ class SubspaceEstimator(Estimator[Run]):
 
     def _ends_at(self, count: int) -> bool:
         """Whether the first `count` samples are the run: they are enough, or more would be of no use."""
-        assert self._sums
         first, used, tilted = counted_rows(self._rounds, count)
         rows = Reweighted(self._blocks, count, first, count / used)
-        totals = self._sums.totals(count, count / used)
         failed = used - int(np.count_nonzero(rows.read("weights", 0, count)))
-        failing = failed > max(_FAILED_SHARE * used, 2)
-        last = count >= self._limit or failing or has_constant_output(rows, totals.squares)
+        self._config = replace(self._config, pilot_rows=count - used, tilted=tilted, failed_rows=failed)
+        return self._ends_with(rows, count / used, last=count >= self._limit or self._fails(count))
+
+    def _ends_with(self, rows: Rows, scale: float, last: bool) -> bool:
+        """The weights of `rows` are `scale` times those that were drawn. If it ends, `_run` is the result."""
+        assert self._sums
+        totals, model = self._sums.totals(len(rows), scale), self._model
+        last = last or has_constant_output(rows, totals.squares)
         if not last and self._surely_too_few(self._sums, rows):
             return False
-        config = replace(self._config, pilot_rows=count - used, tilted=tilted, failed_rows=failed)
-        self._run = self._judged(rows, config, totals, failing)
-        return last or self._run.reliable
+        run = summarise(rows, model.inputs, self._config, self._replicates, totals, tuple(model.output_names))
+        if CONSTANT_OUTPUT not in run.warnings:
+            faults = self._sampler_faults(len(rows))
+            run = run.with_warnings(*faults, *self._missed_tolerance(run.space, len(rows)))
+        self._run = run
+        return last or run.reliable
 
     def _surely_too_few(self, sums: GradientSums, rows: Rows) -> bool:
         vectors, groups = sums.leading_vectors(), group_count(len(rows), self._replicates)
@@ -168,23 +176,28 @@ class SubspaceEstimator(Estimator[Run]):
         goal = self._settings.goal or np.inf
         return sums.least_error(vectors, len(rows), self._replicates) > _ROUNDING_MARGIN * goal
 
-    def _judged(self, rows: Rows, config: RunConfig, totals: Totals, failing: bool) -> Run:
-        run = summarise(rows, self._model.inputs, config, self._replicates, totals)
-        if CONSTANT_OUTPUT in run.warnings:
-            return run
-        if failing:
-            return run.with_warnings(
-                f"the model failed at {config.failed_rows:,} of {len(rows) - config.pilot_rows:,} points, "
-                "far out in the inputs' tails, where its gradients are large enough to matter"
-            )
-        return run.with_warnings(*self._shortfalls(run.space.relative_error, len(rows)))
+    def _fails(self, count: int) -> bool:
+        return self._config.failed_rows > max(_FAILED_SHARE * (count - self._config.pilot_rows), 2)
 
-    def _shortfalls(self, error: float, count: int) -> Iterator[str]:
-        goal, remedy = self._settings.goal, option("samples" if self._settings.samples else "max_samples")
-        if self._lacks_tilt:
-            yield f"the samples ran out before the importance sampler was fitted; raise {remedy}"
-        if goal and error > goal:
-            yield (
-                f"the tolerance of {100 * goal:.3g}% was not reached: after {count:,} samples the leading "
-                f"intervals reach {100 * error:,.1f}%; raise {remedy}"
-            )
+    def _sampler_faults(self, count: int) -> list[str]:
+        config = self._config
+        if self._fails(count):
+            return [
+                f"the model failed at {config.failed_rows:,} of {count - config.pilot_rows:,} points, "
+                "far out in the inputs' tails, where its gradients are large enough to matter"
+            ]
+        ran_out = f"the samples ran out before the importance sampler was fitted; {self._remedy}"
+        return [ran_out] * self._lacks_tilt
+
+    def _missed_tolerance(self, space: Subspace, count: int) -> list[str]:
+        goal, error = self._settings.goal, space.relative_error
+        if not goal or error <= goal or self._fails(count):
+            return []
+        return [
+            f"the tolerance of {100 * goal:.3g}% was not reached: after {count:,} samples the leading "
+            f"intervals reach {100 * error:,.1f}%; {self._remedy}"
+        ]
+
+    @property
+    def _remedy(self) -> str:
+        return f"raise {option('samples' if self._settings.samples else 'max_samples')}"

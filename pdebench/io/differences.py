@@ -4,6 +4,7 @@ from typing import Any
 
 _CLAUSES = {
     "inputs": "its inputs differ",
+    "output names": "its outputs differ",
     "estimator": "its points come from the importance sampler of another version of pdebench",
 }
 

@@ -1,5 +1,6 @@
 """Opening HDF5 files, and the sample datasets that run files and checkpoints share."""
 
+import math
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +11,7 @@ import h5py
 
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
-from pdebench.core.samples import COLUMNS, Rows, rows_per_chunk, spans
+from pdebench.core.samples import COLUMNS, Outputs, Rows, rows_per_chunk, selection, spans
 from pdebench.io.atomic import atomic_path
 from pdebench.io.requeue import this_attempt
 
@@ -56,9 +57,17 @@ def write_rows(file: h5py.File, rows: Rows) -> None:
     file.attrs["id"] = uuid.uuid4().hex
     for column in COLUMNS:
         shape = rows.read(column, 0, 1).shape[1:]
-        dataset = file.create_dataset(column, (len(rows), *shape), "f8")
-        for start, stop in spans(len(rows) if dataset.size else 0, rows_per_chunk(max(shape, default=1))):
+        step = rows_per_chunk(math.prod(shape))
+        # Each of several outputs' gradients lie together, so that one can be read without the others.
+        chunks = (_even_share(len(rows), step), 1, shape[1]) if len(shape) == 2 else None
+        dataset = file.create_dataset(column, (len(rows), *shape), "f8", chunks=chunks)
+        for start, stop in spans(len(rows) if dataset.size else 0, chunks[0] if chunks else step):
             dataset[start:stop] = rows.read(column, start, stop)
+
+
+def _even_share(count: int, most: int) -> int:
+    """HDF5 pads the last chunk, so all should be nearly full."""
+    return math.ceil(count / math.ceil(count / most))
 
 
 class FileRows:
@@ -72,8 +81,9 @@ class FileRows:
     def __len__(self) -> int:
         return self._count
 
-    def read(self, column: str, start: int, stop: int) -> Floats:
+    def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
         with open_hdf5(self.path) as file:
             if file.attrs["id"] != self._id:
                 raise InputError(f"{self.path} has been replaced since it was opened; load it again")
-            return file[column][start:stop]
+            dataset = file[column]
+            return dataset[selection(column, dataset.ndim, start, stop, outputs)]

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats, finite_matrix
 from pdebench.core.errors import PdebenchError, SampleError
 from pdebench.core.model import Model
+from pdebench.core.outputs import output_axis
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples, join
 from pdebench.parallel.independence import require_independent_ranks, require_whole_groups
@@ -74,6 +76,7 @@ class ModelPool(Model):
         self._ranks, self._worker, self._task = ranks, worker, task
         self._model = worker.model
         self.inputs, self.has_gradients = self._model.inputs, self._model.has_gradients
+        self.output_names = tuple(self._model.output_names)
         self._scheduler = Scheduler(ranks, worker)
         self._coarse: Model | None = None
         self._signals = Interruptions(worker.stop)
@@ -140,7 +143,8 @@ class ModelPool(Model):
     def _at(self, x: ArrayLike, gradients: bool) -> tuple[Floats, Floats]:
         points, parts = finite_matrix(x, "x", len(self.inputs)), list[Samples]()
         if not len(points):
-            return points[:, 0], points if gradients else points[:, :0]
+            f = np.empty((0, *output_axis(len(self.output_names))))
+            return f, np.empty((*f.shape, len(self.inputs))) if gradients else points[:, :0]
         try:
             receiver = InOrder(parts.append, most_ahead=len(points))
             self._share_out(Points(points, gradients), [(0, len(points))], receiver)
@@ -154,7 +158,7 @@ class ModelPool(Model):
 
 class _CollectiveCoarse(Model):
     def __init__(self, pool: ModelPool) -> None:
-        self.inputs, self._pool = pool.inputs, pool
+        self.inputs, self.output_names, self._pool = pool.inputs, pool.output_names, pool
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
         return self._pool.on_all_ranks(finite_matrix(x, "x"))

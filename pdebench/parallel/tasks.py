@@ -37,7 +37,7 @@ class Task(ABC):
 
     def longest_span(self, model: Model) -> int:
         """Its rows should make a message of a few megabytes."""
-        return rows_per_chunk(4 * len(model.inputs))
+        return rows_per_chunk(4 * len(model.inputs) * len(model.output_names))
 
 
 class Points(NamedTuple):

@@ -11,8 +11,9 @@ from pdebench.estimators import subspace_estimator
 from pdebench.estimators.estimator import Estimator, Request
 from pdebench.estimators.gradient_sums import GradientSums
 from pdebench.estimators.moments_estimator import MomentsEstimator
+from pdebench.estimators.rotated_sums import group_count
 from pdebench.estimators.settings import SamplingSettings
-from pdebench.estimators.subspace import estimate_subspace, group_count
+from pdebench.estimators.subspace import estimate_subspace
 from pdebench.estimators.subspace_estimator import SubspaceEstimator
 from pdebench.sampling.sampling_plan import EvaluateStream
 

@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,10 +35,16 @@ class SampleStore(Blocks):
     #: The finished run that this one continues, if any
     earlier: Run | None = None
 
-    def require_room(self, count: int, inputs: int) -> None:
-        require_memory(
-            40.0 * count * (inputs + 1), f"a run of {count:,} samples", f"give it a file with {option('out')}"
-        )
+    @property
+    def is_in_memory(self) -> bool:
+        return True
+
+    def require_room(self, count: int, inputs: int, outputs: int, gradients: bool) -> None:
+        needed = 2.5 * count * _row_bytes(inputs, outputs, gradients)
+        require_memory(needed, f"a run of {count:,} samples", f"give it a file with {option('out')}")
+
+    def count_missing(self, count: int) -> int:
+        return sum(stop - start for start, stop in self.missing(count))
 
     def save(self, only_if_due: bool = False) -> None:
         """Make the samples so far safe from a kill."""
@@ -64,7 +70,7 @@ class Checkpoint(SampleStore):
                 earlier = runfile.load(self.path, lazy=True)
             except InputError as error:
                 raise InputError(f"{error}. {start_again()}") from None
-            self._require_same(identity_of(earlier.config, earlier.inputs, bool(earlier.subspace)))
+            self._require_same(identity_of_run(earlier))
             self.continue_from(earlier)
         for piece in pieces_of(self.path):
             try:
@@ -105,10 +111,9 @@ class Checkpoint(SampleStore):
         self._unsaved.append((start, samples))
         self._unsaved_rows += len(samples)
 
-    def require_room(self, count: int, inputs: int) -> None:
-        to_come = sum(stop - start for start, stop in self.missing(count))
-        needed, free = 16.0 * (count + to_come) * (inputs + 1), shutil.disk_usage(self.folder).free
-        if needed > free:
+    def require_room(self, count: int, inputs: int, outputs: int, gradients: bool) -> None:
+        needed = (count + self.count_missing(count)) * _row_bytes(inputs, outputs, gradients)
+        if needed > (free := shutil.disk_usage(self.folder).free):
             raise InputError(
                 f"cannot write {self.path}: no space left on the disk for {count:,} samples, which need "
                 f"{needed / 1e6:,.1f} MB with their checkpoints; {free / 1e6:,.1f} MB are free"
@@ -117,7 +122,8 @@ class Checkpoint(SampleStore):
     def save(self, only_if_due: bool = False) -> None:
         if not self._unsaved:
             return
-        large = self._unsaved_rows >= rows_per_chunk(self._unsaved[0][1].x.shape[1])
+        one = self._unsaved[0][1][:1]
+        large = self._unsaved_rows >= rows_per_chunk(max(one.x.size, one.f.size, one.gradients.size))
         if only_if_due and not large and time.monotonic() - self._saved_at < SAVE_SECONDS:
             return
         self._unsaved.sort(key=lambda item: item[0])
@@ -158,7 +164,11 @@ class Checkpoint(SampleStore):
         require_same(self.path, differences(stored, self._identity))
 
 
-def identity_of(config: RunConfig, inputs: Any, gradients: bool) -> dict[str, Any]:
+def _row_bytes(inputs: int, outputs: int, gradients: bool) -> float:
+    return 8.0 * (inputs + 1 + outputs + inputs * (outputs if gradients else 1))
+
+
+def identity_of(config: RunConfig, inputs: Any, gradients: bool, outputs: Sequence[str]) -> dict[str, Any]:
     """Everything that decides sample i."""
     adapts = gradients and config.method == "auto"
     return {
@@ -168,7 +178,12 @@ def identity_of(config: RunConfig, inputs: Any, gradients: bool) -> dict[str, An
         "use of gradients": gradients,
         "inputs": [[item.name, item.distribution, item.a, item.b] for item in inputs],
         "estimator": config.estimator if adapts else None,
+        **({"output names": list(outputs)} if len(outputs) > 1 else {}),
     }
+
+
+def identity_of_run(run: Run) -> dict[str, Any]:
+    return identity_of(run.config, run.inputs, bool(run.subspace), run.output_names)
 
 
 def record_of(config: dict[str, Any]) -> dict[str, Any]:

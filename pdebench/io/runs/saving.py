@@ -34,11 +34,12 @@ def _holds(path: Path, run: Run) -> bool:
         return _summary(stored) == _summary(run) and all(
             np.array_equal(stored.rows.read(column, *span), run.rows.read(column, *span))
             for column in COLUMNS
-            for span in spans(len(run), rows_per_chunk(len(run.inputs)))
+            for span in spans(len(run), rows_per_chunk(len(run.inputs) * len(run.output_names)))
         )
     return False
 
 
 def _summary(run: Run) -> tuple[object, ...]:
     config = json.loads(json.dumps(run.config.as_json()))
-    return len(run), list(run.inputs), config, run.replicates, run.moments, run.warnings
+    estimates = [(own.moments, own.warnings) for own in run.by_output] or run.moments
+    return len(run), list(run.inputs), run.output_names, config, run.replicates, estimates, run.warnings

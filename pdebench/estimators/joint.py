@@ -1,0 +1,90 @@
+"""The eigenpairs of the joint C = Σ_j C_j / Var f_j, with intervals that allow for the variances' noise."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.core.results import LEADING, ZERO, Moments, Subspace
+from pdebench.core.samples import Rows, rows_per_chunk, spans
+from pdebench.estimators.gradient_sums import Totals
+from pdebench.estimators.intervals import Groups
+from pdebench.estimators.rotated_sums import RotatedSums, second_pass
+from pdebench.estimators.subspace import subspace_from, unseen_errors
+from pdebench.estimators.tails import Tail
+from pdebench.estimators.verdict import eigenvalue_warnings
+from pdebench.parallel.resources import serial_blas
+
+ALL_CONSTANT = "no output varies among the samples but by rounding error, so no direction is active"
+
+
+class JointSums:
+    """Takes the outputs' own sums one by one, in any order. An output that is never added is left out."""
+
+    def __init__(self, rows: Rows) -> None:
+        _, outputs, self._inputs = rows.read("gradients", 0, 1).shape
+        self._rows, self._means, self._scales = rows, np.zeros(outputs), np.zeros(outputs)
+        self._totals: dict[int, Totals] = {}
+
+    def add(self, index: int, moments: Moments, totals: Totals) -> None:
+        self._means[index], self._scales[index] = moments.mean, 1 / moments.std
+        self._totals[index] = totals
+
+    def subspace(self, replicates: int, seed: int, searched: bool) -> Subspace:
+        rows, covariance = self._rows, np.zeros((self._inputs, self._inputs))
+        weights, squares = rows.read("weights", 0, len(rows)), np.zeros(len(rows))
+        for index, totals in sorted(self._totals.items()):
+            covariance += self._scaled(totals.covariance, index)
+            squares += self._scaled(totals.squares, index)
+        sums = second_pass(rows, covariance, replicates, self._scales)
+        with serial_blas():
+            groups, further = self._with_variances(sums, weights)
+        trace = Tail.of(squares[weights > 0])
+        space, tails = subspace_from(sums._replace(groups=groups), trace, seed, further=further)
+        warnings = eigenvalue_warnings(trace, tails, False, searched) if self._totals else (ALL_CONSTANT,)
+        return replace(space, warnings=warnings)
+
+    def _scaled(self, values: Floats, index: int) -> Floats:
+        return values * self._scales[index] * self._scales[index]  # whose square may overflow
+
+    def _with_variances(self, sums: RotatedSums, weights: Floats) -> tuple[Groups, Floats]:
+        """The groups' sums with their effect through the variances, and the errors from undrawn values of f.
+
+        To first order, a group that raises Var f_j by some share takes that share off C_j / Var f_j.
+        """
+        sizes, blocks, tails = sums.groups
+        window, size = blocks.shape[1], len(sums.ranges)
+        # The outputs' own matrices hold only rounding error along the directions that count as zero.
+        diagonal = np.append(np.diag(blocks.sum(axis=0)), tails.sum(axis=0))
+        basis = sums.basis[:, :size] * (diagonal > ZERO * diagonal.max())
+        corners = np.zeros((len(self._scales), window, window))
+        diagonals = np.zeros((len(self._scales), size))
+        for index, totals in self._totals.items():
+            image = self._scaled(totals.covariance, index) @ basis
+            corners[index] = basis[:, :window].T @ image[:, :window]
+            diagonals[index] = np.maximum(np.einsum("ik,ik->k", basis, image), 0)
+        excess, leading, ranges = self._variance_terms(weights, len(sizes), diagonals)
+        groups = Groups(
+            sizes, blocks - np.tensordot(excess, corners, 1), tails - excess @ diagonals[:, window:]
+        )
+        unseen = unseen_errors(ranges, [Tail.of(terms) for terms in leading], sums.replicates)
+        return groups, unseen[:, ::-1]  # a larger variance makes a smaller eigenvalue
+
+    def _variance_terms(
+        self, weights: Floats, groups: int, diagonals: Floats
+    ) -> tuple[Floats, Sequence[Floats], Floats]:
+        """n times each group's relative excess in each variance (groups, q); and what single rows take off
+        the diagonal: the terms for its leading entries, and the largest for every entry (k,).
+        """
+        count, shares = len(weights), weights / weights.sum()
+        excess, largest, leading = np.zeros((groups, len(diagonals))), np.zeros(diagonals.shape[1]), []
+        for start, stop in spans(count, rows_per_chunk(max(diagonals.shape))):
+            kept = start + np.flatnonzero(weights[start:stop])
+            deviations = (self._rows.read("f", start, stop)[kept - start] - self._means) * self._scales
+            terms = np.square(deviations * np.sqrt(shares[kept, None]))
+            np.add.at(excess, kept % groups, count * (terms - shares[kept, None]))
+            terms = terms @ diagonals
+            largest = np.maximum(largest, terms.max(axis=0, initial=0))
+            leading.append(terms[:, :LEADING].copy())
+        return excess, list(np.concatenate(leading).T), largest
