@@ -33,6 +33,9 @@ def takes(
         @functools.wraps(command)
         def with_settings(config_file: Path | None, **arguments: Any) -> None:
             given = {name: value for name in flags if (value := arguments.pop(name)) not in (None, [])}
+            given |= {
+                name: one[0] for name, one in given.items() if flags[name].one_is_text and len(one) == 1
+            }
             stored = read_config(config_file, (ignores or {}) | flags) if config_file else {}
             command(settings=pick(stored, flags) | given, **arguments)
 

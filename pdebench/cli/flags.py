@@ -22,6 +22,8 @@ class Flag(NamedTuple):
     aliases: tuple[str, ...] = ()
     #: Of a switch that is on by default, and so is also offered as --no-NAME
     is_on: bool = False
+    #: Of one that may be repeated: whether a single value reaches the command as text, and not in a list
+    one_is_text: bool = False
 
     def annotation(self) -> Any:
         """The type of a parameter from which Typer makes this flag."""

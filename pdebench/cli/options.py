@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # The most used come first in the help.
 PROBLEM = flags_of(DiffusionSettings, "mesh", "length", "variance", "terms") | flags_of(DiffusionSettings)
+# A sweep's default folder is named after the settings as they are given, so one output stays text.
+PROBLEM["output"] = PROBLEM["output"]._replace(one_is_text=True)
 #: Every model has threads, which PROBLEM gives.
 MODEL = (
     flags_of(ModelFileSettings)
@@ -44,7 +46,8 @@ def build_model(settings: dict[str, Any]) -> "Model":
         from pdebench.models.configured import model_from_settings
 
         if misplaced := sorted(pick(settings, PROBLEM).keys() - {"threads"}):
-            raise InputError(f"{misplaced[0]} is a setting of the built-in PDE, not of your own model")
+            hint = "; name its outputs with --outputs lift,drag" if misplaced[0] == "output" else ""
+            raise InputError(f"{misplaced[0]} is a setting of the built-in PDE, not of your own model{hint}")
         return model_from_settings(settings)
     return build_pde(settings)
 
@@ -53,7 +56,12 @@ def build_pde(settings: dict[str, Any]) -> "Diffusion":
     from pdebench.pde.diffusion import Diffusion
 
     if misplaced := sorted(pick(settings, MODEL)):
-        raise InputError(f"{misplaced[0]} is a setting of your own model; name it with --model or --command")
+        hint = (
+            "for the PDE, repeat --output"
+            if misplaced[0] == "outputs"
+            else "name it with --model or --command"
+        )
+        raise InputError(f"{misplaced[0]} is a setting of your own model; {hint}")
     # Collecting the solvers' modules at exit takes half a second. Users' own objects may need collecting.
     atexit.register(gc.freeze)
     return Diffusion(**pick(settings, PROBLEM))

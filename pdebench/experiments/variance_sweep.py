@@ -8,6 +8,7 @@ from typing import Any
 from pdebench.core.communicator import Comm
 from pdebench.core.errors import InputError
 from pdebench.core.paths import PathLike
+from pdebench.core.wording import option
 from pdebench.estimators.settings import Method, SamplingSettings
 from pdebench.experiments.experiment import Experiment, ProgressBar
 from pdebench.experiments.settings import SweepSettings
@@ -15,7 +16,7 @@ from pdebench.experiments.small_variance import small_variance_constant
 from pdebench.experiments.sweep_result import Sweep, SweepCase
 from pdebench.fields.settings import KernelName
 from pdebench.io.experiment_folder import folder_named
-from pdebench.pde.diffusion import LengthLike
+from pdebench.pde.diffusion import LengthLike, WellsLike
 from pdebench.pde.settings import DiffusionSettings, ElementDegree, SolverName
 from pdebench.report.case_labels import case_name
 from pdebench.report.file_names import sweep_files
@@ -35,11 +36,13 @@ def sweep(
     terms: float | str = _PDE.terms,
     kernel: KernelName = _PDE.kernel,
     nu: float | None = _PDE.nu,
-    mean: float = _PDE.mean,
+    mean: float | Mapping[str, float] | str = _PDE.mean,
     degree: ElementDegree = _PDE.degree,
     source: float = _PDE.source,
     dirichlet: Mapping[str, float] | Sequence[str] | None = _PDE.dirichlet,
-    output: str = _PDE.output,
+    inflow: Mapping[str, float] | str | None = _PDE.inflow,
+    wells: WellsLike | None = _PDE.wells,
+    output: str | Sequence[str] | Mapping[str, str] = _PDE.output,
     solver: SolverName = _PDE.solver,
     threads: int | None = _PDE.threads,
     ranks_per_sample: int = _PDE.ranks_per_sample,
@@ -68,11 +71,13 @@ def sweep(
         terms: Karhunen-Loève terms: a count, or a share of the variance such as `"95%"`.
         kernel: The covariance of log a.
         nu: The smoothness ν of the Matérn kernel.
-        mean: The mean of log a.
+        mean: The mean of log a, or one for each region.
         degree: The degree of the finite elements.
         source: The constant source.
         dirichlet: The boundaries where u is fixed, with its values, as in `{"left": 1, "right": 0}`.
-        output: What f is, as in `"domain"` or `"flux:left"`.
+        inflow: The flow in through each unit of length or area of some boundaries.
+        wells: Point sources, each as its coordinates and then its rate.
+        output: What f is, as in `"domain"` or `"flux:left"`. A sweep has only one.
         solver: The linear solver.
         threads: Threads in each process.
         ranks_per_sample: MPI ranks that share each solve.
@@ -98,6 +103,8 @@ def sweep(
     folder = None if out is None else folder_named(out)
     lists, sampling = _checked_lists(given), SamplingSettings.checked_among(given)
     problem = DiffusionSettings.among(given)
+    if (outputs := len(DiffusionSettings.checked(output=output).outputs)) > 1:
+        raise InputError(f"a sweep follows one output, not {outputs:,}; choose it with {option('output')}")
     experiment = Experiment(lists, problem, sampling, folder, overwrite, progress_bar, comm)
     files = {case: f"{case_name(*case)}.h5" for case in experiment.cases()}
 

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Diffusion", "Fields"]
 
+WellsLike = Sequence[Sequence[float] | str] | str | Floats
 _DEFAULT = DiffusionSettings.defaults()
 #: These decide how f is computed, but not what it is.
 _MEANS = {"solver", "threads", "ranks_per_sample"}
@@ -50,14 +51,16 @@ class Diffusion(Model):
         solver: The linear solver. `"auto"` takes the faster one that fits in the memory.
         kernel: The covariance of log a.
         nu: The smoothness ν of the Matérn kernel, if not 1.5.
-        mean: The mean of log a.
+        mean: The mean of log a, or one for each region of a mesh file, as in `{"clay": -3, "sand": 1}`.
         degree: The degree of the finite elements.
         source: The constant source.
         dirichlet: The value of u on each fixed boundary, as `{"left": 1, "right": 0}` or `"left=1,right=0"`.
             By default u is 0 on all sides but the right, or on a file's group named dirichlet.
+        inflow: The flow in through each unit of length or area of some boundaries, as in `{"left": 0.5}`.
+        wells: Point sources, each as its coordinates and then its rate. A negative rate pumps out.
         output: What f is: `"boundary:NAME"`, `"domain"` or `"domain:NAME"` for an average of u,
             `"point:S1,S2"` or `"flux:NAME"`. By default, the average on the right side, or on a file's group
-            named output.
+            named output. A list gives several outputs, and a dict names them.
         threads: Threads in each process. By default all cores, or 1 under a launcher.
         ranks_per_sample: How many consecutive ranks of `comm` share each solve, for very large meshes.
         comm: The MPI ranks that build this model; by default, all that were launched. It does not affect f.
@@ -87,11 +90,13 @@ class Diffusion(Model):
         *,
         kernel: KernelName = _DEFAULT.kernel,
         nu: float | None = _DEFAULT.nu,
-        mean: float = _DEFAULT.mean,
+        mean: float | Mapping[str, float] | str = _DEFAULT.mean,
         degree: ElementDegree = _DEFAULT.degree,
         source: float = _DEFAULT.source,
         dirichlet: Mapping[str, float] | Sequence[str] | None = _DEFAULT.dirichlet,
-        output: str = _DEFAULT.output,
+        inflow: Mapping[str, float] | str | None = _DEFAULT.inflow,
+        wells: WellsLike | None = _DEFAULT.wells,
+        output: str | Sequence[str] | Mapping[str, str] = _DEFAULT.output,
         threads: int | None = _DEFAULT.threads,
         ranks_per_sample: int = _DEFAULT.ranks_per_sample,
         comm: Comm | None = None,
@@ -113,15 +118,24 @@ class Diffusion(Model):
         self._problem, self.field, self._mesh = problem, problem.field, problem.mesh
         self._domain, self._expansion, self._solver = problem.domain, problem.expansion, problem.solver
         self.inputs = Inputs.standard_normal(self.field.terms)
+        if not isinstance(problem.settings.output, str):
+            self.output_names = tuple(problem.settings.outputs)
         self.group = group if (group := problem.mesh.partition.comm).size > 1 else None
         self.solver_name, self.threads = self._solver.name, self._solver.threads
         self.batch, self.thread_safe = self._solver.batch, self.solver_name == "batched"
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
-        return self._solver.evaluate(self._expansion, finite_matrix(x, "x", self.field.terms), True)
+        f, gradients = self._solver.evaluate(self._expansion, finite_matrix(x, "x", self.field.terms), True)
+        return (f[:, 0], gradients[:, 0]) if f.shape[1] == 1 else (f, gradients)
 
     def values(self, x: ArrayLike) -> Floats:
-        return self._solver.evaluate(self._expansion, finite_matrix(x, "x", self.field.terms), False)[0]
+        f = self._solver.evaluate(self._expansion, finite_matrix(x, "x", self.field.terms), False)[0]
+        return f[:, 0] if f.shape[1] == 1 else f
+
+    def _pull_back(self, x: Floats, r: Floats) -> Floats:
+        if type(self).evaluate is not Diffusion.evaluate:
+            return super()._pull_back(x, r)
+        return self._solver.pull_back(self._expansion, x, r)
 
     def fields(self, x: ArrayLike) -> Fields:
         """log a, u and the adjoint on the mesh.
@@ -152,7 +166,7 @@ class Diffusion(Model):
         terms: float | str | EllipsisType = ...,
         kernel: KernelName | EllipsisType = ...,
         nu: float | EllipsisType | None = ...,
-        mean: float | EllipsisType = ...,
+        mean: float | Mapping[str, float] | str | EllipsisType = ...,
     ) -> Self:
         """The same problem with another random field. It shares the mesh and the solver, so it is quick.
 
@@ -215,6 +229,9 @@ class Diffusion(Model):
 
     def identity(self) -> dict[str, Any]:
         settings = self.settings.model_dump(mode="json", exclude=_MEANS)
+        for name in ("inflow", "wells"):  # so that runs from before these settings resume
+            if settings[name] is None:
+                del settings[name]
         if len(self.settings.length) == 1:
             settings["length"] = self.settings.length[0]
         if self._mesh.splits_nodes:
@@ -232,13 +249,14 @@ class Diffusion(Model):
     def doubts(self, run: Run) -> tuple[str, ...]:
         from pdebench.pde.doubts.mesh_verdict import mesh_doubts
 
-        return (*truncation_doubts(self.settings, self.field), *mesh_doubts(self._problem, run))
+        return (*truncation_doubts(self.settings.random_field, self.field), *mesh_doubts(self._problem, run))
 
     def picture(self, direction: Floats) -> Picture | None:
         return self._problem.picture(direction)
 
     def _description(self) -> Description:
         shown = {name: getattr(self.settings, name) for name in ("mesh", "kernel", "length", "variance")}
-        changed = self.settings.model_dump(exclude_defaults=True, exclude={"terms", *_MEANS})
+        settings = self.settings.model_dump(exclude={"terms", *_MEANS})
+        changed = {name: value for name, value in settings.items() if value != getattr(_DEFAULT, name)}
         facts = {**shown, "terms": self.field.terms, **changed, "solver": self.solver_name}
         return Description(type(self).__name__, facts)

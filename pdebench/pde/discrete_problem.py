@@ -42,30 +42,43 @@ class DiscreteProblem:
         """Collective on `comm`."""
         mesh = discretise(domain, settings, comm)
         expansion, threads = expand(field, mesh.points), settings.threads or default_threads()
-        solver = choose_solver(settings.solver, mesh.system, mesh.partition, domain.dimension, threads)
+        solver = choose_solver(settings.solver, mesh.problem, mesh.partition, domain.dimension, threads)
         return cls(domain, settings, field, mesh, expansion, solver)
 
     def with_field(self, settings: DiffusionSettings) -> "DiscreteProblem":
-        field = build_field(settings, *self.domain.bounds())
+        field = build_field(settings.random_field, *self.domain.bounds())
+        if settings.mean != self.settings.mean and dict in (type(settings.mean), type(self.settings.mean)):
+            return self.build(self.domain, settings, field, self.mesh.partition.comm)
         return replace(self, settings=settings, field=field, expansion=expand(field, self.mesh.points))
 
     def fields(self, x: Floats) -> Fields:
         """Collective: the fields at (n, terms) points, gathered on every rank."""
         f, gradients, states = self.solver.states(self.expansion, x)
         whole = self.mesh.whole
-        u, adjoint = whole.on_vertices(states[..., 0]), whole.on_vertices(states[..., 1])
+        states = whole.on_vertices(states.reshape(-1, states.shape[2])).reshape(
+            *states.shape[:2], len(whole.points)
+        )
+        own = 0 if self.solver.count == 1 else slice(None)
         log_a = whole.on_cells(self.log_a_on_cells(x))
-        return Fields(whole.points, whole.cells, log_a, u + self.mesh.u_offset, adjoint, f, gradients)
+        return Fields(
+            whole.points,
+            whole.cells,
+            log_a,
+            states[:, 0],
+            states[:, 1:][:, own],
+            f[:, own],
+            gradients[:, own],
+        )
 
     def log_a_on_cells(self, x: Floats) -> Floats:
         """(n, terms) -> (n, cells) at the centroids of this rank's cells."""
         mesh = self.mesh
         if self.settings.degree > 1:
             centroids = mesh.node_points[mesh.cell_nodes.T].mean(axis=0)
-            return self.field.mean + self.field.deviations(centroids, x)
+            return mesh.region_means + self.field.mean + self.field.deviations(centroids, x)
         log_a = np.empty((len(x), len(mesh.points)))
         log_a[:, mesh.point_order] = log_coefficient(self.expansion, x)
-        return log_a
+        return log_a + mesh.region_means
 
     def picture(self, direction: Floats) -> Picture | None:
         if self.domain.dimension != 2:
@@ -76,9 +89,17 @@ class DiscreteProblem:
     def details(self) -> dict[str, Any]:
         """JSON data for the run file, with the mesh's defaults spelt out."""
         settings, domain = self.settings, self.domain
-        is_default = NamedOutput.parse(settings.output) == NamedOutput("boundary")
+        outputs = {
+            name: f"boundary:{domain.default_output}"
+            if NamedOutput.parse(text) == NamedOutput("boundary")
+            else text
+            for name, text in settings.outputs.items()
+        }
+        added = settings.model_dump(mode="json", include={"inflow", "wells"}, exclude_none=True)
         return {
-            "output": f"boundary:{domain.default_output}" if is_default else settings.output,
+            **({"outputs": outputs} if len(outputs) > 1 else {"output": next(iter(outputs.values()))}),
+            **added,
+            **({"mean": settings.mean} if isinstance(settings.mean, dict) else {}),
             "source": settings.source,
             "dirichlet": [f"{name}={u!r}" for name, u in domain.dirichlet(settings.dirichlet).items()],
             "kernel": self.field.formula,
@@ -96,4 +117,6 @@ def problem_from_settings(settings: DiffusionSettings, group: Any) -> DiscretePr
     comm = group or MPI.COMM_SELF
     with uninterrupted(Ranks(comm)) if comm.size > 1 else nullcontext():
         domain = open_domain(settings.mesh)
-        return DiscreteProblem.build(domain, settings, build_field(settings, *domain.bounds()), comm)
+        return DiscreteProblem.build(
+            domain, settings, build_field(settings.random_field, *domain.bounds()), comm
+        )

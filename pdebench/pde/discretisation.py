@@ -8,12 +8,14 @@ import basix.ufl
 import dolfinx
 import numpy as np
 import ufl
+from scipy import sparse
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.wording import option
 from pdebench.linalg.partition import Partition
 from pdebench.mesh.domains import Domain
+from pdebench.mesh.locate import locate_points
 from pdebench.mesh.whole_mesh import WholeMesh
 from pdebench.parallel.resources import require_memory
 from pdebench.pde import forms
@@ -22,7 +24,7 @@ from pdebench.pde.flux import Facets, flux_shares
 from pdebench.pde.inputs.tabulate import line_order
 from pdebench.pde.named_outputs import NamedOutput
 from pdebench.pde.settings import DiffusionSettings
-from pdebench.pde.solvers.edge_system import EdgeSystem
+from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
 
 #: Peak bytes a cell while building, with multigrid's share, by dimension and degree
 _BYTES_PER_CELL = {(2, 1): 1200, (2, 2): 12_000, (3, 1): 2000, (3, 2): 45_000}
@@ -32,13 +34,13 @@ _QUADRATURE = {(2, 1): 1, (2, 2): 4, (3, 1): 1, (3, 2): 2}
 
 @dataclass(frozen=True)
 class Discretisation:
-    system: EdgeSystem
+    problem: EdgeProblem
     partition: Partition
     points: Floats  # (points, d) where a is taken, sorted with the first axis fastest
     point_order: Integers  # (points,) the place that each had before sorting, cell by cell
     cell_nodes: Integers  # (cells, d + 1) the nodes at each cell's vertices
     node_points: Floats  # (nodes, d), set at vertices only
-    u_offset: float  # the EdgeSystem solves for u less this
+    region_means: Floats  # (cells,) what the regions add to log a
     splits_nodes: bool  # whether f is a flux that takes only a share of some nodes'
 
     @cached_property
@@ -74,35 +76,58 @@ def discretise(domain: Domain, settings: DiffusionSettings, comm: Any) -> Discre
     for name, value in dirichlet.items():
         nodes = spaces.boundary_nodes(name)
         boundary[nodes, 0], fixed[nodes] = value, True
-    output, functional, offset = NamedOutput.parse(settings.output), np.zeros(spaces.nodes), 0.0
-    if output.kind == "flux":
-        facets = spaces.dirichlet_facets(dirichlet, output.groups, partition)
-        boundary[:, 1] = flux_shares(facets, partition, settings.output)
-        # A flux does not see a constant in u, and loses no digits if u is zero where it is measured.
-        offset = max(comm.allgather(boundary[boundary[:, 1] > 0, 0].max(initial=-np.inf)))
-        boundary[fixed, 0] -= offset
-    else:
-        functional = spaces.functional(output)
-        if not comm.allreduce((np.abs(functional[~fixed]) > 1e-12).any()):
-            name = domain.default_output if output == NamedOutput("boundary") else settings.output
+    nothing, rows = sparse.csr_array((1, spaces.nodes)), []
+    outputs = {text: NamedOutput.parse(text) for text in settings.outputs.values()}
+    located = [text for text, output in outputs.items() if output.kind == "point"]
+    at_points = spaces.at_points([outputs[text].point for text in located], "the output point")
+    for text in settings.outputs.values():
+        if (output := outputs[text]).kind == "flux":
+            shares = flux_shares(
+                spaces.dirichlet_facets(dirichlet, output.groups, partition), partition, text
+            )
+            offset = max(comm.allgather(boundary[shares > 0, 0].max(initial=-np.inf)))
+            rows.append((nothing, sparse.csr_array(shares[None]), offset))
+            continue
+        functional = (
+            at_points[[located.index(text)]]
+            if output.point
+            else sparse.csr_array(spaces.functional(output)[None])
+        )
+        if not comm.allreduce((np.abs(functional.data[~fixed[functional.indices]]) > 1e-12).any()):
+            name = domain.default_output if output == NamedOutput("boundary") else text
             raise InputError(
                 f"output {name} lies on a Dirichlet boundary, so f would be constant; "
                 "choose another, such as domain or flux:NAME"
             )
+        rows.append((functional, nothing, 0.0))
     if not comm.allreduce(not fixed.all()):
         raise InputError("every node of the mesh is on a Dirichlet boundary; use a finer mesh")
 
     points = spaces.quadrature_points()
     order = line_order(points)
     load = spaces.integral(np.full(len(spaces.cell_dofs), settings.source))
+    for name, inflow in (settings.inflow or {}).items():
+        if fixed[spaces.boundary_nodes(name)].all() and comm.size == 1:
+            raise InputError(f"inflow on {name} has no effect, as that is a Dirichlet boundary")
+        load += inflow * spaces._boundary_integral((name,))
+    if settings.wells:
+        wells = np.array(settings.wells)
+        load += wells[:, -1] @ spaces.at_points(wells[:, :-1], "the well")
+    means = np.zeros(len(spaces.cell_dofs))
+    if isinstance(settings.mean, dict):
+        region = domain.divided_into(list(settings.mean))[spaces.mesh.topology.original_cell_index]
+        means = np.array(list(settings.mean.values()))[region]
     cell_nodes = spaces.cell_dofs[:, : domain.dimension + 1].copy()
     node_points = np.zeros((spaces.nodes, domain.dimension))
     node_points[cell_nodes] = spaces.corners
-    system = EdgeSystem(
-        *find_edges(spaces.space, spaces.a, spaces.dx, order), load, functional, fixed, boundary
-    )
-    splits = bool(comm.allreduce((boundary[:, 1] % 1).any()))
-    return Discretisation(system, partition, points[order], order, cell_nodes, node_points, offset, splits)
+    start, ends, weights = find_edges(spaces.space, spaces.a, spaces.dx, order)
+    if means.any():
+        weights *= np.repeat(np.exp(means)[order // spaces.a_dofs.shape[1]], np.diff(start))
+    system = EdgeSystem(start, ends, weights, load, np.zeros(spaces.nodes), fixed, boundary)
+    functionals, every_share, offsets = zip(*rows, strict=True)
+    problem = EdgeProblem(system, sparse.vstack(functionals), sparse.vstack(every_share), np.array(offsets))
+    splits = bool(comm.allreduce((problem.shares.data % 1).any()))
+    return Discretisation(problem, partition, points[order], order, cell_nodes, node_points, means, splits)
 
 
 class _Spaces:
@@ -162,8 +187,6 @@ class _Spaces:
         return _assemble(forms.integral(self.space, self.a, self.dx))
 
     def functional(self, output: NamedOutput) -> Floats:
-        if output.kind == "point":
-            return self._point_value(np.array(output.point))
         if output.kind == "domain":
             inside = np.full(len(self.cell_dofs), 0.0 if output.groups else 1.0)
             for name in output.groups:
@@ -181,22 +204,18 @@ class _Spaces:
         tags = dolfinx.mesh.meshtags(self.mesh, self.domain.dimension - 1, facets, np.ones_like(facets))
         return _assemble(forms.integral(self.space, 1, ufl.Measure("ds", self.mesh, subdomain_data=tags)(1)))
 
-    def _point_value(self, point: Floats) -> Floats:
-        if len(point) != self.domain.dimension:
-            raise InputError(f"the output point needs {self.domain.dimension} coordinates, not {len(point)}")
-        origins = self.corners[:, :1]
-        local = np.linalg.solve((self.corners[:, 1:] - origins).mT, (point - origins).mT)[..., 0]
-        depth = np.minimum(local.min(axis=1), 1 - local.sum(axis=1))
-        depths = self.mesh.comm.allgather(depth.max())
-        if not max(depths) > -1e-9:
-            raise InputError(f"the output point ({', '.join(f'{s:g}' for s in point)}) lies outside the mesh")
-        vector = np.zeros(self.nodes)
-        if np.argmax(depths) == self.mesh.comm.rank:
-            cell = depth.argmax()
-            vector[self.cell_dofs[cell]] = np.ravel(
-                self.space.element.basix_element.tabulate(0, local[[cell]])
-            )
-        return vector
+    def at_points(self, points: Any, what: str) -> sparse.csr_array:
+        if not len(points):
+            return sparse.csr_array((0, self.nodes))
+        for point in points:
+            if len(point) != self.domain.dimension:
+                raise InputError(f"{what} needs {self.domain.dimension} coordinates, not {len(point)}")
+        which, cells, reference = locate_points(self.mesh, points, what)
+        weights = (
+            np.ravel(self.space.element.basix_element.tabulate(0, reference)) if len(which) else np.zeros(0)
+        )
+        places = np.repeat(which, self.cell_dofs.shape[1]), self.cell_dofs[cells].ravel()
+        return sparse.csr_array((weights, places), (len(points), self.nodes))
 
 
 def _assemble(form: Any) -> Floats:

@@ -1,62 +1,60 @@
 """The settings of the diffusion problem. Checking them loads no solver."""
 
-from collections.abc import Mapping
-from numbers import Integral
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, field_serializer, model_validator
+from pydantic import BeforeValidator, ConfigDict, field_serializer, model_validator
 
 from pdebench.core.schema import Count, Number, setting, to_whole
 from pdebench.fields.settings import FieldSettings
 from pdebench.mesh.names import mesh_name
 from pdebench.pde.named_outputs import OUTPUT_KINDS, NamedOutput
+from pdebench.pde.setting_values import read_dirichlet, read_inflow, read_mean, read_outputs, read_wells
 
 SolverName = Literal["auto", "batched", "petsc"]
 ElementDegree = Literal[1, 2]
 
 
-def _text(value: Any, expected: str) -> str:
-    """A mesh's groups may also be known by number."""
-    if isinstance(value, bool) or not isinstance(value, str | Integral):
-        raise ValueError(f"should be {expected}")
-    return str(value)
-
-
-def _boundary_values(value: Any) -> dict[str, Any]:
-    if isinstance(value, Mapping):
-        return {str(name): level for name, level in value.items()}
-    expected = "boundaries and their values, as in {'left': 1} or 'left=1,right=0'"
-    items = value if isinstance(value, list | tuple) else _text(value, expected).split(",")
-    parts = [_text(item, expected).partition("=") for item in items]
-    levels = {name.strip(): level if equals else "0" for name, equals, level in parts}
-    if len(levels) < len(parts) or "" in levels or "=" in "".join(levels.values()):
-        raise ValueError("should name each boundary once, with commas between, as in left=1,right=0")
-    return levels
-
-
-def _output(value: Any) -> str:
-    NamedOutput.parse(_text(value, f"text: {OUTPUT_KINDS}"))
-    return str(value)
-
-
 class DiffusionSettings(FieldSettings):
+    model_config = ConfigDict(populate_by_name=True)
+
+    mean: Annotated[float | dict[str, float], BeforeValidator(read_mean)] = setting(  # type: ignore[assignment]
+        FieldSettings.defaults().mean, "Mean of log a, or one for each region, as in clay=-3,sand=1.", "M"
+    )
     mesh: Annotated[int | str, BeforeValidator(mesh_name)] = setting(
         128, "N for the N × N unit square, cube:N, a Gmsh file, or FILE.xdmf[:ARRAY].", "MESH"
     )
     degree: Annotated[ElementDegree, BeforeValidator(to_whole)] = setting(1, "Degree of the finite elements.")
     source: Number = setting(1.0, "The constant source.", "S")
     #: The value of u on each Dirichlet boundary; None for the mesh's default
-    dirichlet: Annotated[dict[str, Number], BeforeValidator(_boundary_values)] | None = setting(
+    dirichlet: Annotated[dict[str, Number], BeforeValidator(read_dirichlet)] | None = setting(
         None,
         "Boundaries where u is fixed, as in left=1,right=0.",
         "NAMES",
         shown="0 on all sides but the right, or on a file's group named dirichlet",
     )
-    output: Annotated[str, BeforeValidator(_output)] = setting(
+    #: The flow into the domain through each unit of length or area of these boundaries
+    inflow: Annotated[dict[str, float] | None, BeforeValidator(read_inflow)] = setting(
+        None,
+        "Flow in through each unit of length or area of a boundary, as in left=0.5.",
+        "NAMES",
+        shown="no flow",
+    )
+    #: Each well's coordinates, and then its rate
+    wells: Annotated[tuple[tuple[float, ...], ...] | None, BeforeValidator(read_wells)] = setting(
+        None,
+        "A point source, which pumps out if its rate is negative. Repeat it for several.",
+        "S1,S2=RATE",
+        shown="no wells",
+        repeated=True,
+        alias="well",
+    )
+    #: One output that has no name, or outputs by name
+    output: Annotated[str | dict[str, str], BeforeValidator(read_outputs)] = setting(
         "boundary",
-        f"f: {OUTPUT_KINDS}.",
+        f"f: {OUTPUT_KINDS}. Repeat it for several, and name one as in NAME=domain.",
         "WHAT",
         shown="the average on the right side, or on a file's group named output",
+        repeated=True,
     )
     solver: SolverName = setting("auto", "The linear solver.", "NAME")
     threads: Count | None = setting(None, "Threads in each process.", shown="all cores, or 1 under mpiexec")
@@ -66,6 +64,33 @@ class DiffusionSettings(FieldSettings):
     def _in_order(self, values: dict[str, float]) -> list[str]:
         """The order decides u where two boundaries meet, but two tables compare equal in any order."""
         return [f"{name}={level!r}" for name, level in values.items()]
+
+    @field_serializer("output", when_used="json")
+    def _outputs_in_order(self, output: str | dict[str, str]) -> str | list[str]:
+        if isinstance(output, str):
+            return output
+        return [text if name == text else f"{name}={text}" for name, text in output.items()]
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """By name."""
+        return {"f": self.output} if isinstance(self.output, str) else self.output
+
+    @property
+    def random_field(self) -> FieldSettings:
+        """log a, less the means of the regions if they have their own."""
+        return FieldSettings.checked_among(dict(self) | ({"mean": 0} if isinstance(self.mean, dict) else {}))
+
+    @model_validator(mode="after")
+    def _no_head_at_a_well(self) -> Self:
+        pumping = {well[:-1] for well in self.wells or () if well[-1]}
+        for text in self.outputs.values():
+            if NamedOutput.parse(text).point in pumping:
+                raise ValueError(
+                    f"output {text} is at a well, where u is infinite and has no limit as the mesh is "
+                    "refined; move it to the well's radius or beyond"
+                )
+        return self
 
     @model_validator(mode="after")
     def _groups_use_petsc(self) -> Self:

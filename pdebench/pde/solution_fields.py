@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.display import Description, Displayed
 
@@ -20,16 +18,16 @@ class Fields(Displayed):
     log_a: Floats
     #: (vertices,) the solution
     u: Floats
-    #: (vertices,) the solution of the adjoint problem
+    #: (vertices,) the solution of the adjoint problem; (q, vertices) with several outputs
     adjoint: Floats
-    #: The output: a number for one sample
+    #: The output: a number, or (q,) for several
     f: Floats
-    #: (terms,) the derivative of f by x
+    #: (terms,) the derivative of f by x; (q, terms) with several outputs
     gradient: Floats
 
     def _description(self) -> Description:
         facts = {"vertices": len(self.points), "cells": len(self.cells), "f": self.f}
-        return Description("Fields", {"samples": len(self.f) if np.ndim(self.f) else None, **facts})
+        return Description("Fields", {"samples": len(self.f) if self.u.ndim > 1 else None, **facts})
 
 
 def first_sample(many: Fields) -> Fields:

@@ -32,8 +32,8 @@ def test_a_switch_and_its_opposite_are_refused():
         refuse_repeats("run", "--scratch", "--no-scratch")
 
 
-def test_a_repeated_output_is_one_line_and_status_2(tmp_path):
-    command = [sys.executable, "-m", "pdebench", "run", "--output", "domain", "--output", "flux:left"]
+def test_a_repeated_mesh_is_one_line_and_status_2(tmp_path):
+    command = [sys.executable, "-m", "pdebench", "run", "--mesh", "8", "--mesh", "cube:4"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
-    assert "'domain' and 'flux:left'" in result.stderr
+    assert "'8' and 'cube:4'" in result.stderr

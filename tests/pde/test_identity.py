@@ -56,3 +56,23 @@ def test_every_spelling_of_a_mesh_file_names_one_run(tmp_path, monkeypatch):
         assert default_out(model) == default_out(first)
         assert np.array_equal(pb.sample(model, 16, method="mc", out=run.path).f[:8], run.f)
     assert run.config.model["mesh"] == "l.msh"
+
+
+def test_one_output_and_no_wells_keep_the_released_identity():
+    field = {"kernel": "separable", "length": 1.0, "variance": 1.0, "terms": 3, "nu": None, "mean": 0.0}
+    problem = {"mesh": 8, "degree": 1, "source": 1.0, "dirichlet": None, "output": "domain"}
+    released = {"kind": "diffusion", **field, **problem, "mesh_digest": None}
+    for output in ("domain", ["domain"]):
+        assert pb.Diffusion(**SMALL, output=output, wells=[], inflow={}).identity() == released
+
+
+def test_the_order_of_outputs_is_part_of_the_identity():
+    outputs = {"a": "domain", "b": "boundary"}
+    one, other = (
+        pb.Diffusion(**SMALL, output=dict(items)) for items in (outputs.items(), reversed(outputs.items()))
+    )
+    assert one.identity() != other.identity()
+
+
+def test_a_subclass_pulls_back_through_its_own_evaluate():
+    assert Doubled(**SMALL).pullback(X, 1) == pytest.approx(2 * pb.Diffusion(**SMALL).pullback(X, 1))

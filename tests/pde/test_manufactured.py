@@ -1,6 +1,7 @@
 """Convergence of u to a manufactured solution, with a coefficient that varies along every axis."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -33,9 +34,10 @@ def l2_error(name, degree, solver):
 
     table, one = log_a(discrete.points.T, np)[:, None], np.ones((1, 1))
     one_mode = Expansion.dense(0.0, len(table), in_blocks(table))
-    chosen = choose_solver(solver, discrete.system._replace(load=load), discrete.partition, len(s), 1)
+    problem = replace(discrete.problem, system=discrete.problem.system._replace(load=load))
+    chosen = choose_solver(solver, problem, discrete.partition, len(s), 1)
     u = fem.Function(space)
-    u.x.array[:] = chosen.states(one_mode, one)[2][0, :, 0]
+    u.x.array[:] = chosen.states(one_mode, one)[2][0, 0]
     return np.sqrt(fem.assemble_scalar(compile_form((u - exact) ** 2 * dx)))
 
 

@@ -14,16 +14,19 @@ def indicator(problem: DiscreteProblem, x: Floats) -> float:
     """A generous guess of the relative error of f and its gradient at (n, terms) points, on one rank."""
     f, gradients, states = problem.solver.states(problem.expansion, x)
     # The error changes with x as a does, so it can be small beside f and yet large beside f's changes.
-    changes = np.linalg.norm(gradients, axis=1) / problem.field.deviation
+    changes = np.linalg.norm(gradients, axis=2) / problem.field.deviation
     sizes = np.maximum(np.minimum(np.abs(f), changes), ACCURACY * np.abs(f) + 1e-300)
-    return float((_recovery_bound(problem.mesh, problem.log_a_on_cells(x), states) / sizes).mean())
+    return float(
+        (_recovery_bound(problem.mesh, problem.log_a_on_cells(x), states) / sizes).mean(axis=0).max()
+    )
 
 
 def _recovery_bound(mesh: Discretisation, log_a: Floats, states: Floats) -> Floats:
-    """(n,) ∫ a |∇(u - u_h)| |∇(p - p_h)|, which bounds the error in f.
+    """(n, q) ∫ a |∇(u - u_h)| |∇(p - p_h)|, which bounds the error in f.
 
-    `log_a` is (n, cells) and `states` is (n, nodes, 2). As in Zienkiewicz and Zhu's estimator, the mean of
-    the gradients around a vertex stands for the exact one. Only vertices count, so degree 2 is overstated.
+    `log_a` is (n, cells) and `states` is (n, 1 + q, nodes). As in Zienkiewicz and Zhu's estimator, the
+    mean of the gradients around a vertex stands for the exact one. Only vertices count, which overstates
+    degree 2.
     """
     nodes, dimension = np.ascontiguousarray(mesh.cell_nodes.T), mesh.node_points.shape[1]
     corners = mesh.node_points[mesh.cell_nodes]
@@ -42,9 +45,8 @@ def _recovery_bound(mesh: Discretisation, log_a: Floats, states: Floats) -> Floa
             squares += (((around_vertices(volumes * slope) / patches)[nodes] - slope) ** 2).mean(axis=0)
         return np.sqrt(squares)
 
-    return np.array(
-        [
-            volumes @ (slope_error(state[:, 0]) * np.exp(log) * slope_error(state[:, 1]))
-            for log, state in zip(log_a, states, strict=True)
-        ]
-    )
+    def bounds(log: Floats, u: Floats, *adjoints: Floats) -> list[float]:
+        flux_error = slope_error(u) * np.exp(log)
+        return [volumes @ (flux_error * slope_error(p)) for p in adjoints]
+
+    return np.array([bounds(log, *state) for log, state in zip(log_a, states, strict=True)])

@@ -35,8 +35,8 @@ _SMALL_BOX = {2: 128, 3: 24}
 
 def mesh_doubts(problem: DiscreteProblem, run: Run) -> tuple[str, ...]:
     """Involves no other rank. Most meshes are cleared cheaply; only the rest are solved on a finer one."""
-    domain, count = problem.domain, _affordable(problem.domain, run)
-    telling, is_shared = _telling_rows(run, problem.field.terms, count), problem.mesh.partition.comm.size > 1
+    domain, count = problem.domain, _affordable(problem, run)
+    telling, is_shared = _telling_rows(run, problem, count), problem.mesh.partition.comm.size > 1
     with suppress(InputError, SampleError):
         if is_shared and _small_box_agrees(problem, telling):
             return ()
@@ -54,7 +54,7 @@ def mesh_doubts(problem: DiscreteProblem, run: Run) -> tuple[str, ...]:
         finer = _solved(_on(domain, problem, refine=True), rows.x, rows.weights)
     except (InputError, SampleError) as error:
         return (f"the mesh may be too coarse, and a finer one could not be tried ({error})",)
-    changes = _changes(rows, finer, problem.field.deviation)
+    changes = _changes(rows, finer, problem)
     name, change = max(changes.items(), key=lambda item: abs(item[1]))
     # Richardson's extrapolation, of logarithms so that nothing changes sign
     if not abs(error_of_mesh := np.expm1(change / (1 - 2.0**-_ORDER))) > LARGE_ERROR:
@@ -83,7 +83,7 @@ def _clearly_fine(problem: DiscreteProblem, rows: Samples, run: Run) -> bool:
     if not isinstance(domain, UnitBox):
         if unresolved > _UNRESOLVED_IN_FILE:
             return False
-        return indicator(problem, _telling_rows(run, problem.field.terms, _INDICATED).x) < _SMALL_INDICATOR
+        return indicator(problem, _telling_rows(run, problem, _INDICATED).x) < _SMALL_INDICATOR
     if domain.divisions < 8 or unresolved > _UNRESOLVED_IN_BOX:
         return False
     # In 3D a finer mesh costs so much that a second, nearer comparison pays.
@@ -95,44 +95,54 @@ def _agrees(problem: DiscreteProblem, rows: Samples, box: UnitBox, divisions: in
     """Whether a coarser box differs so little that this one's error must be small."""
     coarser = _solved(_on(box.with_divisions(divisions), problem), rows.x, rows.weights)
     # Errors of single values cannot cancel by chance, as those of the estimates can.
-    roots = np.sqrt(rows.weights)
-    scatter = np.linalg.norm(roots * (coarser.f - rows.f)) / (np.linalg.norm(roots * rows.f) + 1e-300)
-    changes = [float(scatter), *_changes(coarser, rows, problem.field.deviation).values()]
+    roots = np.sqrt(rows.weights)[:, None]
+    scatter, size = (np.linalg.norm(roots * f, axis=0) for f in (coarser.f - rows.f, rows.f))
+    changes = [*scatter / (size + 1e-300), *_changes(coarser, rows, problem).values()]
     # A far coarser box need not show the order yet, so it is allowed no more than one half as fine.
     ratio = box.divisions / divisions if divisions >= box.divisions // 2 else 2
     return bool(np.abs(changes).max() < LARGE_ERROR * (ratio**_LEAST_ORDER - 1))
 
 
-def _changes(coarse: Samples, fine: Samples, deviation: float) -> dict[str, float]:
-    """The logarithm of each estimate on the coarse mesh over that on the fine one."""
-    weights = fine.weights / fine.weights.sum()
-    size, roots = float(weights @ np.abs(fine.f)) + 1e-300, np.sqrt(weights)
-    shift = float(weights @ (coarse.f - fine.f) * np.copysign(1 / size, weights @ fine.f))
-    changes = {"the mean of f": float(np.log(max(1 + shift, 1e-9)))}
-    if not fine.gradients.size:
-        return changes
-    slopes = [float(np.linalg.norm(roots[:, None] * (rows.gradients / size), 2)) for rows in (coarse, fine)]
-    if slopes[1] > ACCURACY * deviation:  # or f is constant, and its gradients are rounding error
-        changes["λ₁"] = float(2 * np.log(max(slopes[0] / slopes[1], 1e-9)))
+def _changes(coarse: Samples, fine: Samples, problem: DiscreteProblem) -> dict[str, float]:
+    """The logarithm of each output's estimates on the coarse mesh over those on the fine one."""
+    weights, names, changes = fine.weights / fine.weights.sum(), list(problem.settings.outputs), {}
+    for output, name in enumerate(names):
+        f = fine.f[:, output]
+        size = float(weights @ np.abs(f)) + 1e-300
+        shift = float(weights @ (coarse.f[:, output] - f) * np.copysign(1 / size, weights @ f))
+        changes[f"the mean of {name}"] = float(np.log(max(1 + shift, 1e-9)))
+        if not fine.gradients.size:
+            continue
+        scaled = (np.sqrt(weights)[:, None] * (rows.gradients[:, output] / size) for rows in (coarse, fine))
+        slopes = [float(np.linalg.norm(gradients, 2)) for gradients in scaled]
+        # Or f is constant, and its gradients are rounding error.
+        if slopes[1] > ACCURACY * problem.field.deviation:
+            label = "λ₁" if len(names) == 1 else f"λ₁ of {name}"
+            changes[label] = float(2 * np.log(max(slopes[0] / slopes[1], 1e-9)))
     return changes
 
 
-def _affordable(domain: Domain, run: Run) -> int:
+def _affordable(problem: DiscreteProblem, run: Run) -> int:
     """Sampling error cancels between the meshes, so few samples settle the difference."""
-    cheap = _CHEAP // (domain.cell_count * 2**domain.dimension)
+    domain, passes = problem.domain, 1 + problem.solver.count // 8
+    cheap = _CHEAP // (passes * domain.cell_count * 2**domain.dimension)
     return int(max(np.clip(cheap, 4, 256), min(len(run) // 128, 32)))
 
 
-def _telling_rows(run: Run, terms: int, count: int) -> Samples:
-    """Up to `count` of the run's samples, thinned toward those that carry λ₁ and f."""
-    if len(run.inputs) != terms:  # a subclass with inputs of its own, whose values agree with nothing here
-        x = np.random.default_rng(0).standard_normal((count, terms))
-        return Samples(x, np.full(count, np.nan), x[:, :0], np.ones(count))
+def _telling_rows(run: Run, problem: DiscreteProblem, count: int) -> Samples:
+    """Up to `count` of the run's samples, thinned toward those that carry λ₁ and f, with an axis of q."""
+    terms, outputs = problem.field.terms, problem.solver.count
     start = int(np.flatnonzero(run.weights)[0])
-    rows = take(run.rows, start, min(start + min(_CANDIDATES, rows_per_chunk(terms)), len(run)))
-    sizes = [np.abs(rows.f)] + (
-        [(rows.gradients @ run.subspace.eigenvectors[:, 0]) ** 2] if run.subspace else []
-    )
+    rows = take(run.rows, start, min(start + min(_CANDIDATES, rows_per_chunk(outputs * terms)), len(run)))
+    if rows.x.shape[1] != terms or rows.f[0].size != outputs:
+        # A subclass with inputs or outputs of its own, whose values agree with nothing here
+        x = np.random.default_rng(0).standard_normal((count, terms))
+        return Samples(x, np.full((count, outputs), np.nan), np.empty((count, outputs, 0)), np.ones(count))
+    shape = (len(rows), outputs, rows.gradients.shape[-1])
+    rows = replace(rows, f=rows.f.reshape(shape[:2]), gradients=rows.gradients.reshape(shape))
+    sizes = list(np.abs(rows.f).T)
+    if run.subspace:
+        sizes += list((rows.gradients @ run.subspace.eigenvectors[:, 0]).T ** 2)
     shares = [rows.weights * size for size in sizes if size.any()] or [rows.weights]
     chance = np.mean([share / share.sum() for share in shares], axis=0)
     drawn = np.searchsorted(np.cumsum(chance), (np.arange(count) + 0.5) / count)

@@ -13,7 +13,7 @@ from pdebench.linalg.cholesky.fused_pass import fused_pass
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import LANES, aligned_copy, lane_array, load, store
 from pdebench.linalg.symbolic.panel_layout import LEFT, MINUS_PRODUCT
-from pdebench.linalg.symbolic.plan import Plan, build_plan
+from pdebench.linalg.symbolic.plan import Assembly, Plan, build_plan
 from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map
 from pdebench.pde.inputs.expansion import Expansion
@@ -25,9 +25,14 @@ from pdebench.pde.solvers.coefficient import (
     shared_parts,
 )
 from pdebench.pde.solvers.edge_plan import edge_assembly
-from pdebench.pde.solvers.edge_system import EdgeSystem
-from pdebench.pde.solvers.interface import ACCURACY, LARGEST_LOG, DiffusionSolver, check_sample
+from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
+from pdebench.pde.solvers.interface import DiffusionSolver, check_samples, relative
 from pdebench.pde.solvers.sensitivity import set_sensitivities
+from pdebench.pde.solvers.weighted_sum import WeightedSum, complete_adjoint, set_functional
+
+#: For each sample: the largest |log a|, whether its results are finite, and their estimated relative error
+Checks = tuple[Floats, np.ndarray, Floats]
+_NO_WEIGHTS = np.empty((0, 0, LANES))
 
 
 class _Workspace(NamedTuple):
@@ -46,10 +51,13 @@ def _solve(
     with_states: bool,
     results: Floats,
     gradients: Floats,
+    total: WeightedSum | None,
+    r: Floats,
 ) -> None:
     """Each pass starts one part, of LANES samples, and finishes the one before.
 
-    `results` (parts, 4, LANES) gets -f, the largest |log a|, and the two sums of set_sensitivities.
+    `results` (parts, 4, LANES) gets the largest |log a|, the two sums of set_sensitivities, and -f.
+    With a `total`, whose weights are `r` (parts, q, LANES), the result of complete_adjoint replaces -f.
     """
     coefficients, factor, states = workspace
     count, shared = len(results), len(coefficients[0].a)
@@ -58,13 +66,18 @@ def _solve(
         arrays, slot = coefficients[part // shared % 2], part % shared
         if starting and slot == 0:
             set_coefficient(expansion, arrays, x[LANES * part :])
+        if total is not None and starting:
+            set_functional(total, r[part], arrays.a[slot])
         fused_pass(plan, arrays.a[slot], factor, states, finishing, starting)
         if starting:
-            store(results[part], 0, load(factor, MINUS_PRODUCT))
-            store(results[part], 1, load(arrays.extreme_log, slot))
+            store(results[part], 0, load(arrays.extreme_log, slot))
+            store(results[part], 3, load(factor, MINUS_PRODUCT))
         if finishing:
             arrays, slot = coefficients[(part - 1) // shared % 2], (part - 1) % shared
-            set_sensitivities(system, states, arrays.a[slot], results[part - 1, 2:])
+            a = arrays.a[slot]
+            if total is not None:
+                complete_adjoint(total, r[part - 1], a, states, results[part - 1, 3:])
+            set_sensitivities(system, states, states[1:], a, a, results[part - 1, 1:])
             if gradients.shape[1] and (slot == shared - 1 or not starting):
                 project_gradients(expansion, arrays, gradients[LANES * (part - 1 - slot) :])
 
@@ -73,8 +86,20 @@ class BatchedSolver(DiffusionSolver):
     name = "batched"
     batch = LANES
 
-    def __init__(self, system: EdgeSystem, supernodes: Supernodes, threads: int) -> None:
-        plan = build_plan(supernodes, edge_assembly(system))
+    def __init__(self, problem: EdgeProblem, supernodes: Supernodes, threads: int) -> None:
+        system = problem.of_output(0)
+        self._prepare(problem, system, supernodes, edge_assembly(system), threads)
+
+    def _prepare(
+        self,
+        problem: EdgeProblem,
+        system: EdgeSystem,
+        supernodes: Supernodes,
+        assembly: Assembly,
+        threads: int,
+    ) -> None:
+        plan = build_plan(supernodes, assembly)
+        self.count, self._offset, self._further_rows = problem.count, problem.offsets[0], 0
         # Numbered as the edges meet them, the nodes' states are read in order, which the processor foresees.
         count, ends = len(system.load), system.edge_nodes.ravel()
         met = np.full(count, len(ends))
@@ -90,47 +115,65 @@ class BatchedSolver(DiffusionSolver):
         node_of_unknown = self._number[np.append(~system.fixed, [True, True])]
         self.plan, self.threads = plan._replace(nodes=aligned_copy(node_of_unknown[plan.nodes])), threads
         self._idle: deque[_Workspace] = deque()
+        self._has_negative_edges = bool((system.edge_weight < 0).any())
         # With edges of one sign nothing can cancel in f, so values need no check against u and p.
-        self._can_cancel = bool((system.edge_weight < 0).any() or system.boundary.any())
+        self._can_cancel = self._has_negative_edges or bool(system.boundary.any())
 
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
-        return self._evaluate(expansion, x, gradients, keep_states=False)[:2]
+        f, slopes, _, checks = self._fused(expansion, x, gradients, keep_states=False)
+        check_samples(*checks)
+        return f[:, None], slopes[:, None]
 
     def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
-        f, gradients, states = self._evaluate(expansion, x, True, keep_states=True)
-        return f, gradients, states[:, self._number[:-2]]
+        f, slopes, states, checks = self._fused(expansion, x, True, keep_states=True)
+        check_samples(*checks)
+        return (
+            f[:, None],
+            slopes[:, None],
+            self._as_given(states.reshape(len(x), len(self.system.load), 2).mT),
+        )
 
-    def _evaluate(
-        self, expansion: Expansion, x: Floats, gradients: bool, keep_states: bool
-    ) -> tuple[Floats, Floats, Floats]:
+    def _as_given(self, states: Floats) -> Floats:
+        """(n, 1 + q, nodes) with the problem's own numbers of the nodes, and u's own level."""
+        states = states[..., self._number[:-2]]
+        states[:, 0] += self._offset
+        return states
+
+    def _fused(
+        self,
+        expansion: Expansion,
+        x: Floats,
+        gradients: bool,
+        keep_states: bool,
+        total: WeightedSum | None = None,
+        r: Floats = _NO_WEIGHTS,
+    ) -> tuple[Floats, Floats, Floats, Checks]:
         states = np.empty((len(x), 2 * len(self.system.load) * keep_states))
         results = np.empty((-(-len(x) // LANES), 4, LANES))
         slopes = np.empty((len(x), x.shape[1] if gradients else 0))
         with_states = gradients or self._can_cancel
 
         def solve(span: tuple[int, int]) -> None:
-            rows, parts = slice(*span), results[span[0] // LANES : -(-span[1] // LANES)]
+            rows, parts = slice(*span), slice(span[0] // LANES, -(-span[1] // LANES))
             with self._workspace(expansion) as work:
-                _solve(self.system, self.plan, expansion, work, x[rows], with_states, parts, slopes[rows])
+                wanted = (with_states, results[parts], slopes[rows])
+                _solve(self.system, self.plan, expansion, work, x[rows], *wanted, total, r[parts])
                 if keep_states:
                     states[rows] = work.states[: states.shape[1], : span[1] - span[0]].T
 
         step = LANES if keep_states else self._samples_per_call(len(x), shared_parts(expansion))
         parallel_map(solve, spans(len(x), step), self.threads)
 
-        minus_f, extreme_log, lagrangian, scale = results.swapaxes(0, 1).reshape(4, -1)[:, : len(x)]
-        f = -minus_f
-        finite = np.isfinite(f) & np.isfinite(slopes).all(axis=1)
+        extreme_log, lagrangian, scale, minus_f = results.swapaxes(0, 1).reshape(4, -1)[:, : len(x)]
+        finite = np.isfinite(minus_f) & np.isfinite(slopes).all(axis=1)
         with np.errstate(invalid="ignore"):
-            error = np.abs(f - lagrangian) / np.maximum(scale, 1e-300) if with_states else np.zeros(len(x))
-        for sample in np.flatnonzero(~(finite & (extreme_log < LARGEST_LOG) & (error <= ACCURACY))):
-            check_sample(int(sample), extreme_log[sample], finite[sample], error[sample])
-        return f, slopes, states.reshape(len(x), states.shape[1] // 2, 2)
+            error = relative(lagrangian + minus_f, scale) if with_states else np.zeros(len(x))
+        return -minus_f, slopes, states, (extreme_log, finite, error)
 
-    def _samples_per_call(self, count: int, parts: int) -> int:
+    def _samples_per_call(self, count: int, parts: int, passes: int = 1) -> int:
         """Calls of about 0.2 s balance the threads and let Ctrl-C through, yet overlap their parts."""
         calls = 4 * self.threads if self.threads > 1 else 1
-        wanted = min(2**24 // self.plan.entries, -(-count // (LANES * calls)))
+        wanted = min(2**24 // (passes * self.plan.entries), -(-count // (LANES * calls)))
         return LANES * max(1, wanted - wanted % parts, min(parts, count // (LANES * self.threads)))
 
     @contextmanager
@@ -144,7 +187,9 @@ class BatchedSolver(DiffusionSolver):
             spares, factor, states = (None, None), lane_array(self.plan.entries), lane_array(2 * nodes + 4)
             states[: 2 * nodes] = self.system.boundary.reshape(-1, 1)
             states[2 * (nodes + LEFT) + 1] = -1.0  # which makes its row the right-hand side of p
-        first, second = (arrays_for(expansion, shared_parts(expansion), spare) for spare in spares)
+        first, second = (
+            arrays_for(expansion, shared_parts(expansion), spare, self._further_rows) for spare in spares
+        )
         workspace = _Workspace((first, second), factor, states)
         yield workspace
         self._idle.append(workspace)

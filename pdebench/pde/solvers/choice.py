@@ -6,8 +6,9 @@ from pdebench.linalg.symbolic.plan import plan_bytes
 from pdebench.parallel.resources import memory_per_rank, require_memory
 from pdebench.pde.solvers.batched_solver import BatchedSolver
 from pdebench.pde.solvers.edge_plan import edge_supernodes
-from pdebench.pde.solvers.edge_system import EdgeSystem
+from pdebench.pde.solvers.edge_system import EdgeProblem
 from pdebench.pde.solvers.interface import DiffusionSolver
+from pdebench.pde.solvers.several_outputs import ADJOINTS_AT_ONCE, SeveralOutputsSolver
 
 #: PETSc takes as long for each entry of the matrix as the batched solver does for this many multiplications.
 _ITERATIVE_COST = 2100 * LANES
@@ -16,20 +17,22 @@ _BATCHED_NODES = {2: 5_000_000, 3: 200_000}
 
 
 def choose_solver(
-    name: str, system: EdgeSystem, partition: Partition, dimension: int, threads: int
+    name: str, problem: EdgeProblem, partition: Partition, dimension: int, threads: int
 ) -> DiffusionSolver:
+    system = problem.system
     nodes, alone = len(system.load), partition.comm.size == 1
     if name == "batched" or (name == "auto" and alone and nodes <= _BATCHED_NODES[dimension]):
         supernodes = edge_supernodes(system, dimension)
         shared, each = plan_bytes(supernodes)
-        each += 8 * LANES * 2 * (system.points + nodes)
+        each += 8 * LANES * (2 if problem.count == 1 else 3 + ADJOINTS_AT_ONCE) * (system.points + nodes)
         # Half the memory is left for the mesh, the field and everything else on the host.
         fitting = min(threads, int((memory_per_rank() / 2 - shared) / each))
         faster = supernodes.multiplications < _ITERATIVE_COST * (nodes + len(supernodes.graph)) * fitting
         if name == "batched" or faster:
             require_memory(1.2 * (shared + each), "the batched solver on this mesh", "use the petsc solver")
-            return BatchedSolver(system, supernodes, max(fitting, 1))
+            kind = BatchedSolver if problem.count == 1 else SeveralOutputsSolver
+            return kind(problem, supernodes, max(fitting, 1))
 
     from pdebench.pde.solvers.petsc_solver import PetscSolver
 
-    return PetscSolver(system, partition, dimension)
+    return PetscSolver(problem, partition, dimension)

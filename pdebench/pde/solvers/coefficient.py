@@ -23,9 +23,11 @@ def shared_parts(expansion: Expansion) -> int:
     return 32 // LANES if expansion.by_line.across.nbytes > 2**21 else 1
 
 
-def arrays_for(expansion: Expansion, parts: int = 1, spare: SumArrays | None = None) -> SumArrays:
+def arrays_for(
+    expansion: Expansion, parts: int = 1, spare: SumArrays | None = None, further_rows: int = 0
+) -> SumArrays:
     """Arrays whose `a` holds the coefficient at every point, and then a row of ones."""
-    return sum_arrays(expansion, expansion.segment_start[-1], parts, spare)
+    return sum_arrays(expansion, expansion.segment_start[-1] + further_rows, parts, spare)
 
 
 @kernel

@@ -9,19 +9,22 @@ from pdebench.linalg.symbolic.supernodes import Supernodes, find_supernodes
 from pdebench.pde.solvers.edge_system import EdgeSystem
 
 
-def _unknowns(system: EdgeSystem) -> Integers:
+def unknowns_of(system: EdgeSystem) -> Integers:
     """(nodes,) each node's unknown, or -1 if it is fixed."""
     return np.where(system.fixed, -1, np.cumsum(~system.fixed) - 1).astype(np.int32)
 
 
 def edge_supernodes(system: EdgeSystem, dimension: int = 2) -> Supernodes:
-    ends = _unknowns(system)[system.edge_nodes]
+    ends = unknowns_of(system)[system.edge_nodes]
     return find_supernodes(int((~system.fixed).sum()), ends[np.minimum(*ends.T) >= 0], dimension)
 
 
-def edge_assembly(system: EdgeSystem) -> Assembly:
-    """From the values (a, 1). With the load as RIGHT and the functional as LEFT, cᵀA⁻¹b is f."""
-    unknown = _unknowns(system)
+def edge_assembly(system: EdgeSystem, varying: tuple[Integers, Integers] | None = None) -> Assembly:
+    """From the values (a, 1). With the load as RIGHT and the functional as LEFT, cᵀA⁻¹b is f.
+
+    `varying` has free nodes, and for each the row of further values that adds to the functional there.
+    """
+    unknown = unknowns_of(system)
     ends, unknowns = unknown[system.edge_nodes], unknown.max() + 1
     low, high = np.minimum(*ends.T), np.maximum(*ends.T)
     point, weight, inner = system.edge_point, system.edge_weight, low >= 0
@@ -43,6 +46,8 @@ def edge_assembly(system: EdgeSystem) -> Assembly:
         (load, functional, point, weight * steps[:, 0] * steps[:, 1]),
         (load, functional, ones, np.array([-constant])),
     ]
+    if varying:
+        summands.append((functional, unknown[varying[0]], varying[1], np.ones(1)))
     row, column, point, weight = map(
         np.concatenate, zip(*(np.broadcast_arrays(*t) for t in summands), strict=True)
     )

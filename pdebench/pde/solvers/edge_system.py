@@ -1,8 +1,10 @@
 """The discrete diffusion problem, whose matrix is the Laplacian of a graph with weighted edges."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from pdebench.core.arrays import Floats, Integers
 
@@ -30,3 +32,33 @@ class EdgeSystem(NamedTuple):
     @property
     def edge_point(self) -> Integers:
         return np.repeat(np.arange(self.points, dtype=np.int32), np.diff(self.edge_start))
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeProblem:
+    """An EdgeSystem with q outputs. Output j has row j of `functionals`, and of `shares` as p's boundary."""
+
+    system: EdgeSystem  # with no output: its functional is zero, and so is p
+    functionals: sparse.csr_array  # (q, nodes)
+    shares: sparse.csr_array  # (q, nodes), on fixed nodes only
+    #: (q,) A flux does not see a constant in u, and loses no digits if u is zero where it is measured. So
+    #: each output is taken of u less its offset, which is zero unless it is a flux.
+    offsets: Floats
+
+    @property
+    def count(self) -> int:
+        return len(self.offsets)
+
+    @property
+    def joint_offset(self) -> float:
+        """That of a sum of the outputs, whose gradient sees no constant in u."""
+        return float(self.offsets[np.abs(self.offsets).argmax()])
+
+    def weighted(self, r: Floats, offset: float) -> EdgeSystem:
+        """The system for u less `offset`, whose f is Σ r_j f_j."""
+        u = np.where(self.system.fixed, self.system.boundary[:, 0] - offset, 0.0)
+        boundary = np.column_stack([u, self.shares.T @ r])
+        return self.system._replace(functional=self.functionals.T @ r, boundary=boundary)
+
+    def of_output(self, output: int) -> EdgeSystem:
+        return self.weighted(1.0 * (np.arange(self.count) == output), self.offsets[output])

@@ -1,9 +1,13 @@
 """What every solver of the diffusion problem does, and the check of its answers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
-from pdebench.core.arrays import Floats
+import numpy as np
+
+from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import SampleError
+from pdebench.core.samples import rows_per_chunk, spans
 from pdebench.pde.inputs.expansion import Expansion
 
 #: The largest estimated relative error that a solve may have.
@@ -13,20 +17,62 @@ LARGEST_LOG = 700.0
 
 
 class DiffusionSolver(ABC):
-    """Solves one EdgeSystem for any number of samples. A failed or inaccurate one raises SampleError."""
+    """Solves one EdgeProblem for any number of samples. A failed or inaccurate one raises SampleError."""
 
     name: str
+    #: How many outputs there are
+    count: int
     #: How many calls may run at once
     threads = 1
     batch = 1
 
     @abstractmethod
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
-        """(n, terms) -> f (n,) and its gradients, shaped (n, terms), or (n, 0) if they are not wanted."""
+        """(n, terms) -> f (n, q) and its gradients, (n, q, terms), or (n, q, 0) if they are not wanted."""
 
     @abstractmethod
     def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
-        """(n, terms) -> f, its gradients, and u and p, shaped (n, nodes, 2)."""
+        """(n, terms) -> f, its gradients, and u and then each output's p, shaped (n, 1 + q, nodes)."""
+
+    def pull_back(self, expansion: Expansion, x: Floats, r: Floats) -> Floats:
+        """(n, terms), (n, q) -> (n, terms) the gradient of Σ r_j f_j."""
+        if self.count == 1:
+            return r * self.evaluate(expansion, x, True)[1][:, 0]
+        gradients, sound = self._one_adjoint(expansion, x, r)
+        # One u cannot be zero at two fluxes' boundaries, which matters only at extreme contrasts.
+        for rows, each in self._one_by_one(expansion, x, ~sound):
+            gradients[rows] = (r[rows, :, None] * each).sum(axis=1)
+        return gradients
+
+    def _one_by_one(
+        self, expansion: Expansion, x: Floats, doubtful: np.ndarray
+    ) -> Iterator[tuple[Integers, Floats]]:
+        """Some of the doubtful rows at a time, with each output's own gradient, which is checked."""
+        rows = np.flatnonzero(doubtful)
+        for span in spans(len(rows), rows_per_chunk(self.count * x.shape[1])):
+            some = rows[slice(*span)]
+            try:
+                yield some, self.evaluate(expansion, x[some], True)[1]
+            except SampleError as error:
+                raise SampleError(int(some[error.sample]), error.cause) from None
+
+    def _one_adjoint(self, expansion: Expansion, x: Floats, r: Floats) -> tuple[Floats, np.ndarray]:
+        """The pullback from one adjoint solve, and (n,) whether it is accurate. Only for several outputs."""
+        raise NotImplementedError
+
+
+def is_sound(extreme_log: Floats, finite: np.ndarray, error: Floats) -> np.ndarray:
+    return finite & (extreme_log < LARGEST_LOG) & (error <= ACCURACY)
+
+
+def check_samples(extreme_log: Floats, finite: np.ndarray, error: Floats) -> None:
+    for sample in np.flatnonzero(~is_sound(extreme_log, finite, error)):
+        check_sample(int(sample), extreme_log[sample], finite[sample], error[sample])
+
+
+def relative(error: Floats, scale: Floats) -> Floats:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.abs(error) / np.maximum(scale, 1e-300)
 
 
 def check_sample(sample: int, extreme_log: float, finite: bool = True, error: float = 0.0) -> None:

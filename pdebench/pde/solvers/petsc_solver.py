@@ -1,6 +1,7 @@
 """One sample at a time through PETSc: sparse Cholesky, or preconditioned conjugate gradients."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,7 @@ from pdebench.linalg.partition import Partition
 from pdebench.linalg.petsc.distributed import DistributedMatrix, Method, SolveFailed
 from pdebench.pde.inputs.expansion import Expansion
 from pdebench.pde.solvers.coefficient import arrays_for, project_gradients, set_coefficient
-from pdebench.pde.solvers.edge_system import EdgeSystem
+from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
 from pdebench.pde.solvers.interface import DiffusionSolver, check_sample
 from pdebench.pde.solvers.sensitivity import set_sensitivities
 
@@ -24,42 +25,83 @@ _DIRECT_NODES = {2: 150_000, 3: 3_000}
 _INCOMPLETE_CHOLESKY_NODES = 300_000
 
 
+class _Sample(NamedTuple):
+    """The sample whose matrix is set."""
+
+    number: int
+    extreme_log: float
+    a: Floats  # (points + 1,)
+    conductance: Floats  # (edges,)
+
+
 class PetscSolver(DiffusionSolver):
     """Builds its PETSc objects once. On a partition of several ranks, every call is collective."""
 
     name = "petsc"
 
-    def __init__(self, system: EdgeSystem, partition: Partition, dimension: int) -> None:
-        self.system, self.comm = system, partition.comm
-        self._edge_point = system.edge_point
-        edges, nodes = len(system.edge_weight), len(system.load)
+    def __init__(self, problem: EdgeProblem, partition: Partition, dimension: int) -> None:
+        self.problem, self.system, self.comm = problem, problem.system, partition.comm
+        self.count, self._edge_point = problem.count, self.system.edge_point
+        edges, nodes = len(self.system.edge_weight), len(self.system.load)
         self._difference = sparse.csr_array(
-            (np.tile([1.0, -1.0], edges), system.edge_nodes.ravel(), 2 * np.arange(edges + 1)), (edges, nodes)
+            (np.tile([1.0, -1.0], edges), self.system.edge_nodes.ravel(), 2 * np.arange(edges + 1)),
+            (edges, nodes),
         )
-        self._assembly, rows, columns = _assembly_map(system)
+        self._assembly, rows, columns = _assembly_map(self.system)
         self._matrix = DistributedMatrix(rows, columns, partition, _method(partition, dimension))
+        self._is_flux = self._sum(problem.shares.count_nonzero(axis=1)) > 0
+        # A fixed factor of the coefficient, such as a region's mean, is part of the weights.
+        sizes = np.bincount(self._edge_point, np.abs(self.system.edge_weight), self.system.points)
+        self._weight_sizes = np.where(sizes > 0, sizes, sizes.max(initial=1e-300))
         self._arrays: Any = None
 
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
-        f, slopes = np.empty(len(x)), np.empty((len(x), x.shape[1] if gradients else 0))
-        with_adjoint = gradients or self._sum(self.system.boundary[:, 1].sum()) > 0
-        for sample in range(len(x)):
-            f[sample], states = self._solve(expansion, x, sample, with_adjoint)
-            if gradients:
-                slopes[sample] = self._gradient(expansion, states)
-        return f, slopes
+        return self._evaluate(expansion, x, gradients, keep_states=False)[:2]
 
     def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
-        f, slopes, states = np.empty(len(x)), np.empty(x.shape), np.empty((len(x), len(self.system.load), 2))
-        for sample in range(len(x)):
-            f[sample], states[sample] = self._solve(expansion, x, sample, True)
-            slopes[sample] = self._gradient(expansion, states[sample])
-        return f, slopes, states
+        return self._evaluate(expansion, x, True, keep_states=True)
 
-    def _gradient(self, expansion: Expansion, states: Floats) -> Floats:
-        """(terms,) from u and p of the sample that was solved last."""
-        in_lanes = np.repeat(states.reshape(-1, 1), LANES, axis=1)
-        set_sensitivities(self.system, in_lanes, self._arrays.a[0], np.empty((2, LANES)))
+    def _evaluate(
+        self, expansion: Expansion, x: Floats, gradients: bool, keep_states: bool
+    ) -> tuple[Floats, Floats, Floats]:
+        problem, shape = self.problem, (len(x), self.count)
+        f, slopes = np.empty(shape), np.empty((*shape, x.shape[1] * gradients))
+        kept = np.empty((len(x), 1 + self.count, len(self.system.load) * keep_states))
+        with_adjoint = self._is_flux | gradients
+        for number in range(len(x)):
+            sample, solutions = self._set_matrix(expansion, x, number), dict[float, Floats]()
+            for output in np.flatnonzero(with_adjoint).tolist():
+                offset = problem.offsets[output]
+                f[number, output], states = self._solve(
+                    problem.of_output(output), sample, True, solutions.get(offset)
+                )
+                solutions[offset] = states[0]
+                if gradients:
+                    slopes[number, output] = self._gradient(expansion, sample, states)
+                if keep_states:
+                    kept[number, 0], kept[number, 1 + output] = states[0] + offset, states[1]
+            if not with_adjoint.all():
+                u = self._solve(self.system, sample, False, solutions.get(0.0))[1][0]
+                f[number, ~with_adjoint] = self._sum(problem.functionals @ u)[~with_adjoint]
+                check_sample(number, sample.extreme_log, np.isfinite(f[number]).all())
+        return f, slopes, kept
+
+    def _one_adjoint(self, expansion: Expansion, x: Floats, r: Floats) -> tuple[Floats, np.ndarray]:
+        gradients, sound = np.empty(x.shape), np.zeros(len(x), bool)
+        for number in range(len(x)):
+            sample = self._set_matrix(expansion, x, number)
+            with suppress(SampleError):
+                states = self._solve(
+                    self.problem.weighted(r[number], self.problem.joint_offset), sample, True
+                )[1]
+                gradients[number], sound[number] = self._gradient(expansion, sample, states), True
+        return gradients, sound
+
+    def _gradient(self, expansion: Expansion, sample: _Sample, states: Floats) -> Floats:
+        """(terms,) from u and p."""
+        in_lanes, a = np.repeat(states.T.reshape(-1, 1), LANES, axis=1), self._arrays.a[0]
+        a[: len(sample.a)] = sample.a[:, None]
+        set_sensitivities(self.system, in_lanes, in_lanes[1:], a, a, np.empty((2, LANES)))
         gradient = np.empty((1, expansion.terms))
         project_gradients(expansion, self._arrays, gradient)
         return self._sum(gradient[0])
@@ -67,30 +109,36 @@ class PetscSolver(DiffusionSolver):
     def _sum(self, value: Any) -> Any:
         return self.comm.allreduce(value)
 
-    def _solve(
-        self, expansion: Expansion, x: Floats, sample: int, with_adjoint: bool
-    ) -> tuple[float, Floats]:
-        system = self.system
+    def _set_matrix(self, expansion: Expansion, x: Floats, number: int) -> _Sample:
         self._arrays = arrays_for(expansion, spare=self._arrays)
-        set_coefficient(expansion, self._arrays, x[sample : sample + 1])
+        set_coefficient(expansion, self._arrays, x[number : number + 1])
         extreme_log = max(self.comm.allgather(self._arrays.extreme_log[0, 0, 0]))
-        check_sample(sample, extreme_log)
-        a = self._arrays.a[0, : system.points + 1, 0].copy()
+        check_sample(number, extreme_log)
+        a = self._arrays.a[0, : self.system.points + 1, 0].copy()
         self._matrix.set_values(self._assembly @ a)
-        conductance = system.edge_weight * a[self._edge_point]
-        low, high = np.transpose(self.comm.allgather((a[:-1].min(), a[:-1].max())))
+        conductance = self.system.edge_weight * a[self._edge_point]
+        low, high = np.transpose(
+            self.comm.allgather(((sizes := a[:-1] * self._weight_sizes).min(), sizes.max()))
+        )
         if np.log(high.max()) - np.log(low.min()) > _SAFE_LOG_CONTRAST:
-            check_sample(sample, extreme_log, self._keeps_constants(conductance, sample))
+            check_sample(number, extreme_log, self._keeps_constants(conductance, number))
+        return _Sample(number, extreme_log, a, conductance)
 
+    def _solve(
+        self, system: EdgeSystem, sample: _Sample, with_adjoint: bool, u: Floats | None = None
+    ) -> tuple[float, Floats]:
+        """f, and u with or without p. `u` is the solution if it is known."""
         loads = [system.load, system.functional][: 1 + with_adjoint]
-        states = system.boundary.T[: len(loads)].copy()
-        flows = [conductance * (self._difference @ state) for state in states]
+        states, solved = system.boundary.T[: len(loads)].copy(), int(u is not None)
+        if u is not None:
+            states[0] = u
+        flows = [sample.conductance * (self._difference @ state) for state in states]
         # Residuals from the edges are free of the assembled diagonal's rounding, so refinement removes it.
         with np.errstate(all="ignore"):
             for _ in range(_MAX_REFINEMENTS):
-                for state, load, flow in zip(states, loads, flows, strict=True):
-                    state += self._correction(load - self._difference.T @ flow, sample)
-                flows = [conductance * (self._difference @ state) for state in states]
+                for k in range(solved, len(loads)):
+                    states[k] += self._correction(loads[k] - self._difference.T @ flows[k], sample.number)
+                flows, solved = [sample.conductance * (self._difference @ state) for state in states], 0
                 error = np.max([self._error(*pair) for pair in zip(loads, flows, states[::-1], strict=True)])
                 if not error > _REFINED:
                     break
@@ -98,8 +146,8 @@ class PetscSolver(DiffusionSolver):
             if with_adjoint:
                 f += system.load @ states[1] - flows[0] @ (self._difference @ states[1])
         f = self._sum(f)
-        check_sample(sample, extreme_log, np.isfinite(f), error)
-        return f, states.T
+        check_sample(sample.number, sample.extreme_log, np.isfinite(f), error)
+        return f, states
 
     def _keeps_constants(self, conductance: Floats, sample: int) -> bool:
         """Whether u = 1 on the boundary gives 1 inside.

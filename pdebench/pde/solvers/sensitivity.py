@@ -9,15 +9,15 @@ from pdebench.pde.solvers.edge_system import EdgeSystem
 
 
 @kernel
-def set_sensitivities(system: EdgeSystem, states: Floats, a: Floats, sums: Floats) -> None:
-    """Turn `a` into ∂f/∂(log a), given u and p of each node in turn.
+def set_sensitivities(system: EdgeSystem, u: Floats, p: Floats, a: Floats, out: Floats, sums: Floats) -> None:
+    """Write ∂f/∂(log a) to `out`, which may be `a`. u and p have node i in row 2i.
 
     The two rows of `sums` get f, summed anew from u and p, and the size of its terms.
     """
     total = scale = zero = splat(0.0)
     for node in range(len(system.load)):
-        term = splat(at(system.functional, node)) * load(states, 2 * node)
-        term = fma(splat(at(system.load, node)), load(states, 2 * node + 1), term)
+        term = splat(at(system.functional, node)) * load(u, 2 * node)
+        term = fma(splat(at(system.load, node)), load(p, 2 * node), term)
         total, scale = total + term, scale + magnitude(term)
     nodes, start = system.edge_nodes, system.edge_start
     for point in range(len(start) - 1):
@@ -26,9 +26,9 @@ def set_sensitivities(system: EdgeSystem, states: Floats, a: Floats, sums: Float
             keep_rolled()
             i, j = 2 * at(nodes, 2 * edge), 2 * at(nodes, 2 * edge + 1)
             # u and p grow as a shrinks, so a comes between them, or their product could overflow.
-            flow = splat(at(system.edge_weight, edge)) * coefficient * (load(states, i) - load(states, j))
-            sensitivity = fnma(flow, load(states, i + 1) - load(states, j + 1), sensitivity)
-        store(a, point, sensitivity)
+            flow = splat(at(system.edge_weight, edge)) * coefficient * (load(u, i) - load(u, j))
+            sensitivity = fnma(flow, load(p, i) - load(p, j), sensitivity)
+        store(out, point, sensitivity)
         total, scale = total + sensitivity, scale + magnitude(sensitivity)
     store(sums, 0, total)
     store(sums, 1, scale)

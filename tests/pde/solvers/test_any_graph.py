@@ -1,15 +1,17 @@
-"""The batched solver on random graphs, which have shapes that no mesh of the suite gives."""
+"""The solvers on random graphs, which have shapes that no mesh of the suite gives."""
 
 import numpy as np
 import pytest
+from mpi4py import MPI
+from scipy import sparse
 
+from pdebench.linalg.partition import Partition
 from pdebench.pde.inputs.expansion import Expansion, in_blocks
-from pdebench.pde.solvers.batched_solver import BatchedSolver
-from pdebench.pde.solvers.edge_plan import edge_supernodes
-from pdebench.pde.solvers.edge_system import EdgeSystem
+from pdebench.pde.solvers.choice import choose_solver
+from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
 
 
-def random_system(random):
+def random_problem(random, outputs):
     """Sparse ones fall into pieces, and dense ones give the widest panels. All nodes reach a fixed one."""
     nodes = int(random.choice([3, 9, 40, 150]))
     fixed = np.arange(nodes) < max(1, int(nodes * random.uniform(0, 0.4)))
@@ -17,36 +19,58 @@ def random_system(random):
     others = [random.choice(nodes, 2, replace=False) for _ in range(int(nodes * random.choice([0, 0.7, 12])))]
     edges = np.array(tree + others, np.int32)
     starts = np.unique(np.r_[0, random.integers(len(edges), size=len(edges) // 2), len(edges)])
-    load, functional = random.standard_normal((2, nodes)) * (
-        random.random((2, nodes)) < random.random((2, 1))
+    load, *functionals = random.standard_normal((1 + outputs, nodes)) * (
+        random.random((1 + outputs, nodes)) < random.random((1 + outputs, 1)) ** 2
     )
-    boundary = random.standard_normal((nodes, 2)) * fixed[:, None] * random.integers(2, size=2)
-    return EdgeSystem(starts, edges, random.uniform(0.1, 2, len(edges)), load, functional, fixed, boundary)
+    u, *shares = (
+        random.standard_normal((1 + outputs, nodes)) * fixed * random.integers(2, size=(1 + outputs, 1))
+    )
+    weights, boundary = random.uniform(0.1, 2, len(edges)), np.column_stack([u, 0 * u])
+    if random.integers(2):  # a negative edge beside a stronger one, as an obtuse cell gives
+        edges, weights = np.vstack([edges, edges[-1:]]), np.append(weights, -weights[-1] / 2)
+        starts[-1] += 1
+    if outputs > 1:  # or u might be a constant that an offset leaves, whose flux is rounding error
+        load = random.standard_normal(nodes)
+    system = EdgeSystem(starts, edges, weights, load, 0 * load, fixed, boundary)
+    offsets = random.integers(3, size=outputs) * np.any(shares, axis=1) * (outputs > 1) / 2
+    return EdgeProblem(
+        system, sparse.csr_array(np.array(functionals)), sparse.csr_array(np.array(shares)), offsets
+    )
 
 
-def dense_solution(system, log_a):
-    """f, its derivative by log a, and u and p."""
+def dense_solution(problem, log_a):
+    """f, its derivatives by log a, and u and each p."""
+    system, functionals = problem.system, problem.functionals.toarray()
     identity, free = np.eye(len(system.load)), ~system.fixed
     difference = identity[system.edge_nodes[:, 0]] - identity[system.edge_nodes[:, 1]]
     conductance = system.edge_weight * np.exp(log_a)[system.edge_point]
-    matrix, states = difference.T * conductance @ difference, system.boundary.copy()
-    right = np.column_stack([system.load, system.functional]) - matrix @ states
-    states[free] = np.linalg.solve(matrix[free][:, free], right[free])
-    u, p = states.T
-    slopes = -np.bincount(system.edge_point, conductance * (difference @ u) * (difference @ p))
-    return system.functional @ u + p @ (system.load - matrix @ u), slopes, states
+    matrix = difference.T * conductance @ difference
+    states = np.vstack([system.boundary[:, 0], problem.shares.toarray()])
+    right = np.vstack([system.load, functionals]) - states @ matrix
+    states[:, free] = np.linalg.solve(matrix[free][:, free], right[:, free].T).T
+    u, p = states[0], states[1:]
+    slopes = [
+        -np.bincount(system.edge_point, conductance * (difference @ u) * (difference @ one)) for one in p
+    ]
+    f = functionals @ u - functionals.sum(axis=1) * problem.offsets + p @ (system.load - matrix @ u)
+    return f, np.array(slopes), states
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(90))
 def test_agrees_with_dense_algebra(seed):
-    random = np.random.default_rng(seed)
-    system = random_system(random)
-    modes, x = random.standard_normal((system.points, 3)), random.standard_normal((19, 3)) / 2
-    solver = BatchedSolver(system, edge_supernodes(system), threads=1)
-    expansion = Expansion.dense(0.0, system.points, in_blocks(modes))
+    random, outputs = np.random.default_rng(seed), [1, 2, 1, 11, 1, 17][seed % 6]
+    problem = random_problem(random, outputs)
+    points, nodes = problem.system.points, len(problem.system.load)
+    name, count = ("petsc", 2) if seed % 5 == 0 else ("batched", 19)
+    solver = choose_solver(name, problem, Partition(MPI.COMM_SELF, nodes, np.arange(nodes)), 2, threads=1)
+    modes, x = random.standard_normal((points, 3)), random.standard_normal((count, 3)) / 2
+    expansion, r = Expansion.dense(0.0, points, in_blocks(modes)), random.standard_normal((count, outputs))
     f, gradients = solver.evaluate(expansion, x, gradients=True)
+    values, pulled = solver.evaluate(expansion, x, gradients=False)[0], solver.pull_back(expansion, x, r)
     for row, found in enumerate(solver.states(expansion, x)[2]):
-        value, slopes, states = dense_solution(system, modes @ x[row])
-        assert f[row] == pytest.approx(value, rel=1e-9, abs=1e-11)
+        value, slopes, states = dense_solution(problem, modes @ x[row])
+        assert f[row] == pytest.approx(value, rel=1e-9, abs=1e-10)
+        assert values[row] == pytest.approx(value, rel=1e-9, abs=1e-10)
         assert gradients[row] == pytest.approx(slopes @ modes, rel=1e-9, abs=1e-10)
+        assert pulled[row] == pytest.approx(r[row] @ slopes @ modes, rel=1e-9, abs=1e-9)
         assert found == pytest.approx(states, rel=1e-9, abs=1e-11)

@@ -1,0 +1,142 @@
+"""The batched solver for several outputs, which share each sample's factor."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from scipy import sparse
+
+from pdebench.core.arrays import Floats, Integers
+from pdebench.core.samples import spans
+from pdebench.linalg.lanes import LANES, lane_array
+from pdebench.linalg.symbolic.supernodes import Supernodes
+from pdebench.parallel.resources import parallel_map
+from pdebench.pde.inputs.expansion import BLOCK, Expansion
+from pdebench.pde.solvers.batched_solver import BatchedSolver, Checks
+from pdebench.pde.solvers.coefficient import arrays_for, shared_parts
+from pdebench.pde.solvers.edge_plan import edge_assembly, unknowns_of
+from pdebench.pde.solvers.edge_system import EdgeProblem
+from pdebench.pde.solvers.interface import check_samples, is_sound, relative
+from pdebench.pde.solvers.kept_factor import SolveArrays, Solves, estimate_errors, solve_adjoints, solve_part
+from pdebench.pde.solvers.sides import SparseRows, sides_of, touched_nodes
+from pdebench.pde.solvers.weighted_sum import WeightedSum
+
+#: So many adjoints share each reading of the factor, and of the field's modes.
+ADJOINTS_AT_ONCE = 8
+
+
+class SeveralOutputsSolver(BatchedSolver):
+    """A pullback takes the fused pass, with the weighted sum as its one output. All else keeps the factor."""
+
+    def __init__(self, problem: EdgeProblem, supernodes: Supernodes, threads: int) -> None:
+        bare = problem.weighted(np.zeros(problem.count), problem.joint_offset)
+        output, node = touched_nodes(sides_of(bare, problem.functionals, problem.shares), bare)
+        touched, first_row = np.unique(node), bare.points + BLOCK
+        rows = first_row + np.arange(len(touched))
+        self._prepare(problem, bare, supernodes, edge_assembly(bare, (touched, rows)), threads)
+        self._further_rows = len(touched) + 1
+        row_of = np.full(len(bare.load), first_row + len(touched), np.int32)
+        row_of[self._number[touched]] = rows
+
+        system, order = self.system, np.argsort(self._number[:-2])
+        offsets, offset_of = np.unique(problem.offsets, return_inverse=True)
+        levels = (problem.system.boundary[order, 0] - offsets[:, None]) * system.fixed
+        loads = sides_of(
+            system, sparse.csr_array(np.tile(system.load, (len(offsets), 1))), sparse.csr_array(levels)
+        )
+        outputs = sides_of(system, problem.functionals[:, order], problem.shares[:, order])
+        total = WeightedSum(outputs, problem.shares @ bare.load, row_of, first_row)
+        paths = _paths(supernodes, output // 2, unknowns_of(bare)[node], (problem.count + 1) // 2)
+        state_rows = 2 * np.arange(len(order), dtype=np.int32)
+        self._solves = Solves(system, self.plan, loads, total, offset_of, paths, state_rows)
+        self._idle_arrays: deque[SolveArrays] = deque()
+
+    def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
+        f, slopes, _, checks = self._solve_all(expansion, x, gradients, keep_states=False)
+        if gradients:
+            check_samples(*checks)
+        else:
+            # An output whose own terms are tiny is judged more fairly beside those of its adjoint.
+            for _ in self._one_by_one(expansion, x, ~is_sound(*checks)):
+                pass
+        return f, slopes
+
+    def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
+        f, slopes, states, checks = self._solve_all(expansion, x, True, keep_states=True)
+        check_samples(*checks)
+        return f, slopes, self._as_given(states)
+
+    def _one_adjoint(self, expansion: Expansion, x: Floats, r: Floats) -> tuple[Floats, np.ndarray]:
+        weights = np.pad(r, ((0, -len(r) % LANES), (0, 0))).reshape(-1, LANES, r.shape[1]).mT.copy()
+        _, gradients, _, checks = self._fused(expansion, x, True, False, self._solves.total, weights)
+        return gradients, is_sound(*checks)
+
+    def _solve_all(
+        self, expansion: Expansion, x: Floats, gradients: bool, keep_states: bool
+    ) -> tuple[Floats, Floats, Floats, Checks]:
+        solves, count, nodes = self._solves, self.count, len(self.system.load)
+        results = np.empty((-(-len(x) // LANES), count, 4, LANES))
+        slopes = np.empty((len(x), count, x.shape[1] * gradients))
+        states = np.empty((len(x), 1 + count, nodes * keep_states))
+
+        def keep(rows: slice, first: int, pairs: Floats, wanted: range) -> None:
+            for place, number in enumerate(wanted if keep_states else ()):
+                states[rows, first + place] = pairs[number // 2, number % 2 : 2 * nodes : 2].T[: len(x[rows])]
+
+        def solve(span: tuple[int, int]) -> None:
+            in_lanes = np.empty((count, LANES, slopes.shape[2]))
+            with self._arrays(expansion) as arrays:
+                for part, start in enumerate(range(*span, LANES)):
+                    rows, own = slice(start, min(start + LANES, span[1])), results[start // LANES]
+                    solve_part(solves, expansion, arrays, x[slice(*span)], part, own)
+                    keep(rows, 0, arrays.solutions, range(solves.offset_of[0], solves.offset_of[0] + 1))
+                    for first, stop in spans(count * gradients, ADJOINTS_AT_ONCE):
+                        solve_adjoints(
+                            solves, expansion, arrays, part, first, own, in_lanes.reshape(-1, x.shape[1])
+                        )
+                        keep(rows, 1 + first, arrays.adjoints, range(stop - first))
+                    slopes[rows] = in_lanes.swapaxes(0, 1)[: rows.stop - start]
+                    if self._has_negative_edges and not gradients:
+                        estimate_errors(solves, arrays, part, own)
+
+        step = self._samples_per_call(
+            len(x), shared_parts(expansion), 1 + count * gradients // ADJOINTS_AT_ONCE
+        )
+        parallel_map(solve, spans(len(x), step), self.threads)
+        f, error, scale, extreme_log = results.transpose(2, 0, 3, 1).reshape(4, -1, count)[:, : len(x)]
+        finite = np.isfinite(f).all(axis=1) & np.isfinite(slopes).all(axis=(1, 2))
+        # With edges of one sign, u is exact to rounding.
+        error = (
+            relative(error, scale).max(axis=1) if gradients or self._has_negative_edges else np.zeros(len(x))
+        )
+        return f.copy(), slopes, states, (extreme_log[:, 0], finite, error)
+
+    @contextmanager
+    def _arrays(self, expansion: Expansion) -> Iterator[SolveArrays]:
+        with self._workspace(expansion) as work:
+            try:
+                *_, solutions, adjoints, spare = self._idle_arrays.pop()
+            except IndexError:
+                pairs, spare = self._solves.offset_of.max() // 2 + 1, None
+                solutions = lane_array(pairs, len(work.states))
+                adjoints = lane_array(max(pairs, ADJOINTS_AT_ONCE // 2), len(work.states))
+            sensitivities = arrays_for(expansion, ADJOINTS_AT_ONCE, spare)
+            arrays = SolveArrays(work.coefficients[0], work.factor, solutions, adjoints, sensitivities)
+            yield arrays
+            self._idle_arrays.append(arrays)
+
+
+def _paths(supernodes: Supernodes, pair: Integers, unknown: Integers, pairs: int) -> SparseRows:
+    """For each pair, the groups on the ways from its unknowns to the root. Elsewhere it stays zero."""
+    panels, groups = len(supernodes.width), len(supernodes.group_start) - 1
+    panel: Integers = np.repeat(np.arange(panels), supernodes.width)[np.argsort(supernodes.nodes)[unknown]]
+    group_of = np.repeat(np.arange(groups), np.diff(supernodes.group_start))
+    reached = [np.arange(0)]
+    while len(panel):
+        pair, panel = np.divmod(np.unique(pair * panels + panel), panels)
+        reached.append(np.unique(pair * groups + group_of[panel]))
+        panel = supernodes.parent[panel]
+        pair, panel = pair[panel >= 0], panel[panel >= 0]
+    pair, group = np.divmod(np.unique(np.concatenate(reached)), groups)
+    return SparseRows(np.searchsorted(pair, np.arange(pairs + 1)), group.astype(np.int32), np.empty(0))
