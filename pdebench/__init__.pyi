@@ -60,5 +60,7 @@ from pdebench.verify.mesh_error import DiscretisationError as DiscretisationErro
 from pdebench.verify.mesh_error import discretisation_error as discretisation_error
 from pdebench.verify.taylor import TaylorTest as TaylorTest
 from pdebench.verify.taylor import taylor_test as taylor_test
+from pdebench.pde.equation import PDE as PDE
+from pdebench.pde.output import Output as Output
 
 __version__: str

@@ -1,6 +1,5 @@
 """How much of the flux at each Dirichlet node belongs to the boundaries that the output names."""
 
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,16 @@ from pdebench.core.errors import InputError
 from pdebench.linalg.partition import Partition
 from pdebench.mesh.files.tidy import place, row_labels
 
+#: The vertices of each end or edge of a facet, by its number of vertices
+_RIMS = {2: [[0], [1]], 3: [[0, 1], [0, 2], [1, 2]], 4: [[0, 1], [0, 2], [1, 3], [2, 3]]}
+
 
 class Facets(NamedTuple):
     """One rank's facets of the Dirichlet boundaries."""
 
     nodes: Integers  # (k, nodes of a facet) in the whole mesh's numbers, vertices first
-    corners: Floats  # (k, d, d)
-    levels: Floats  # (k,) the value of u
+    corners: Floats  # (k, vertices of a facet, d)
+    levels: Floats  # (k,) the value of u, or NaN where it is not a plain number
     measured: np.ndarray  # (k,) bool: whether the output names it
 
 
@@ -29,7 +31,7 @@ def flux_shares(own: Facets, partition: Partition, output: str) -> Floats:
     once = row_labels(np.sort(facets.nodes, axis=1))[1]  # two ranks may hold a facet inside the mesh
     facets = Facets._make(column[once] for column in facets)
     _refuse_jumps(facets, output)
-    edges = facets.corners[:, 1:] - facets.corners[:, :1]
+    edges = facets.corners[:, 1:3] - facets.corners[:, :1]
     areas = np.linalg.norm(edges[:, 0] if edges.shape[1] == 1 else np.cross(edges[:, 0], edges[:, 1]), axis=1)
     nodes, which = np.unique(facets.nodes.ravel(), return_inverse=True)
     part, whole = (
@@ -42,9 +44,8 @@ def flux_shares(own: Facets, partition: Partition, output: str) -> Floats:
 
 def _refuse_jumps(facets: Facets, output: str) -> None:
     """Where u jumps, its gradient grows as 1/r, so the flux through either side is infinite."""
-    dimension = facets.corners.shape[1]
-    rims = np.array(list(combinations(range(dimension), dimension - 1)))
-    labels = row_labels(np.sort(facets.nodes[:, rims], axis=2).reshape(-1, dimension - 1))[0]
+    rims = np.array(_RIMS[facets.corners.shape[1]])
+    labels = row_labels(np.sort(facets.nodes[:, rims], axis=2).reshape(-1, rims.shape[1]))[0]
     order = np.argsort(labels)
     facet, rim = np.divmod(order, len(rims))
     starts = np.flatnonzero(np.diff(labels[order], prepend=-1))

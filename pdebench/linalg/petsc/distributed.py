@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+import numpy as np
 from petsc4py import PETSc as _PETSc
 
 from pdebench.core.arrays import Floats, Integers
@@ -10,9 +11,10 @@ from pdebench.linalg.partition import Partition
 
 PETSc: Any = _PETSc  # its stubs do not describe the enumerations
 
-#: All but "lu" need a symmetric positive definite matrix. The last two precondition conjugate gradients.
-#: The two kinds of Cholesky work on one rank only.
-Method = Literal["lu", "cholesky", "incomplete-cholesky", "multigrid"]
+#: The last three need a symmetric positive definite matrix, and the last two precondition conjugate
+#: gradients. The two kinds of Cholesky work on one rank only.
+Method = Literal["lu", "gmres-multigrid", "cholesky", "incomplete-cholesky", "multigrid"]
+_KRYLOV = {"lu": "preonly", "cholesky": "preonly", "gmres-multigrid": "gmres"}
 
 
 class SolveFailed(PdebenchError):
@@ -32,7 +34,7 @@ class DistributedMatrix:
         self._matrix.setSizes((sizes, sizes))
         self._matrix.setType("aij")
         self._matrix.setPreallocationCOO(index[rows], index[columns])
-        if method != "lu":
+        if method not in ("lu", "gmres-multigrid"):
             self._matrix.setOption(PETSc.Mat.Option.SPD, True)
         self._right = PETSc.Vec().createGhost(index[partition.owned :], sizes, comm=partition.comm)
         self._solution = self._right.duplicate()
@@ -43,10 +45,18 @@ class DistributedMatrix:
         self._matrix.setValuesCOO(values)
         self._krylov.setOperators(self._matrix)
 
-    def solve(self, right: Floats, transposed: bool = False) -> Floats:
+    def _add_up(self, right: Floats) -> None:
         with self._right.localForm() as local:
             local.array[:] = right
         self._right.ghostUpdate(PETSc.InsertMode.ADD, PETSc.ScatterMode.REVERSE)
+
+    def summed(self, vector: Floats) -> Floats:
+        """What all ranks give for each of this rank's own unknowns, and 0 at its ghosts."""
+        self._add_up(vector)
+        return np.pad(self._right.array_r, (0, len(vector) - len(self._right.array_r)))
+
+    def solve(self, right: Floats, transposed: bool = False) -> Floats:
+        self._add_up(right)
         (self._krylov.solveTranspose if transposed else self._krylov.solve)(self._right, self._solution)
         if (reason := self._krylov.getConvergedReason()) < 0:
             name = next(name for name, code in vars(PETSc.KSP.ConvergedReason).items() if code == reason)
@@ -61,8 +71,8 @@ def _krylov(matrix: Any, method: Method) -> Any:
     krylov = PETSc.KSP().create(matrix.comm)
     krylov.setOptionsPrefix("pdebench_lu_" if method == "lu" else "pdebench_")
     krylov.setOperators(matrix)
-    krylov.setType("preonly" if method in ("lu", "cholesky") else "cg")
-    krylov.setTolerances(rtol=1e-12, atol=0.0, max_it=5000)
+    krylov.setType(_KRYLOV.get(method, "cg"))
+    krylov.setTolerances(rtol=1e-12, atol=0.0, max_it=300 if method == "gmres-multigrid" else 5000)
     if method == "lu":
         krylov.pc.setType("lu")
         # PETSc's own LU does not pivot. Each instance of MUMPS takes communicators, of which MPI has few.

@@ -1,0 +1,1 @@
+"""Assembly and linear solves: on SIMD lanes, or by DOLFINx and PETSc."""

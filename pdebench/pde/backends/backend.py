@@ -1,0 +1,54 @@
+"""What Newton's method and the adjoint need from the code that assembles and solves.
+
+Arrays are C-contiguous, with one sample in each place of the last axis, which is a *lane*.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdebench.core.arrays import Floats
+
+#: The (dofs, lanes) values of each Function that varies
+Values: TypeAlias = Mapping[Any, Floats]
+#: (lanes,) which lanes are meant
+Mask: TypeAlias = NDArray[np.bool_]
+#: Adds a form's additive vector, or its number, to the first argument
+Assembler: TypeAlias = Callable[[Floats, Values], None]
+
+
+class Jacobian(ABC):
+    """The matrix of the free dofs, and its factor. It serves one thread."""
+
+    @abstractmethod
+    def factor(self, values: Values, wanted: Mask) -> Floats:
+        """Assemble and factor. Returns each lane's estimate of a solve's relative error.
+
+        That is near 1 or above if the matrix is singular, and NaN if its entries are not finite.
+        """
+
+    @abstractmethod
+    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: Mask) -> Mask:
+        """From additive b to consistent x, each (count, dofs, lanes). Returns the lanes that failed."""
+
+
+class Backend(ABC):
+    name: str
+    lanes: int
+    threads = 1
+    #: Sentences for a run's summary
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def zeros(self, *shape: int) -> Floats:
+        """Shaped (*shape, lanes)."""
+
+    @abstractmethod
+    def assembler(self, form: Any, varying: list[Any]) -> Assembler:
+        """Compile a form with one argument or none."""
+
+    @abstractmethod
+    def jacobian(self) -> Jacobian: ...

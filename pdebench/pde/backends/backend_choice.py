@@ -1,0 +1,57 @@
+"""Choose the back end: lanes wherever they are safe, fit in the memory and are faster."""
+
+from pdebench.core.errors import InputError
+from pdebench.core.wording import option
+from pdebench.linalg.lane_system import LaneAnalysis
+from pdebench.linalg.lanes import LANES
+from pdebench.parallel.resources import memory_per_rank
+from pdebench.pde.assembly.lane_form import coupling, fault_on_lanes
+from pdebench.pde.backends.backend import Backend
+from pdebench.pde.backends.lane_backend import LaneBackend, traits_on_lanes
+from pdebench.pde.statement.problem import Statement
+
+#: Beyond these many dofs, in 2D and 3D, even ordering them for the batched solver is wasted.
+_BATCHED_DOFS = {2: 5_000_000, 3: 200_000}
+#: Multigrid takes as long for each entry of the matrix as the lanes do for this many multiplications.
+_ITERATIVE_COST = 6000 * LANES
+_TOO_LARGE = "the mesh is too large for the batched solver"
+
+
+def choose_backend(statement: Statement, solver: str, threads: int, vector_bytes: float) -> Backend:
+    """Collective. `vector_bytes` is what one thread needs on lanes, besides its matrix."""
+    outcome = None if solver == "petsc" else _on_lanes(statement, solver == "batched", threads, vector_bytes)
+    if isinstance(outcome, Backend):
+        return outcome
+    if solver == "batched":
+        raise InputError(f"{option('solver', 'batched')} cannot be used, because {outcome}; leave it out")
+
+    from pdebench.pde.backends.dolfinx_backend import DolfinxBackend
+
+    return DolfinxBackend(statement, outcome)
+
+
+def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes: float) -> Backend | str:
+    """The back end, or why not."""
+    unknowns = statement.unknowns
+    if statement.comm.size > 1:
+        return f"{statement.comm.size} ranks share each sample"
+    for form in statement.forms:
+        if fault := fault_on_lanes(form):
+            return f"a form {fault}"
+    # Half the memory is left for the mesh, the fields and everything else on the host.
+    room = memory_per_rank() * (0.8 if insisting else 0.5)
+    if vector_bytes > room or (unknowns.size > _BATCHED_DOFS[statement.domain.dimension] and not insisting):
+        return _TOO_LARGE
+    pattern = coupling(unknowns.space)
+    if 8 * LANES * pattern.nnz > room:
+        return _TOO_LARGE
+    traits = traits_on_lanes(statement, pattern)
+    if traits.is_saddle:
+        return "the matrix has zeros on its diagonal, as a saddle point problem does, and needs pivoting"
+    analysis = LaneAnalysis(pattern, ~statement.dirichlet.values.given, traits.is_symmetric, unknowns.points)
+    fitting = min(threads, int((room - analysis.shared_bytes) / (analysis.workspace_bytes + vector_bytes)))
+    solves = statement.timeline.steps if statement.has_constant_matrix else 1
+    is_slower = analysis.multiplications > _ITERATIVE_COST * pattern.nnz * fitting * solves
+    if fitting < 1 or (is_slower and len(unknowns.shapes) == 1 and not insisting):
+        return _TOO_LARGE
+    return LaneBackend(statement, analysis, fitting)

@@ -1,0 +1,58 @@
+"""The fast back end: forms and factors with one sample in each SIMD lane."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pdebench.core.arrays import Floats
+from pdebench.linalg.lane_system import LaneAnalysis, LaneSystem
+from pdebench.linalg.lanes import LANES, lane_array
+from pdebench.linalg.pattern import Pattern
+from pdebench.pde.assembly.lane_form import LaneForm
+from pdebench.pde.backends.backend import Assembler, Backend, Jacobian, Mask, Values
+from pdebench.pde.backends.traits import MatrixTraits, matrix_traits, typical_values
+from pdebench.pde.statement.problem import Statement
+
+
+def traits_on_lanes(statement: Statement, coupling: Any) -> MatrixTraits:
+    pattern = Pattern(coupling)
+    entries = lane_array(len(pattern.rows))
+    form = LaneForm(statement.jacobian, statement.varying, pattern.find)
+    form.add_to(entries, typical_values(statement, LANES))
+    return matrix_traits(sparse.coo_array((entries[:, 0], (pattern.rows, pattern.columns))), statement)
+
+
+class LaneBackend(Backend):
+    name = "batched"
+    lanes = LANES
+
+    def __init__(self, statement: Statement, analysis: LaneAnalysis, threads: int) -> None:
+        self.threads, self._system = threads, LaneSystem(analysis)
+        self._form = LaneForm(statement.jacobian, statement.varying, self._system.slot_of)
+
+    def zeros(self, *shape: int) -> Floats:
+        return lane_array(*shape)
+
+    def assembler(self, form: Any, varying: list[Any]) -> Assembler:
+        return LaneForm(form, varying).add_to
+
+    def jacobian(self) -> Jacobian:
+        return _LaneJacobian(self._form, self._system)
+
+
+class _LaneJacobian(Jacobian):
+    def __init__(self, form: LaneForm, system: LaneSystem) -> None:
+        self._form, self._matrices = form, system.matrices()
+
+    def factor(self, values: Values, wanted: Mask) -> Floats:
+        entries = self._matrices.values
+        entries.fill(0.0)
+        self._form.add_to(entries, values)
+        errors = self._matrices.factor(wanted)
+        for lane in np.flatnonzero(wanted & ~np.isfinite(errors)):
+            errors[lane] = np.inf if np.isfinite(entries[:, lane]).all() else np.nan
+        return errors
+
+    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: Mask) -> Mask:
+        return self._matrices.solve(b, x, transposed, wanted)

@@ -1,0 +1,213 @@
+"""Any PDE that can be written in UFL, as a model with exact gradients."""
+
+import copy
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, Self
+
+from numpy.typing import ArrayLike
+
+from pdebench.core.arguments import require_callable, require_kind
+from pdebench.core.arrays import Floats, finite_matrix
+from pdebench.core.communicator import Comm
+from pdebench.core.display import Description
+from pdebench.core.errors import InputError
+from pdebench.core.input_specs import InputsLike
+from pdebench.core.model import Model
+from pdebench.core.paths import PathLike
+from pdebench.core.run import Picture, Run
+from pdebench.mesh.names import built_in, built_in_name
+from pdebench.parallel.ranks import Ranks, ranks_of
+from pdebench.parallel.resources import default_threads
+from pdebench.pde.engine import Engine
+from pdebench.pde.output import Measurement, Output
+from pdebench.pde.pde_settings import PdeSettings
+from pdebench.pde.runtime import load_fenicsx, mesh_communicator, uninterrupted
+from pdebench.pde.settings import SolverName
+from pdebench.pde.statement.equation_parts import Equation
+from pdebench.pde.statement.timeline import Timeline
+
+if TYPE_CHECKING:
+    from pdebench.pde.statement.problem import Statement
+
+_DEFAULT = PdeSettings.defaults()
+
+
+class PDE(Model):
+    """Find u such that `residual(u, v, w)` is zero for every test function v, and measure its outputs.
+
+    `w` holds each input by name, in physical units; the position `w.x` and the normal `w.n`; and the measures
+    `w.dx`, `w.ds` and `w.dS`, which also take a group's name, and `w.at(point)`. In time it also holds
+    `w.previous`, `w.dt` and `w.t`. Whether the problem is linear, symmetric or constant in time is found from
+    the form.
+
+    Under MPI, building one is collective on `comm`. With `ranks_per_sample` above 1, every call is also
+    collective on each group of that many ranks.
+
+    Args:
+        residual: A function of (u, v, w) that returns a UFL form, linear in v. In time, that of one step.
+        mesh: N for the N × N unit square, `"quad:N"`, `"cube:N"`, `"hex:N"`, or a Gmsh or XDMF file.
+        element: A Lagrange element as `dolfinx.fem.functionspace` takes it, such as `("P", 2, (2,))` for a
+            vector, or a list of them for a mixed space.
+        inputs: The random inputs by name, in the order of x: each a `RandomField`, `RegionField` or
+            `BlockField`, or the description of a scalar, such as `[5, 15]`.
+        dirichlet: The value of u on each boundary, or at a node given as a point. A value is a number, an
+            input's name, a function of the position (d, nodes), or a function of `w`; or one of these for each
+            component or part of u, with None for those that stay free.
+        outputs: The outputs by name: each a function of (u, w) that returns a UFL integral; a point, or a list
+            of points; text such as `"boundary:right"`; or an `Output`.
+        steps: The number of equal time steps. By default the problem is steady.
+        end: The time at which the last step ends.
+        initial: u at the time 0, given as a Dirichlet value is. If steady, where Newton's method starts.
+        solver: `"auto"` takes the batched solver where it is safe and faster, and otherwise DOLFINx with PETSc.
+        threads: Threads in each process. By default all cores, or 1 under a launcher.
+        ranks_per_sample: How many consecutive ranks of `comm` share each solve, for very large meshes.
+        comm: The MPI ranks that build this model; by default, all that were launched. It does not affect f.
+
+    Raises:
+        InputError: If the problem is not well stated, or would not fit in the memory.
+    """
+
+    incidental = (*Model.incidental, "comm", "_engine", "_statement")
+    #: The checked settings
+    settings: PdeSettings
+    #: The solver in use: "batched" or "petsc"
+    solver_name: str
+    #: The communicator that was given
+    comm: Comm | None = None
+
+    def __init__(
+        self,
+        residual: Callable[..., object],
+        mesh: int | PathLike = _DEFAULT.mesh,
+        element: object = ("P", 1),
+        inputs: InputsLike | None = None,
+        dirichlet: Mapping[str | int | tuple[float, ...], object] | None = None,
+        outputs: Mapping[str, Measurement | Output] | Measurement | Output | Sequence[str] | None = None,
+        *,
+        steps: int | None = _DEFAULT.steps,
+        end: float | None = _DEFAULT.end,
+        initial: object = 0,
+        solver: SolverName = _DEFAULT.solver,
+        threads: int | None = _DEFAULT.threads,
+        ranks_per_sample: int = _DEFAULT.ranks_per_sample,
+        comm: Comm | None = None,
+    ) -> None:
+        settings = self.settings = PdeSettings.checked(**PdeSettings.among(locals()))
+        require_callable(residual, "residual", "a function of (u, v, w) that returns a UFL form")
+        timeline = Timeline(settings.steps or 1, settings.end)
+        fixed = {} if dirichlet is None else dirichlet
+        self._equation = Equation(residual, element, inputs, fixed, outputs, timeline, initial)
+        if comm is not None:
+            self.comm = comm
+        ranks = ranks_of(comm)
+        load_fenicsx(ranks)
+        self._build(mesh_communicator(ranks, settings.ranks_per_sample))
+
+    def _build(self, group: Comm | None) -> None:
+        """Collective on `group`, whose ranks share the mesh. None is this rank alone."""
+        from mpi4py import MPI
+
+        from pdebench.mesh.domains import open_domain
+        from pdebench.pde.statement.problem import state
+        from pdebench.pde.statement.signature import signature
+
+        comm = group or MPI.COMM_SELF
+        with uninterrupted(Ranks(comm)) if comm.size > 1 else nullcontext():
+            self._statement = statement = state(self._equation, open_domain(self.settings.mesh), comm)
+            self._engine, self._signature = self._engine_for(statement), signature(statement)
+        self.inputs, self.output_names = statement.inputs.inputs, statement.outputs.names
+        self.group = comm if comm.size > 1 else None
+        self.solver_name, self.threads = self._engine.name, self._engine.threads
+        self.batch, self.thread_safe = self._engine.batch, self.solver_name == "batched"
+
+    def _engine_for(self, statement: "Statement") -> Engine:
+        from pdebench.pde.stepping.stepping_engine import SteppingEngine
+
+        return SteppingEngine(statement, self.settings.solver, self.settings.threads or default_threads())
+
+    def _points(self, x: ArrayLike) -> Floats:
+        points = finite_matrix(x, "x", len(self.inputs))
+        self.inputs.require_within_bounds(points)
+        return points
+
+    def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
+        f, gradients = self._engine.evaluate(self._points(x))
+        return (f, gradients) if f.shape[1] > 1 else (f[:, 0], gradients[:, 0])
+
+    def values(self, x: ArrayLike) -> Floats:
+        f = self._engine.values(self._points(x))
+        return f if f.shape[1] > 1 else f[:, 0]
+
+    def _pull_back(self, x: Floats, r: Floats) -> Floats:
+        if type(self).evaluate is not PDE.evaluate:  # a subclass's f is its own
+            return super()._pull_back(x, r)
+        return self._engine.pull_back(self._points(x), r)
+
+    def with_mesh(self, divisions: int) -> Self:
+        """The same problem on a finer or coarser built-in mesh. Collective on the model's group.
+
+        Args:
+            divisions: The number of cells along each side, at least 2.
+        """
+        require_kind(divisions, numbers.Real, "divisions", "a whole number")
+        return self._remeshed(divisions, self.group)
+
+    def _remeshed(self, divisions: int, group: Comm | None, **changes: Any) -> Self:
+        if not (kind := built_in(self.settings.mesh)):
+            raise InputError("only the built-in meshes can be refined or coarsened")
+        if type(self).__init__ is not PDE.__init__:
+            raise InputError(
+                f"{type(self).__name__} has its own __init__, so it cannot be rebuilt on another mesh; "
+                "construct the other model yourself, or override with_mesh"
+            )
+        other, changes["mesh"] = copy.copy(self), built_in_name(kind[0], divisions)
+        other.settings = type(self.settings).checked(**self.settings.model_dump() | changes)
+        other._build(group)
+        return other
+
+    def coarse(self) -> "PDE | None":
+        # What a subclass adds may hold on its own mesh alone.
+        if type(self) is not PDE or not (coarser := self._statement.domain.coarse()):
+            return None
+        try:
+            # On one rank, whose results are the same to the bit however the samples are shared out.
+            other = self._remeshed(coarser.divisions, None, solver="auto", ranks_per_sample=1)
+        except InputError:
+            return None
+        return other if (other.inputs.names, other.output_names) == (self.inputs.names, self.output_names) else None
+
+    def identity(self) -> dict[str, Any]:
+        statement, kind = self._statement, "pde" if type(self) is PDE else f"{type(self).__name__}-pde"
+        fields = {name: field.identity() for name, field in statement.inputs.fields.items()}
+        settings = self.settings.model_dump(mode="json", include={"mesh", "steps", "end"}, exclude_none=True)
+        digests = {"mesh_digest": statement.domain.digest, "forms": self._signature}
+        return {"kind": kind, **settings, "fields": fields, **digests}
+
+    def details(self) -> dict[str, Any]:
+        statement, fields = self._statement, self._statement.inputs.fields.values()
+        return {
+            "solver": self.solver_name,
+            "ranks_per_sample": self.settings.ranks_per_sample,
+            "cells": statement.domain.cell_count,
+            "dofs": statement.unknowns.total,
+            "linear": statement.is_linear,
+            "notes": [*self._engine.notes, *(note for field in fields for note in field.notes)],
+        }
+
+    def doubts(self, run: Run) -> tuple[str, ...]:
+        return tuple(doubt for field in self._statement.inputs.fields.values() for doubt in field.doubts())
+
+    def picture(self, direction: Floats) -> Picture | None:
+        """That of the field which has the largest share of the direction."""
+        inputs = self._statement.inputs
+        shares = [(direction[inputs.columns[field.function]], field) for field in inputs.fields.values()]
+        own, field = max(shares, key=lambda share: share[0] @ share[0], default=(direction, None))
+        return field.picture(own) if field and own.any() else None
+
+    def _description(self) -> Description:
+        statement = self._statement
+        facts = {"mesh": self.settings.mesh, "dofs": statement.unknowns.total, "steps": self.settings.steps}
+        names = {"inputs": tuple(statement.inputs.symbols), "outputs": self.output_names}
+        return Description(type(self).__name__, {**facts, **names, "solver": self.solver_name})

@@ -1,0 +1,72 @@
+"""A problem's random inputs as Functions on its mesh."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import basix.ufl
+import dolfinx
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.core.inputs import Inputs
+from pdebench.core.random_input import Input
+from pdebench.fields.field_input import FieldInput, scalar_input
+from pdebench.mesh.domains import Domain
+from pdebench.pde.inputs.placed_field import PlacedField
+from pdebench.pde.inputs.placing import place_field
+
+
+def real_function(mesh: Any, *shape: int) -> Any:
+    """A Function with one value for the whole mesh. Unlike a Constant, UFL can differentiate by it."""
+    element = basix.ufl.real_element(mesh.basix_cell(), shape)
+    return dolfinx.fem.Function(dolfinx.fem.functionspace(mesh, element))
+
+
+def read_inputs(given: Any) -> dict[str, FieldInput | Input]:
+    if not isinstance(given, Mapping):
+        return {item.name: item for item in Inputs(given)}
+    return {
+        str(name): item if isinstance(item, FieldInput) else scalar_input(str(name), item)
+        for name, item in given.items()
+    }
+
+
+class PlacedInputs:
+    """Each field is one Function, and the scalars together are one more."""
+
+    def __init__(self, given: Mapping[str, FieldInput | Input], domain: Domain, mesh: Any, degree: int) -> None:
+        self.fields: dict[str, PlacedField] = {}
+        #: The columns of x that make each Function
+        self.columns: dict[Any, Any] = {}
+        listed: list[Input] = []
+        scalars: dict[str, int] = {}
+        for name, item in given.items():
+            if isinstance(item, Input):
+                scalars[name] = len(listed)
+                listed.append(item)
+            else:
+                field = self.fields[name] = place_field(name, item, domain, mesh, degree)
+                self.columns[field.function] = slice(len(listed), len(listed) + len(field.inputs))
+                listed += field.inputs
+        self.inputs = Inputs(listed)
+        #: What each name stands for in a form
+        self.symbols = {name: field.function for name, field in self.fields.items()}
+        if scalars:
+            together = real_function(mesh, len(scalars))
+            self.columns[together] = np.array(list(scalars.values()))
+            self.symbols |= {name: together[k] for k, name in enumerate(scalars)}
+        self._field_of = {field.function: field for field in self.fields.values()}
+
+    def fill(self, physical: Floats, values: Mapping[Any, Floats]) -> None:
+        """From (lanes, m) inputs to each Function's (dofs, lanes) values."""
+        for function, columns in self.columns.items():
+            if field := self._field_of.get(function):
+                field.fill(np.ascontiguousarray(physical[:, columns]), values[function])
+            else:
+                values[function][:] = physical[:, columns].T
+
+    def pull(self, sensitivities: Mapping[Any, Floats], gradients: Floats) -> None:
+        """The transpose of `fill`."""
+        for function, columns in self.columns.items():
+            field = self._field_of.get(function)
+            gradients[:, columns] = field.pull(sensitivities[function]) if field else sensitivities[function].T

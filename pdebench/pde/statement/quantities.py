@@ -1,0 +1,146 @@
+"""A problem's outputs: values at points, integrals and fluxes, each with its weights in time."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import dolfinx
+import numpy as np
+import ufl
+from scipy import sparse
+
+from pdebench.core.arguments import refuse
+from pdebench.core.arrays import Floats
+from pdebench.core.errors import InputError
+from pdebench.pde.named_outputs import NamedOutput
+from pdebench.pde.output import Output
+from pdebench.pde.statement.checked_forms import FormChecker, is_linear
+from pdebench.pde.statement.dirichlet import Dirichlet
+from pdebench.pde.statement.measures import Groups, read_points
+from pdebench.pde.statement.namespace import Namespace, call_user
+from pdebench.pde.statement.timeline import Timeline
+from pdebench.pde.statement.unknowns import Unknowns
+
+_OUTPUTS = 'a dict of names and outputs, such as {"total": lambda u, w: u * w.dx, "probe": (0.5, 0.5)}'
+
+
+class Quantity(NamedTuple):
+    """What is measured at one step. It has a row or a form."""
+
+    #: (1, dofs) additive, sparse: the quantity is its product with u
+    row: Any = None
+    form: Any = None
+    #: Whether the form, which is then linear, is yet to be divided by its value for u = 1
+    is_average: bool = False
+    #: For a flux, the Function that takes the place of v in minus the residual
+    shares: Any = None
+    #: JSON data that tell it from others, besides its form
+    label: object = None
+
+
+class Context(NamedTuple):
+    """What outputs are made from."""
+
+    u: Any
+    w: Namespace
+    residual: Any
+    unknowns: Unknowns
+    groups: Groups
+    checker: FormChecker
+    dirichlet: Dirichlet
+
+
+class Quantities:
+    """Making one, and every call, is collective."""
+
+    def __init__(self, given: object, context: Context, timeline: Timeline) -> None:
+        self._context = context
+        self.each: list[Quantity] = []
+        names, moments = [], []
+        for name, output in _named(given).items():
+            output, what = output if isinstance(output, Output) else Output(output), f"output {name!r}"
+            times = timeline.moments(output.time, what)
+            for ending, quantity in self._read(output, what):
+                names += [f"{name}{ending}{time}" for time in times]
+                self.each += [quantity] * len(times)
+                moments += times.values()
+        self.names = tuple(names)
+        steps, weights = (np.concatenate(column) for column in zip(*moments, strict=True))
+        outputs = np.repeat(np.arange(len(names)), [len(own) for own, _ in moments])
+        #: (steps + 1, q) sparse: an output is the sum over the steps of its quantity, times these
+        self.weights = sparse.csr_array((weights, (steps, outputs)), (timeline.steps + 1, len(names)))
+
+    def _read(self, output: Output, what: str) -> Iterator[tuple[str, Quantity]]:
+        u, w, _, unknowns, _, checker, _ = self._context
+        if callable(output.what):
+            yield "", Quantity(form=checker.checked(call_user(output.what, what, u, w), what))
+            return
+        count = len(unknowns.components)
+        if output.component is not None and output.component >= count:
+            raise InputError(f"{what} asks for component {output.component}, but u has {count}, counted from 0")
+        chosen = range(count) if output.component is None else [output.component]
+        endings = {component: f"[{component}]" if len(chosen) > 1 else "" for component in chosen}
+        named = _parsed(output.what, what) if isinstance(output.what, str) else None
+        if named and named.kind != "point":
+            yield from ((ending, self._over_group(named, component, what)) for component, ending in endings.items())
+            return
+        given: Any = named.point if named else output.what
+        points = read_points(given, what)
+        rows = unknowns.at_points(points, "the output point")
+        for k, point in enumerate(points.tolist()):
+            number = f"_{k + 1}" if np.ndim(given) == 2 else ""
+            for component, ending in endings.items():
+                yield number + ending, Quantity(row=rows[component][k : k + 1], label=[point, component])
+
+    def _over_group(self, named: NamedOutput, component: int, what: str) -> Quantity:
+        u, _, residual, unknowns, groups, checker, dirichlet = self._context
+        if named.kind == "flux":
+            shares = dolfinx.fem.Function(unknowns.space)
+            shares.x.array[:] = dirichlet.flux_shares(named.groups, component)
+            groups.labels[shares] = ["flux", named.groups, component]
+            return Quantity(form=-ufl.replace(residual, {residual.arguments()[0]: shares}), shares=shares)
+        if named.kind == "boundary":
+            measure = groups.measure("exterior_facet")(named.groups or groups.domain.default_output)
+        else:
+            measure = groups.measure("cell")(named.groups or None)
+        own = u[np.unravel_index(component, u.ufl_shape)] if u.ufl_shape else u
+        return Quantity(form=checker.checked(own * measure, what), is_average=True, label="average")
+
+    def linear_rows(self, varying: list[Any], assemble: Callable[[Any], Floats]) -> tuple[Any, list[int]]:
+        """The additive (q, dofs) matrix of the quantities that are linear in u and hold nothing else that
+        varies, and the numbers of the others, whose rows are zero. `assemble` gives a form's (dofs,) vector.
+        """
+        u, unknowns = self._context.u, self._context.unknowns
+        test, assembled = ufl.TestFunction(unknowns.space), dict[int, Any]()
+        for quantity in self.each:
+            if id(quantity) in assembled or quantity.form is None:
+                continue
+            form, assembled[id(quantity)] = ufl.replace(quantity.form, {u: test}), None
+            if form.arguments() and set(varying).isdisjoint(form.coefficients()) and is_linear(form, test):
+                vector = assemble(form)
+                scale = unknowns.comm.allreduce(vector.sum()) if quantity.is_average else 1.0
+                assembled[id(quantity)] = sparse.csr_array(vector[None] / scale)
+        rows, zero = [assembled.get(id(each), each.row) for each in self.each], sparse.csr_array((1, unknowns.size))
+        others = [number for number, row in enumerate(rows) if row is None]
+        return sparse.vstack([zero if row is None else row for row in rows], format="csr"), others
+
+
+def _named(given: Any) -> Mapping[str, Any]:
+    """A lone output is called f, and text in a list is its own name."""
+    if isinstance(given, list | tuple) and given and all(isinstance(item, str) for item in given):
+        if len(set(given)) < len(given):
+            raise InputError("outputs lists the same output twice")
+        return {item: item for item in given}
+    if isinstance(given, Mapping) and given:
+        return {str(name): item for name, item in given.items()}
+    if not (callable(given) or isinstance(given, str | Output | tuple | list | np.ndarray)):
+        refuse(given, "outputs", _OUTPUTS)
+    if isinstance(given, list | tuple) and any(callable(item) or isinstance(item, Output) for item in given):
+        refuse(given, "outputs", _OUTPUTS)
+    return {"f": given}
+
+
+def _parsed(text: str, what: str) -> NamedOutput:
+    try:
+        return NamedOutput.parse(text)
+    except ValueError as error:
+        raise InputError(f"{what} {error}, not {text!r:.80}") from None

@@ -1,0 +1,104 @@
+"""A statement's forms and their derivatives, each compiled when it is first needed."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import dolfinx
+import numpy as np
+import ufl
+
+from pdebench.core.arrays import Floats
+from pdebench.pde.backends.backend import Assembler, Backend, Values
+from pdebench.pde.statement.checked_forms import derivative
+from pdebench.pde.statement.nodal_values import NodalValues
+from pdebench.pde.statement.problem import Statement
+
+#: UFL numbers its objects from global counters, so one thread at a time may use it.
+_USING_UFL = threading.Lock()
+
+
+class Differentiable:
+    """A form that is a number, or a vector. Derivatives of a vector are those of its product with `multiplier`."""
+
+    def __init__(self, form: Any, compile_form: Callable[[Any], Assembler], multiplier: Any = None) -> None:
+        self._form, self._compile, self._multiplier = form, compile_form, multiplier
+        self._assemblers: dict[Any, Assembler | None] = {}
+        self.functions = frozenset(form.coefficients())
+
+    def add_value(self, out: Floats, values: Values) -> None:
+        if assemble := self._assembler(None):
+            assemble(out, values)
+
+    def add_derivative(self, function: Any, out: Floats, values: Values) -> None:
+        if function in self.functions and (assemble := self._assembler(function)):
+            assemble(out, values)
+
+    def _assembler(self, function: Any) -> Assembler | None:
+        if function not in self._assemblers:
+            with _USING_UFL:
+                if function not in self._assemblers:
+                    form = self._form if function is None else derivative(self._number(), function)
+                    self._assemblers[function] = None if form.empty() else self._compile(form)
+        return self._assemblers[function]
+
+    def _number(self) -> Any:
+        return ufl.replace(self._form, dict.fromkeys(self._form.arguments(), self._multiplier))
+
+
+class CompiledForms:
+    """Shared by all threads. Making this is collective."""
+
+    def __init__(self, statement: Statement, backend: Backend) -> None:
+        self.statement, self.backend = statement, backend
+        #: Takes the place of v in every derivative
+        self.multiplier = dolfinx.fem.Function(statement.unknowns.space, name="multiplier")
+        self._varying = [*statement.varying, self.multiplier]
+        self.residual = self._differentiable(statement.residual)
+        self.dirichlet, self.initial = (
+            CompiledValues(self, values) for values in (statement.dirichlet.values, statement.initial)
+        )
+        #: The outputs that are a fixed row times u, and by their numbers the others
+        self.rows, others = statement.outputs.linear_rows(statement.varying, self._vector)
+        quantities = statement.outputs.each
+        shared = {id(quantities[j]): self._differentiable(quantities[j].form) for j in others}
+        self.integrals = {j: shared[id(quantities[j])] for j in others}
+
+    def _differentiable(self, form: Any) -> Differentiable:
+        return Differentiable(form, lambda each: self.backend.assembler(each, self._varying), self.multiplier)
+
+    def _vector(self, form: Any) -> Floats:
+        vector = self.backend.zeros(self.statement.unknowns.size)
+        self._differentiable(form).add_value(vector, {})
+        return vector[:, 0].copy()
+
+
+class CompiledValues:
+    """Sets nodal values, and carries sensitivities back from them to the inputs."""
+
+    def __init__(self, forms: CompiledForms, values: NodalValues) -> None:
+        self._unknowns, self._multiplier = forms.statement.unknowns, forms.multiplier
+        self._formulas = [(forms._differentiable(form), dofs, weights) for form, dofs, weights in values.formulas]
+        #: (dofs, lanes)
+        self.constant = forms.backend.zeros(self._unknowns.size)
+        self.constant[:] = values.constant[:, None]
+        self.given = np.flatnonzero(values.given)
+        inputs = forms.statement.inputs.columns
+        self.are_random = any(not form.functions.isdisjoint(inputs) for form, _, _ in self._formulas)
+
+    def put(self, u: Floats, values: Values, scratch: Floats) -> None:
+        """Set u to the given values, and to 0 elsewhere."""
+        np.copyto(u, self.constant)
+        for form, dofs, weights in self._formulas:
+            scratch.fill(0.0)
+            form.add_value(scratch, values)
+            u[dofs] = weights * self._unknowns.summed(scratch)[dofs]
+
+    def pull(self, load: Floats, values: Values, scratch: Floats, sensitivities: Values) -> None:
+        """`load` is the additive derivative of an output by u."""
+        load, values = self._unknowns.summed(load), {**values, self._multiplier: scratch}
+        for form, dofs, weights in self._formulas:
+            scratch.fill(0.0)
+            scratch[dofs] = weights * load[dofs]
+            for function, sensitivity in sensitivities.items():
+                form.add_derivative(function, sensitivity, values)

@@ -1,0 +1,133 @@
+"""The engine for any statement: it cuts points into batches, and shares those among threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.core.errors import SampleError
+from pdebench.core.samples import spans
+from pdebench.linalg.compiling import LANES
+from pdebench.parallel.resources import parallel_map
+from pdebench.pde.backends.backend_choice import choose_backend
+from pdebench.pde.engine import Engine, States
+from pdebench.pde.statement.problem import Statement
+from pdebench.pde.stepping.adjoint import Adjoint, vector_bytes
+from pdebench.pde.stepping.compiled_forms import CompiledForms
+
+
+class SteppingEngine(Engine):
+    def __init__(self, statement: Statement, solver: str, threads: int) -> None:
+        """Collective."""
+        backend = choose_backend(statement, solver, threads, vector_bytes(statement, LANES))
+        self.name, self.threads, self.batch, self.notes = backend.name, backend.threads, backend.lanes, backend.notes
+        self._statement, self._forms = statement, CompiledForms(statement, backend)
+        self._inputs, self._names = statement.inputs.inputs, statement.outputs.names
+        self._idle: deque[Adjoint] = deque()
+
+    def values(self, x: Floats) -> Floats:
+        f = np.empty((len(x), len(self._names)))
+
+        def solve(work: Adjoint, rows: slice) -> None:
+            f[rows] = self._outputs(work, x[rows])
+
+        self._in_batches(solve, len(x))
+        return f
+
+    def evaluate(self, x: Floats) -> tuple[Floats, Floats]:
+        q = len(self._names)
+        f, gradients = np.empty((len(x), q)), np.empty((len(x), q, x.shape[1]))
+
+        def solve(work: Adjoint, rows: slice) -> None:
+            f[rows] = self._outputs(work, x[rows])
+            for first, stop in spans(q, work.together):
+                r = np.eye(stop - first, q, first)[:, :, None].repeat(self.batch, axis=2)
+                gradients[rows, first:stop] = self._gradients(work, x[rows], r).swapaxes(0, 1)
+
+        self._in_batches(solve, len(x))
+        return f, gradients
+
+    def pull_back(self, x: Floats, r: Floats) -> Floats:
+        gradients = np.empty(x.shape)
+
+        def solve(work: Adjoint, rows: slice) -> None:
+            work.solve(self._physical(x[rows]), measuring=False)
+            gradients[rows] = self._gradients(work, x[rows], self._filled(r[rows]).T[None])[0]
+
+        self._in_batches(solve, len(x))
+        return gradients
+
+    def states(self, x: Floats, r: Floats) -> States:
+        dofs = self._statement.unknowns.size
+        states = States(np.empty(r.shape), np.empty(x.shape), *np.empty((2, len(x), dofs)))
+
+        def solve(work: Adjoint, rows: slice) -> None:
+            count, adjoint = rows.stop - rows.start, np.empty((dofs, self.batch))
+            states.f[rows] = self._outputs(work, x[rows])
+            states.u[rows] = work.trajectory.values[self._statement.u].T[:count]
+            states.gradients[rows] = self._gradients(work, x[rows], self._filled(r[rows]).T[None], adjoint)[0]
+            states.adjoint[rows] = adjoint.T[:count]
+
+        self._in_batches(solve, len(x))
+        return states
+
+    def history(self, x: Floats) -> Iterator[tuple[float, Floats]]:
+        if (timeline := self._statement.timeline).end is None:
+            return
+        with self._workspace() as work:
+            for step in work.trajectory.forward(self._physical(x[None])):
+                if step == 1:
+                    yield 0.0, work.trajectory.start[:, 0].copy()
+                yield timeline.time(step), work.trajectory.values[self._statement.u][:, 0].copy()
+
+    def _filled(self, rows: Floats) -> Floats:
+        """Spare lanes repeat the last row."""
+        return rows if len(rows) == self.batch else rows[np.minimum(np.arange(self.batch), len(rows) - 1)]
+
+    def _physical(self, x: Floats) -> Floats:
+        return self._inputs.to_physical(self._filled(x))
+
+    def _total(self, additive: Floats) -> Floats:
+        comm = self._statement.comm
+        return additive if comm.size == 1 else np.sum(comm.allgather(additive), axis=0)
+
+    def _outputs(self, work: Adjoint, x: Floats) -> Floats:
+        f = self._total(work.solve(self._physical(x))).T[: len(x)]
+        if not np.isfinite(f).all():
+            lane, output = np.argwhere(~np.isfinite(f))[0]
+            raise SampleError(int(lane), f"output {self._names[output]!r} is {f[lane, output]}")
+        return f
+
+    def _gradients(self, work: Adjoint, x: Floats, r: Floats, adjoint: Floats | None = None) -> Floats:
+        """(count, n, m), in normalised units."""
+        gradients = self._total(work.gradients(r, adjoint))[:, : len(x)]
+        gradients *= self._inputs.stretch(self._inputs.to_physical(x))
+        if not np.isfinite(gradients).all():
+            _, lane, column = np.argwhere(~np.isfinite(gradients))[0]
+            raise SampleError(int(lane), f"the derivative by {self._inputs.names[column]} is not finite")
+        return gradients
+
+    def _in_batches(self, solve: Callable[[Adjoint, slice], None], count: int) -> None:
+        def one(span: tuple[int, int]) -> None:
+            # What overflows in a lane is found, and reported as its sample's failure.
+            with self._workspace() as work, np.errstate(all="ignore"):
+                try:
+                    solve(work, slice(*span))
+                except SampleError as error:
+                    raise SampleError(min(span[0] + error.sample, span[1] - 1), error.cause) from None
+
+        parallel_map(one, spans(count, self.batch), self.threads)
+
+    @contextmanager
+    def _workspace(self) -> Iterator[Adjoint]:
+        """Arrays for one thread, kept between calls because touching new memory is slow."""
+        try:
+            work = self._idle.pop()
+        except IndexError:
+            work = Adjoint(self._forms)
+        try:
+            yield work
+        finally:
+            self._idle.append(work)

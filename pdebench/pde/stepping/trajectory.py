@@ -1,0 +1,114 @@
+"""Solve for one batch of samples, step by step, and give the states back in reverse for the adjoint."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.core.errors import SampleError
+from pdebench.pde.stepping.compiled_forms import CompiledForms
+from pdebench.pde.stepping.linearised import Linearised
+from pdebench.pde.stepping.newton import Newton
+
+#: States up to this many bytes are all kept. Beyond it they are computed twice.
+KEPT_BYTES = 2**26
+
+
+def kept_states(steps: int, state_bytes: int) -> tuple[int, int]:
+    """The steps in a stretch, and the number of stretches. Together they need about 2√steps states at most."""
+    length = min(steps, max(KEPT_BYTES // state_bytes, math.isqrt(steps - 1) + 1))
+    return length, -(-steps // length)
+
+
+class Trajectory:
+    """One thread's states. `values` holds those of the current step. Calls are collective.
+
+    The steps are cut into stretches. The first state of each is kept, and all states of the latest.
+    """
+
+    def __init__(self, forms: CompiledForms) -> None:
+        self._forms, self._statement, backend = forms, forms.statement, forms.backend
+        dofs, self._steps = self._statement.unknowns.size, self._statement.timeline.steps
+        self.linear = Linearised(backend, self._statement.unknowns)
+        self.values: dict[Any, Floats] = {
+            function: backend.zeros(function.x.array.size)
+            for function in (self._statement.time, *self._statement.inputs.columns)
+        }
+        self._length, stretches = kept_states(self._steps, 8 * backend.lanes * dofs)
+        self._states, self._starts = backend.zeros(self._length, dofs), backend.zeros(stretches, dofs)
+        self._residual, self._step = backend.zeros(2, 1, dofs)
+        self._newton = None if self._statement.is_linear else Newton(backend, self.linear, dofs, self._set_residual)
+        #: The stretch whose states are at hand, and the step at whose solution the matrix is factored
+        self._stretch, self._factored = -1, 0
+
+    def forward(self, physical: Floats) -> Iterator[int]:
+        """Solve at (lanes, m) inputs, yielding each step's number once it is solved."""
+        self._statement.inputs.fill(physical, self.values)
+        self.values[self._statement.time].fill(0.0)
+        self._forms.initial.put(self._starts[0], self.values, self._step[0])
+        self._factored = 0
+        for stretch in range(len(self._starts)):
+            if stretch:
+                np.copyto(self._starts[stretch], self._states[-1])
+            yield from self._solve_stretch(stretch)
+
+    @property
+    def start(self) -> Floats:
+        """u at the time 0."""
+        return self._starts[0]
+
+    def backward(self) -> Iterator[int]:
+        """Visit the steps from the last, with the matrix factored at each. Ends at the time 0."""
+        for step in range(self._steps, 0, -1):
+            if (stretch := (step - 1) // self._length) != self._stretch:
+                for _ in self._solve_stretch(stretch):
+                    pass
+            self._go_to(step)
+            self._factor(step)
+            yield step
+        self.values[self._statement.time].fill(0.0)
+
+    def _solve_stretch(self, stretch: int) -> Iterator[int]:
+        self._stretch, timeline = stretch, self._statement.timeline
+        for step in range(stretch * self._length + 1, min((stretch + 1) * self._length, self._steps) + 1):
+            try:
+                self._solve(step)
+            except SampleError as error:
+                if timeline.end is None:
+                    raise
+                cause = f"in step {step}, to t = {timeline.time(step):g}, {error.cause}"
+                raise SampleError(error.sample, cause) from None
+            yield step
+
+    def _go_to(self, step: int) -> tuple[Floats, Floats]:
+        statement, (stretch, place) = self._statement, divmod(step - 1, self._length)
+        u, previous = self._states[place], self._states[place - 1] if place else self._starts[stretch]
+        self.values[statement.u], self.values[statement.previous] = u, previous
+        self.values[statement.time].fill(statement.timeline.time(step))
+        return u, previous
+
+    def _factor(self, step: int) -> None:
+        if self._factored != step and not (self._factored and self._statement.has_constant_matrix):
+            self.linear.factor(self.values)
+            self._factored = step
+
+    def _solve(self, step: int) -> None:
+        (u, previous), dirichlet = self._go_to(step), self._forms.dirichlet
+        dirichlet.put(u, self.values, self._step[0])
+        if self._newton:
+            fixed = u[dirichlet.given]
+            np.copyto(u, previous)
+            u[dirichlet.given], self._factored = fixed, 0
+            self._newton.solve(u, self.values)
+            return
+        self._factor(step)
+        self._set_residual(u, self._residual[0])
+        self.linear.solve(self._residual, self._step, self.linear.all)
+        u -= self._step[0]
+        self.linear.refine(u, lambda out: self._set_residual(u, out))
+
+    def _set_residual(self, u: Floats, out: Floats) -> None:
+        out.fill(0.0)
+        self._forms.residual.add_value(out, {**self.values, self._statement.u: u})
