@@ -42,6 +42,8 @@ from pdebench.models.command import Command as Command
 from pdebench.models.function import Function as Function
 from pdebench.pde.diffusion import Diffusion as Diffusion
 from pdebench.pde.diffusion import Fields as Fields
+from pdebench.pde.equation import PDE as PDE
+from pdebench.pde.output import Output as Output
 from pdebench.report.surrogate_report import write_report as write_report
 from pdebench.surrogates.activity import activity_scores as activity_scores
 from pdebench.surrogates.analysis import Analysis as Analysis
@@ -60,7 +62,5 @@ from pdebench.verify.mesh_error import DiscretisationError as DiscretisationErro
 from pdebench.verify.mesh_error import discretisation_error as discretisation_error
 from pdebench.verify.taylor import TaylorTest as TaylorTest
 from pdebench.verify.taylor import taylor_test as taylor_test
-from pdebench.pde.equation import PDE as PDE
-from pdebench.pde.output import Output as Output
 
 __version__: str

@@ -53,14 +53,14 @@ class PDE(Model):
         inputs: The random inputs by name, in the order of x: each a `RandomField`, `RegionField` or
             `BlockField`, or the description of a scalar, such as `[5, 15]`.
         dirichlet: The value of u on each boundary, or at a node given as a point. A value is a number, an
-            input's name, a function of the position (d, nodes), or a function of `w`; or one of these for each
-            component or part of u, with None for those that stay free.
-        outputs: The outputs by name: each a function of (u, w) that returns a UFL integral; a point, or a list
-            of points; text such as `"boundary:right"`; or an `Output`.
+            input's name, a function of the position (d, nodes), or a function of `w`; or one of these for
+            each component or part of u, with None for those that stay free.
+        outputs: The outputs by name: each a function of (u, w) that returns a UFL integral; a point, or a
+            list of points; text such as `"boundary:right"`; or an `Output`.
         steps: The number of equal time steps. By default the problem is steady.
         end: The time at which the last step ends.
         initial: u at the time 0, given as a Dirichlet value is. If steady, where Newton's method starts.
-        solver: `"auto"` takes the batched solver where it is safe and faster, and otherwise DOLFINx with PETSc.
+        solver: `"auto"` takes the batched solver where it is safe and faster, or else DOLFINx with PETSc.
         threads: Threads in each process. By default all cores, or 1 under a launcher.
         ranks_per_sample: How many consecutive ranks of `comm` share each solve, for very large meshes.
         comm: The MPI ranks that build this model; by default, all that were launched. It does not affect f.
@@ -176,7 +176,11 @@ class PDE(Model):
             other = self._remeshed(coarser.divisions, None, solver="auto", ranks_per_sample=1)
         except InputError:
             return None
-        return other if (other.inputs.names, other.output_names) == (self.inputs.names, self.output_names) else None
+        return (
+            other
+            if (other.inputs.names, other.output_names) == (self.inputs.names, self.output_names)
+            else None
+        )
 
     def identity(self) -> dict[str, Any]:
         statement, kind = self._statement, "pde" if type(self) is PDE else f"{type(self).__name__}-pde"

@@ -42,7 +42,9 @@ class Output(Displayed):
             refuse(component, "component", "a whole number, counted from 0")
         if component is not None and callable(self.what):
             refuse(component, "component", "left out for a function", "write u[0] in the function itself")
-        if not (time is None or (time in ("mean", "integral") if isinstance(time, str) else _are_times(time))):
+        if not (
+            time is None or (time in ("mean", "integral") if isinstance(time, str) else _are_times(time))
+        ):
             refuse(time, "time", "a number, a list of numbers, 'mean' or 'integral'")
 
     def _description(self) -> Description:

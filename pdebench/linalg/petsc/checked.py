@@ -24,7 +24,12 @@ class CheckedMatrix:
     """
 
     def __init__(
-        self, rows: Integers, columns: Integers, partition: Partition, parts: Integers, methods: Sequence[Method]
+        self,
+        rows: Integers,
+        columns: Integers,
+        partition: Partition,
+        parts: Integers,
+        methods: Sequence[Method],
     ) -> None:
         self._rows, self._columns, self._partition, self._methods = rows, columns, partition, list(methods)
         self._parts = [parts == part for part in range(self._largest(parts).astype(int) + 1)]

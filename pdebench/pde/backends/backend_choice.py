@@ -5,7 +5,8 @@ from pdebench.core.wording import option
 from pdebench.linalg.lane_system import LaneAnalysis
 from pdebench.linalg.lanes import LANES
 from pdebench.parallel.resources import memory_per_rank
-from pdebench.pde.assembly.lane_form import coupling, fault_on_lanes
+from pdebench.pde.assembly.dof_maps import coupling
+from pdebench.pde.assembly.lane_faults import fault_on_lanes
 from pdebench.pde.backends.backend import Backend
 from pdebench.pde.backends.lane_backend import LaneBackend, traits_on_lanes
 from pdebench.pde.statement.problem import Statement

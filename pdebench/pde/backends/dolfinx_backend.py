@@ -1,9 +1,11 @@
 """The general back end: DOLFINx assembles and PETSc solves, one sample at a time, on any number of ranks."""
 
+from collections import defaultdict
 from typing import Any
 
 import dolfinx
 import numpy as np
+import ufl
 from scipy import sparse
 
 from pdebench.core.arrays import Floats
@@ -20,18 +22,32 @@ _DIRECT_DOFS = {2: 1_000_000, 3: 30_000}
 
 class _Compiled:
     def __init__(self, form: Any, varying: list[Any]) -> None:
-        self._form, self._functions = compile_form(form), set(form.coefficients()).intersection(varying)
+        # In one kernel, FFCx 0.11 wrongly reuses the values at a one-point rule's point for the other rules.
+        by_rule = defaultdict(list)
+        for integral in form.integrals():
+            metadata = integral.metadata()
+            by_rule[repr(metadata) if metadata["quadrature_degree"] <= 1 else ""].append(integral)
+        self.forms = [compile_form(ufl.Form(integrals)) for integrals in by_rule.values()]
+        self._functions = set(form.coefficients()).intersection(varying)
 
-    def holding(self, values: Values) -> Any:
+    def holding(self, values: Values) -> list[Any]:
         for function in self._functions:
             function.x.array[:] = values[function][:, 0]
-        return self._form
+        return self.forms
 
     def add_number(self, out: Floats, values: Values) -> None:
-        out += dolfinx.fem.assemble_scalar(self.holding(values))
+        out += sum(dolfinx.fem.assemble_scalar(form) for form in self.holding(values))
 
     def add_vector(self, out: Floats, values: Values) -> None:
-        dolfinx.fem.assemble_vector(out[:, 0], self.holding(values))
+        for form in self.holding(values):
+            dolfinx.fem.assemble_vector(out[:, 0], form)
+
+    def new_matrix(self) -> Any:
+        pattern = dolfinx.fem.create_sparsity_pattern(self.forms[0])
+        for form in self.forms[1:]:
+            dolfinx.fem.build_sparsity_pattern(pattern, form)
+        pattern.finalize()
+        return dolfinx.la.matrix_csr(pattern, dolfinx.la.BlockMode.expanded)
 
 
 class DolfinxBackend(Backend):
@@ -60,8 +76,11 @@ class _PetscJacobian(Jacobian):
 
     def __init__(self, statement: Statement) -> None:
         unknowns, typical = statement.unknowns, typical_values(statement, 1)
-        self._form, self._fixed = _Compiled(statement.jacobian, statement.varying), statement.dirichlet.values.given
-        self._matrix = dolfinx.fem.create_matrix(self._form.holding(typical), dolfinx.la.BlockMode.expanded)
+        self._form, self._fixed = (
+            _Compiled(statement.jacobian, statement.varying),
+            statement.dirichlet.values.given,
+        )
+        self._matrix = self._form.new_matrix()
         rows = np.repeat(np.arange(unknowns.size, dtype=np.int32), np.diff(self._matrix.indptr))
         columns = self._matrix.indices
         local = np.flatnonzero(columns < unknowns.size)  # the others are room for other ranks' entries
@@ -71,13 +90,17 @@ class _PetscJacobian(Jacobian):
         ones = np.flatnonzero(self._fixed[: unknowns.owned])
         self._entries = np.ones(len(self._kept) + len(ones))
         places = (np.append(index[self._kept], ones) for index in (rows, columns))
-        self._solver = CheckedMatrix(*places, unknowns.partition, unknowns.part_of, _methods(statement, traits))
+        self._solver = CheckedMatrix(
+            *places, unknowns.partition, unknowns.part_of, _methods(statement, traits)
+        )
         self._entries[: len(self._kept)] = self._matrix.data[self._kept]
         self._solver.drop_unsuited(self._entries)
 
     def _assembled(self, values: Values) -> Floats:
         self._matrix.data[:] = 0.0
-        return dolfinx.fem.assemble_matrix(self._matrix, self._form.holding(values)).data
+        for form in self._form.holding(values):
+            dolfinx.fem.assemble_matrix(self._matrix, form)
+        return self._matrix.data
 
     def factor(self, values: Values, wanted: Mask) -> Floats:
         self._entries[: len(self._kept)] = self._assembled(values)[self._kept]

@@ -60,6 +60,9 @@ class FormChecker:
         except (ValueError, NotImplementedError) as error:
             raise InputError(f"UFL cannot process {what}: {error!s:.300}") from error
         self._check_arguments(plain, what, test)
+        for bessel in extract_type(plain, ufl.classes.BesselFunction):
+            if not isinstance(bessel.ufl_operands[0], ufl.classes.IntValue | ufl.classes.Zero):
+                raise InputError(f"{what} has a Bessel function whose order is not a whole number")
         for name, field in self._fields.items():
             if field.function in form.coefficients() and field.function not in plain.coefficients():
                 raise InputError(
@@ -125,7 +128,9 @@ class FormChecker:
     def _estimated_degree(self, integral: Any) -> int:
         """FFCx's own choice. A field counts as a constant, but asks for the rule at whose points it lies."""
         integrand, used = integral.integrand(), extract_type(integral, ufl.Coefficient)
-        fields = [field for field in self._fields.values() if field.function in used and field.least_quadrature]
+        fields = [
+            field for field in self._fields.values() if field.function in used and field.least_quadrature
+        ]
         if fields:
             constant = ufl.Constant(integral.ufl_domain())
             integrand = ufl.replace(integrand, {field.function: constant for field in fields})

@@ -55,7 +55,9 @@ class Dirichlet:
         topology, geometry, d = unknowns.mesh.topology, unknowns.mesh.geometry, unknowns.mesh.topology.dim
         cells_of = topology.connectivity(d - 1, d)
         levels, (fixed, named) = np.zeros(cells_of.num_nodes), np.zeros((2, cells_of.num_nodes), bool)
-        fixing = [(names, values[component]) for names, values in self.boundaries if values[component] is not None]
+        fixing = [
+            (names, values[component]) for names, values in self.boundaries if values[component] is not None
+        ]
         for names, value in fixing:
             facets = self._groups.facets(names)
             fixed[facets], levels[facets] = True, value if isinstance(value, float) else np.nan

@@ -80,7 +80,9 @@ class Groups:
         wanted = outside == (kind == "exterior_facet")
         if self.mesh.comm.allreduce(not wanted.all()) or not self.mesh.comm.allreduce(len(facets)):
             where = "on the outside of" if kind == "exterior_facet" else "inside"
-            raise InputError(f"the boundary {', '.join(names)} must lie {where} the mesh, for {MEASURES[kind]}")
+            raise InputError(
+                f"the boundary {', '.join(names)} must lie {where} the mesh, for {MEASURES[kind]}"
+            )
         if kind == "interior_facet":  # without ghost cells, one between two ranks lacks its other side
             facets = facets[np.diff(topology.connectivity(self._side, self._side + 1).offsets)[facets] == 2]
         return dolfinx.fem.compute_integration_domains(dolfinx.fem.IntegralType[kind], topology, facets)
@@ -128,7 +130,9 @@ class PointMeasure:
         self._groups, self._points = groups, read_points(points, "the point of w.at")
         given = real_array(weights, "the weights of w.at")
         if given.shape not in ((), (len(self._points),)) or not np.isfinite(given).all():
-            raise InputError(f"w.at needs one finite weight, or one for each of its {len(self._points)} points")
+            raise InputError(
+                f"w.at needs one finite weight, or one for each of its {len(self._points)} points"
+            )
         self._weights = np.broadcast_to(given, len(self._points))
         self._located = locate_points(groups.mesh, self._points, "the point of a source or output")
 

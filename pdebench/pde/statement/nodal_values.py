@@ -17,16 +17,18 @@ from pdebench.mesh.files.tidy import place
 from pdebench.pde.statement.checked_forms import FormChecker
 from pdebench.pde.statement.measures import Groups
 from pdebench.pde.statement.namespace import Namespace, call_user
-from pdebench.pde.statement.unknowns import Unknowns
+from pdebench.pde.statement.unknowns import Unknowns, component_expression
 
 _KINDS = "a number, an input's name, a function of the position or a function of w"
-_HINT = "a function whose parameter is named w gets w and returns UFL; any other gets a NumPy array of positions"
+_HINT = (
+    "a function whose parameter is named w gets w and returns UFL; any other gets a NumPy array of positions"
+)
 
 
 class Formula(NamedTuple):
     """A UFL expression at some nodes. Its values are `weights` times the assembled form at `dofs`.
 
-    The form's quadrature points are the nodes, so each cell adds its own value, and the weights take the mean.
+    The form's quadrature points are the nodes. Each cell adds its own value, and the weights take the mean.
     """
 
     form: Any
@@ -76,7 +78,7 @@ class NodalValues:
         rule = {"quadrature_points": element.points, "quadrature_weights": np.ones(element.dim)}
         dx = self._groups.on_cells(cells, {"quadrature_rule": "custom", **rule})
         test = ufl.TestFunction(unknowns.space)
-        own = test[np.unravel_index(component, test.ufl_shape)] if test.ufl_shape else test
+        own = component_expression(test, component)
         form = expression * own / abs(ufl.JacobianDeterminant(unknowns.mesh)) * dx
         counts = unknowns.summed(np.bincount(cell_dofs[cells].ravel(), minlength=unknowns.size).astype(float))
         return Formula(self._checker.checked(form, what, test), dofs, 1 / counts[dofs, None])
@@ -104,7 +106,9 @@ class _Reader:
         if _length(value) == count and count != len(shapes):
             return self._split(value, (count,))
         if _length(value) != len(shapes):
-            self._refuse(value, f"one value for each of the {len(shapes)} parts of u, with None for a free one")
+            self._refuse(
+                value, f"one value for each of the {len(shapes)} parts of u, with None for a free one"
+            )
         return [each for k, shape in enumerate(shapes) for each in self._split(value[k], shape)]
 
     def _split(self, value: Any, shape: tuple[int, ...]) -> list[Any]:
@@ -118,7 +122,11 @@ class _Reader:
             return [float(value) if isinstance(value, ufl.classes.RealValue | ufl.classes.Zero) else value]
         if isinstance(value, numbers.Real) and not isinstance(value, bool):
             return [float(value)]
-        if isinstance(value, np.ndarray) and value.shape in ((), self._dofs.shape) and value.dtype.kind in "biuf":
+        if (
+            isinstance(value, np.ndarray)
+            and value.shape in ((), self._dofs.shape)
+            and value.dtype.kind in "biuf"
+        ):
             return [value]
         self._refuse(value, f"a scalar: {_KINDS}")
 

@@ -34,7 +34,9 @@ def read_inputs(given: Any) -> dict[str, FieldInput | Input]:
 class PlacedInputs:
     """Each field is one Function, and the scalars together are one more."""
 
-    def __init__(self, given: Mapping[str, FieldInput | Input], domain: Domain, mesh: Any, degree: int) -> None:
+    def __init__(
+        self, given: Mapping[str, FieldInput | Input], domain: Domain, mesh: Any, degree: int
+    ) -> None:
         self.fields: dict[str, PlacedField] = {}
         #: The columns of x that make each Function
         self.columns: dict[Any, Any] = {}
@@ -69,4 +71,6 @@ class PlacedInputs:
         """The transpose of `fill`."""
         for function, columns in self.columns.items():
             field = self._field_of.get(function)
-            gradients[:, columns] = field.pull(sensitivities[function]) if field else sensitivities[function].T
+            gradients[:, columns] = (
+                field.pull(sensitivities[function]) if field else sensitivities[function].T
+            )

@@ -13,12 +13,12 @@ from pdebench.mesh.domains import Domain
 from pdebench.parallel.resources import require_memory
 from pdebench.pde.statement.checked_forms import FormChecker, derivative, switches_on
 from pdebench.pde.statement.dirichlet import Dirichlet
+from pdebench.pde.statement.equation_parts import Equation
 from pdebench.pde.statement.measures import MEASURES, Groups, PointMeasure
 from pdebench.pde.statement.namespace import Namespace, call_user
 from pdebench.pde.statement.nodal_values import NodalValues
 from pdebench.pde.statement.placed_inputs import PlacedInputs, read_inputs, real_function
 from pdebench.pde.statement.quantities import Context, Quantities
-from pdebench.pde.statement.equation_parts import Equation
 from pdebench.pde.statement.unknowns import Unknowns, read_element
 
 

@@ -18,7 +18,7 @@ from pdebench.pde.statement.dirichlet import Dirichlet
 from pdebench.pde.statement.measures import Groups, read_points
 from pdebench.pde.statement.namespace import Namespace, call_user
 from pdebench.pde.statement.timeline import Timeline
-from pdebench.pde.statement.unknowns import Unknowns
+from pdebench.pde.statement.unknowns import Unknowns, component_expression
 
 _OUTPUTS = 'a dict of names and outputs, such as {"total": lambda u, w: u * w.dx, "probe": (0.5, 0.5)}'
 
@@ -76,16 +76,20 @@ class Quantities:
             return
         count = len(unknowns.components)
         if output.component is not None and output.component >= count:
-            raise InputError(f"{what} asks for component {output.component}, but u has {count}, counted from 0")
+            raise InputError(
+                f"{what} asks for component {output.component}, but u has {count}, counted from 0"
+            )
         chosen = range(count) if output.component is None else [output.component]
         endings = {component: f"[{component}]" if len(chosen) > 1 else "" for component in chosen}
         named = _parsed(output.what, what) if isinstance(output.what, str) else None
         if named and named.kind != "point":
-            yield from ((ending, self._over_group(named, component, what)) for component, ending in endings.items())
+            yield from (
+                (ending, self._over_group(named, component, what)) for component, ending in endings.items()
+            )
             return
         given: Any = named.point if named else output.what
         points = read_points(given, what)
-        rows = unknowns.at_points(points, "the output point")
+        rows = unknowns.at_points(points, f"{what}: the point")
         for k, point in enumerate(points.tolist()):
             number = f"_{k + 1}" if np.ndim(given) == 2 else ""
             for component, ending in endings.items():
@@ -102,7 +106,7 @@ class Quantities:
             measure = groups.measure("exterior_facet")(named.groups or groups.domain.default_output)
         else:
             measure = groups.measure("cell")(named.groups or None)
-        own = u[np.unravel_index(component, u.ufl_shape)] if u.ufl_shape else u
+        own = component_expression(u, component)
         return Quantity(form=checker.checked(own * measure, what), is_average=True, label="average")
 
     def linear_rows(self, varying: list[Any], assemble: Callable[[Any], Floats]) -> tuple[Any, list[int]]:
@@ -119,7 +123,10 @@ class Quantities:
                 vector = assemble(form)
                 scale = unknowns.comm.allreduce(vector.sum()) if quantity.is_average else 1.0
                 assembled[id(quantity)] = sparse.csr_array(vector[None] / scale)
-        rows, zero = [assembled.get(id(each), each.row) for each in self.each], sparse.csr_array((1, unknowns.size))
+        rows, zero = (
+            [assembled.get(id(each), each.row) for each in self.each],
+            sparse.csr_array((1, unknowns.size)),
+        )
         others = [number for number, row in enumerate(rows) if row is None]
         return sparse.vstack([zero if row is None else row for row in rows], format="csr"), others
 

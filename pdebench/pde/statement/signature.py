@@ -18,7 +18,9 @@ def signature(statement: Statement) -> str:
         {
             "forms": [_of_form(form, statement) for form in statement.forms],
             "groups": list(statement.groups.numbers),
-            "values": [_of_nodes(values, statement) for values in (statement.dirichlet.values, statement.initial)],
+            "values": [
+                _of_nodes(values, statement) for values in (statement.dirichlet.values, statement.initial)
+            ],
             "outputs": [[place.get(id(each.form)), each.label] for each in outputs.each],
             "times": [part.tolist() for part in (weights.indptr, weights.indices, weights.data)],
         }
@@ -40,7 +42,9 @@ def _of_function(function: Any, comm: Any) -> str:
     space = function.function_space
     cells = space.mesh.topology.index_map(space.mesh.topology.dim).size_local
     values = function.x.array.reshape(-1, space.dofmap.bs)[space.dofmap.list[:cells]].reshape(cells, -1)
-    places = space.mesh.topology.original_cell_index[:cells, None] * values.shape[1] + np.arange(values.shape[1])
+    places = space.mesh.topology.original_cell_index[:cells, None] * values.shape[1] + np.arange(
+        values.shape[1]
+    )
     return _checksum(values.ravel(), places.ravel(), comm)
 
 
@@ -63,5 +67,7 @@ def _checksum(values: Floats, places: Any, comm: Any) -> str:
     weights = 2 + np.sin(places)
     logarithms = np.sign(values) * np.log(np.abs(values) + (values == 0))
     largest = max(comm.allgather(np.abs(values).max(initial=0.0)))
-    sums = comm.allreduce(np.array([values @ weights, (logarithms * (np.abs(values) > 1e-12 * largest)) @ weights]))
+    sums = comm.allreduce(
+        np.array([values @ weights, (logarithms * (np.abs(values) > 1e-12 * largest)) @ weights])
+    )
     return f"{sums[0]:.9e} {sums[1]:.4e}"

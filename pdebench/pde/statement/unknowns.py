@@ -15,6 +15,7 @@ from pdebench.core.arguments import described
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.linalg.partition import Partition
+from pdebench.mesh.cell_maps import in_every_cell
 from pdebench.mesh.locate import locate_points
 
 _ELEMENTS = 'such as ("P", 1), ("P", 2, (2,)) for a vector, or a list of these for a mixed space'
@@ -38,7 +39,9 @@ def read_element(given: Any, cell_type: str) -> Any:
         shown = f"{given!r:.80}" if isinstance(given, tuple | list) else described(given)
         raise InputError(f"element should be {_ELEMENTS}, not {shown}: {error}") from None
     if element.cell.cellname != cell_type:
-        raise InputError(f"the element is for a {element.cell.cellname}, but the mesh's cell is a {cell_type}")
+        raise InputError(
+            f"the element is for a {element.cell.cellname}, but the mesh's cell is a {cell_type}"
+        )
     for part in parts_of(element):
         if part.is_mixed or part.is_symmetric or part.element_family != basix.ElementFamily.P:
             raise InputError(f"element should be of the Lagrange family, {_ELEMENTS}, not {part!s:.120}")
@@ -65,6 +68,12 @@ def _element(given: Any, cell_type: str) -> Any:
 
 def parts_of(element: Any) -> list[Any]:
     return list(element.sub_elements) if element.is_mixed else [element]
+
+
+def component_expression(function: Any, component: int) -> Any:
+    """Components are counted through all parts, with the last index fastest."""
+    shape = function.ufl_shape
+    return function[tuple(map(int, np.unravel_index(component, shape)))] if shape else function
 
 
 class Unknowns:
@@ -124,16 +133,14 @@ class Unknowns:
     @cached_property
     def points(self) -> Floats:
         """(dofs, d)"""
-        geometry, d = self.mesh.geometry, self.mesh.geometry.dim
-        shape = self.mesh.ufl_domain().ufl_coordinate_element().basix_element
-        points = np.empty((self.size, d))
+        points = np.empty((self.size, self.mesh.geometry.dim))
         for component in self.components:
-            weights = shape.tabulate(0, component.element.points)[0, :, :, 0]
-            weights[np.abs(weights) < 1e-14] = 0.0  # so that a node on a straight side lies exactly on it
-            weights /= weights.sum(axis=1, keepdims=True)
-            for axis in range(d):
-                corners = geometry.x[:, axis][geometry.dofmaps[0]]
-                points[self.cell_dofs[:, component.columns], axis] = corners @ weights.T
+            points[self.cell_dofs[:, component.columns]] = in_every_cell(self.mesh, component.element.points)
+        # A node on a side of the box must lie exactly on it, for functions such as sqrt(1 - x).
+        for axis, vertices in zip(points.T, self.mesh.geometry.x.T, strict=False):
+            lower, upper = vertices.min(initial=np.inf), vertices.max(initial=-np.inf)
+            for side in (lower, upper):
+                axis[np.abs(axis - side) < 1e-14 * max(abs(lower), abs(upper))] = side
         return points
 
     def on_facets(self, facets: Integers) -> Integers:

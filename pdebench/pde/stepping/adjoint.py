@@ -1,7 +1,8 @@
 """Outputs, and their gradients by the discrete adjoint.
 
 At each step, from the last, solve Aᵀλ = -∂f/∂u on the free dofs. The derivative of f + λ·residual by an input
-is then that step's share of the gradient, and its derivative by the previous state joins ∂f/∂u of the step before.
+is then that step's share of the gradient. Its derivative by the previous state joins ∂f/∂u of the step
+before.
 """
 
 from typing import Any
@@ -20,7 +21,11 @@ _STEADY_ADJOINTS = 8
 
 
 def _adjoint_bytes(statement: Statement, lanes: int) -> int:
-    return 8 * lanes * (3 * statement.unknowns.size + sum(each.x.array.size for each in statement.inputs.columns))
+    return (
+        8
+        * lanes
+        * (3 * statement.unknowns.size + sum(each.x.array.size for each in statement.inputs.columns))
+    )
 
 
 def _adjoints_together(statement: Statement, lanes: int) -> int:
@@ -46,7 +51,9 @@ class Adjoint:
         #: How many adjoints are solved together
         self.together = _adjoints_together(self._statement, forms.backend.lanes)
         self._vectors = self._zeros(3, self.together, dofs)
-        self._sensitivities = [{each: self._zeros(each.x.array.size) for each in functions} for _ in range(self.together)]
+        self._sensitivities = [
+            {each: self._zeros(each.x.array.size) for each in functions} for _ in range(self.together)
+        ]
         self._scratch, self._unbalanced = self._zeros(2, dofs)
         self._unweighted: dict[Any, Floats] = {}
 
@@ -56,7 +63,7 @@ class Adjoint:
         return self._weights.indices[span], self._weights.data[span, None]
 
     def solve(self, physical: Floats, measuring: bool = True) -> Floats:
-        """Solve at (lanes, m) inputs. Returns the additive (q, lanes) outputs, or zeros if not `measuring`."""
+        """Solve at (lanes, m) inputs. Returns the additive (q, lanes) outputs, if `measuring`."""
         f, values = np.zeros((self._weights.shape[1], len(physical))), self.trajectory.values
         for step in self.trajectory.forward(physical):
             outputs, weights = self._measured(step)

@@ -19,7 +19,7 @@ _USING_UFL = threading.Lock()
 
 
 class Differentiable:
-    """A form that is a number, or a vector. Derivatives of a vector are those of its product with `multiplier`."""
+    """A form that is a number, or a vector, whose product with `multiplier` is then differentiated."""
 
     def __init__(self, form: Any, compile_form: Callable[[Any], Assembler], multiplier: Any = None) -> None:
         self._form, self._compile, self._multiplier = form, compile_form, multiplier
@@ -78,7 +78,9 @@ class CompiledValues:
 
     def __init__(self, forms: CompiledForms, values: NodalValues) -> None:
         self._unknowns, self._multiplier = forms.statement.unknowns, forms.multiplier
-        self._formulas = [(forms._differentiable(form), dofs, weights) for form, dofs, weights in values.formulas]
+        self._formulas = [
+            (forms._differentiable(form), dofs, weights) for form, dofs, weights in values.formulas
+        ]
         #: (dofs, lanes)
         self.constant = forms.backend.zeros(self._unknowns.size)
         self.constant[:] = values.constant[:, None]

@@ -19,12 +19,12 @@ _REFINED, _SINGULAR = 1e-11, 1e-3
 _MAX_REFINEMENTS = 20
 
 SINGULAR = (
-    "the problem is singular, or so nearly that rounding would decide u. Is a Dirichlet condition missing, is a "
-    "rigid motion or the level of a pressure left free, or does a coefficient vanish?"
+    "the problem is singular, or so nearly that rounding would decide u. Is a Dirichlet condition missing, "
+    "is a rigid motion or the level of a pressure left free, or does a coefficient vanish?"
 )
 NOT_FINITE = (
-    "a form or its derivative is not finite; look for an overflow, a division by zero, or a root or logarithm "
-    "of a number that is not positive"
+    "a form or its derivative is not finite; look for an overflow, a division by zero, or a root or "
+    "logarithm of a number that is not positive"
 )
 
 

@@ -34,7 +34,7 @@ class Newton:
         self._jitter = 1 + 1e-15 * np.sin(np.arange(dofs, dtype=float) ** 2)[:, None]
 
     def solve(self, u: Floats, values: Values) -> None:
-        """Improve u, which has its Dirichlet values and is the one in `values`, until it solves the problem."""
+        """Improve u until it solves the problem. It has its Dirichlet values, and is the one in `values`."""
         np.copyto(self._start, u)
         self._floor = _LEAST_SIZE * self._linear.sizes(u)
         if (failed := self._iterate(u, values, self._linear.all, damped=True)).any():
@@ -53,7 +53,7 @@ class Newton:
             unsolved = active & ~np.isfinite(step).all(axis=0)
             if iteration == 0:
                 fail(not_finite | unsolved, f"where Newton's method starts, {NOT_FINITE}, or give `initial`")
-                fail(singular, f"where Newton's method starts, {SINGULAR} If only at u = 0, give `initial`")
+                fail(singular, f"where Newton's method starts, {SINGULAR} If only there, give `initial`")
             done, stuck = self._use_factor(u, step, active & ~unsolved, damped)
             converged |= done
             active &= ~(done | stuck | unsolved)
@@ -68,7 +68,7 @@ class Newton:
         return np.where(failed, np.inf, self._linear.sizes(out))
 
     def _use_factor(self, u: Floats, step: Floats, lanes: Mask, damped: bool) -> tuple[Mask, Mask]:
-        """Take Newton's step and any further ones. Returns the lanes that converged, and those that are stuck."""
+        """Take Newton's step and any further ones. Returns the lanes that converged, and the stuck ones."""
         converged, stuck, is_newton = np.zeros_like(lanes), np.zeros_like(lanes), lanes.copy()
         moving, lengths = lanes.copy(), np.ones(len(lanes))
         while True:
@@ -102,7 +102,7 @@ class Newton:
             moving, is_newton = (fast | retried) & ~stuck, is_newton & ~taken
 
     def _rounding(self, u: Floats, lanes: Mask) -> Floats:
-        """(parts, lanes) how much the step changes with u's last digits. A part that should be 0 is all that."""
+        """(parts, lanes) how the step changes with u's last digits. In a part that is 0, that is all."""
         np.multiply(u, self._jitter, out=self._trial)
         self._correction(self._trial, self._next, lanes)
         self._next -= self._step

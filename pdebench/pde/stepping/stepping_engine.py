@@ -22,7 +22,12 @@ class SteppingEngine(Engine):
     def __init__(self, statement: Statement, solver: str, threads: int) -> None:
         """Collective."""
         backend = choose_backend(statement, solver, threads, vector_bytes(statement, LANES))
-        self.name, self.threads, self.batch, self.notes = backend.name, backend.threads, backend.lanes, backend.notes
+        self.name, self.threads, self.batch, self.notes = (
+            backend.name,
+            backend.threads,
+            backend.lanes,
+            backend.notes,
+        )
         self._statement, self._forms = statement, CompiledForms(statement, backend)
         self._inputs, self._names = statement.inputs.inputs, statement.outputs.names
         self._idle: deque[Adjoint] = deque()

@@ -17,7 +17,7 @@ KEPT_BYTES = 2**26
 
 
 def kept_states(steps: int, state_bytes: int) -> tuple[int, int]:
-    """The steps in a stretch, and the number of stretches. Together they need about 2√steps states at most."""
+    """The steps in a stretch, and the number of stretches. A long run keeps about 2√steps states."""
     length = min(steps, max(KEPT_BYTES // state_bytes, math.isqrt(steps - 1) + 1))
     return length, -(-steps // length)
 
@@ -39,7 +39,9 @@ class Trajectory:
         self._length, stretches = kept_states(self._steps, 8 * backend.lanes * dofs)
         self._states, self._starts = backend.zeros(self._length, dofs), backend.zeros(stretches, dofs)
         self._residual, self._step = backend.zeros(2, 1, dofs)
-        self._newton = None if self._statement.is_linear else Newton(backend, self.linear, dofs, self._set_residual)
+        self._newton = (
+            None if self._statement.is_linear else Newton(backend, self.linear, dofs, self._set_residual)
+        )
         #: The stretch whose states are at hand, and the step at whose solution the matrix is factored
         self._stretch, self._factored = -1, 0
 

@@ -39,7 +39,9 @@ def copy_lanes(source: Floats, chosen: np.ndarray, target: Floats) -> None:
 
 
 @kernel
-def _gather(starts: Integers, dofs: Integers, entries: Floats, rows: Integers, u: Floats, out: Floats) -> None:
+def _gather(
+    starts: Integers, dofs: Integers, entries: Floats, rows: Integers, u: Floats, out: Floats
+) -> None:
     for k in range(len(rows)):
         total = splat(0.0)
         for entry in range(at(starts, at(rows, k)), at(starts, at(rows, k) + 1)):
@@ -48,7 +50,9 @@ def _gather(starts: Integers, dofs: Integers, entries: Floats, rows: Integers, u
 
 
 @kernel
-def _scatter(starts: Integers, dofs: Integers, entries: Floats, rows: Integers, r: Floats, out: Floats) -> None:
+def _scatter(
+    starts: Integers, dofs: Integers, entries: Floats, rows: Integers, r: Floats, out: Floats
+) -> None:
     for k in range(len(rows)):
         weight = load(r, k)
         for entry in range(at(starts, at(rows, k)), at(starts, at(rows, k) + 1)):
