@@ -173,7 +173,7 @@ class PDE(Model):
             return None
         try:
             # On one rank, whose results are the same to the bit however the samples are shared out.
-            other = self._remeshed(coarser.divisions, None, solver="auto", ranks_per_sample=1)
+            other = self._remeshed(vars(coarser)["divisions"], None, solver="auto", ranks_per_sample=1)
         except InputError:
             return None
         return (
@@ -204,8 +204,7 @@ class PDE(Model):
         return tuple(doubt for field in self._statement.inputs.fields.values() for doubt in field.doubts())
 
     def picture(self, direction: Floats) -> Picture | None:
-        """That of the field which has the largest share of the direction."""
-        inputs = self._statement.inputs
+        inputs = self._statement.inputs  # of several fields, the one with the largest share is shown
         shares = [(direction[inputs.columns[field.function]], field) for field in inputs.fields.values()]
         own, field = max(shares, key=lambda share: share[0] @ share[0], default=(direction, None))
         return field.picture(own) if field and own.any() else None

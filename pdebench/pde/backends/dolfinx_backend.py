@@ -36,7 +36,7 @@ class _Compiled:
         return self.forms
 
     def add_number(self, out: Floats, values: Values) -> None:
-        out += sum(dolfinx.fem.assemble_scalar(form) for form in self.holding(values))
+        out += sum(dolfinx.fem.assemble_scalar(form).real for form in self.holding(values))
 
     def add_vector(self, out: Floats, values: Values) -> None:
         for form in self.holding(values):
@@ -89,9 +89,9 @@ class _PetscJacobian(Jacobian):
         self._kept = local[~self._fixed[rows[local]] & ~self._fixed[columns[local]]]
         ones = np.flatnonzero(self._fixed[: unknowns.owned])
         self._entries = np.ones(len(self._kept) + len(ones))
-        places = (np.append(index[self._kept], ones) for index in (rows, columns))
+        rows, columns = (np.append(index[self._kept], ones) for index in (rows, columns))
         self._solver = CheckedMatrix(
-            *places, unknowns.partition, unknowns.part_of, _methods(statement, traits)
+            rows, columns, unknowns.partition, unknowns.part_of, _methods(statement, traits)
         )
         self._entries[: len(self._kept)] = self._matrix.data[self._kept]
         self._solver.drop_unsuited(self._entries)

@@ -111,6 +111,12 @@ class NamedMeasure(ufl.Measure):
         return NamedMeasure(self._groups, super().__call__(subdomain_id, *others, **keywords))
 
 
+def on_reference_cell(integrand: Any, mesh: Any) -> Any:
+    """Cancel the cell's volume, so that an integral is the plain weighted sum of its rule."""
+    scale: Any = ufl.JacobianDeterminant(mesh)
+    return integrand / abs(scale)
+
+
 def read_points(given: ArrayLike, what: str) -> Floats:
     """One point (d,) or several, as (k, d)."""
     points = np.atleast_2d(real_array(given, what))
@@ -147,4 +153,4 @@ class PointMeasure:
             np.add.at(delta.x.array, dofs, self._weights[which, None] * values)
         self._groups.labels[delta] = [self._points.tolist(), self._weights.tolist()]
         dx = self._groups.on_cells(cells, {"quadrature_degree": 2 * degree})
-        return integrand * delta / abs(ufl.JacobianDeterminant(mesh)) * dx
+        return on_reference_cell(integrand * delta, mesh) * dx

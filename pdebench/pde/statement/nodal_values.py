@@ -15,7 +15,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.mesh.files.tidy import place
 from pdebench.pde.statement.checked_forms import FormChecker
-from pdebench.pde.statement.measures import Groups
+from pdebench.pde.statement.measures import Groups, on_reference_cell
 from pdebench.pde.statement.namespace import Namespace, call_user
 from pdebench.pde.statement.unknowns import Unknowns, component_expression
 
@@ -79,7 +79,7 @@ class NodalValues:
         dx = self._groups.on_cells(cells, {"quadrature_rule": "custom", **rule})
         test = ufl.TestFunction(unknowns.space)
         own = component_expression(test, component)
-        form = expression * own / abs(ufl.JacobianDeterminant(unknowns.mesh)) * dx
+        form = on_reference_cell(expression * own, unknowns.mesh) * dx
         counts = unknowns.summed(np.bincount(cell_dofs[cells].ravel(), minlength=unknowns.size).astype(float))
         return Formula(self._checker.checked(form, what, test), dofs, 1 / counts[dofs, None])
 

@@ -9,7 +9,7 @@ import ufl
 from scipy import sparse
 
 from pdebench.core.arguments import refuse
-from pdebench.core.arrays import Floats
+from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.pde.named_outputs import NamedOutput
 from pdebench.pde.output import Output
@@ -55,7 +55,7 @@ class Quantities:
     def __init__(self, given: object, context: Context, timeline: Timeline) -> None:
         self._context = context
         self.each: list[Quantity] = []
-        names, moments = [], []
+        names, moments = list[str](), list[tuple[Integers, Floats]]()
         for name, output in _named(given).items():
             output, what = output if isinstance(output, Output) else Output(output), f"output {name!r}"
             times = timeline.moments(output.time, what)

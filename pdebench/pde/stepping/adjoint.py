@@ -115,7 +115,7 @@ class Adjoint:
         if not len(outputs):
             return
         weights = weights * r[outputs]
-        outputs, weights = (each[weights.any(axis=1)] for each in (outputs, weights))
+        outputs, weights = outputs[counted := weights.any(axis=1)], weights[counted]
         add_weighted_rows(self._forms.rows, outputs, weights, targets[self._statement.u])
         for k, integral in self._integrals(outputs):
             for function in integral.functions.intersection(targets):

@@ -77,7 +77,7 @@ class Linearised:
         The form takes differences of u before it multiplies by a coefficient, and so keeps digits that the
         matrix's rounded entries have lost.
         """
-        active, last = self.doubtful.copy(), np.inf
+        active, last = self.doubtful.copy(), np.full(len(self.all), np.inf)
         for _ in range(_MAX_REFINEMENTS):
             if not active.any():
                 return
