@@ -43,7 +43,7 @@ from pdebench.models.function import Function as Function
 from pdebench.pde.diffusion import Diffusion as Diffusion
 from pdebench.pde.diffusion import Fields as Fields
 from pdebench.pde.equation import PDE as PDE
-from pdebench.pde.output import Output as Output
+from pdebench.pde.output_spec import Output as Output
 from pdebench.report.surrogate_report import write_report as write_report
 from pdebench.surrogates.activity import activity_scores as activity_scores
 from pdebench.surrogates.analysis import Analysis as Analysis

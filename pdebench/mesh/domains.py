@@ -92,7 +92,7 @@ class Domain(ABC):
     def refined(self) -> "Domain":
         """The same domain and groups, with every edge halved."""
 
-    def coarse(self) -> "Domain | None":
+    def coarse(self) -> "UnitBox | None":
         """The same domain with far fewer cells, for a pilot, if there is one."""
         return None
 

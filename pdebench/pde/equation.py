@@ -21,7 +21,7 @@ from pdebench.mesh.names import built_in, built_in_name
 from pdebench.parallel.ranks import Ranks, ranks_of
 from pdebench.parallel.resources import default_threads
 from pdebench.pde.engine import Engine
-from pdebench.pde.output import Measurement, Output
+from pdebench.pde.output_spec import Measurement, Output
 from pdebench.pde.pde_settings import PdeSettings
 from pdebench.pde.runtime import load_fenicsx, mesh_communicator, uninterrupted
 from pdebench.pde.settings import SolverName
@@ -173,7 +173,7 @@ class PDE(Model):
             return None
         try:
             # On one rank, whose results are the same to the bit however the samples are shared out.
-            other = self._remeshed(vars(coarser)["divisions"], None, solver="auto", ranks_per_sample=1)
+            other = self._remeshed(coarser.divisions, None, solver="auto", ranks_per_sample=1)
         except InputError:
             return None
         return (

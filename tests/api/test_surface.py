@@ -19,7 +19,7 @@ CLASSES = {name: item for name, item in PUBLIC.items() if isinstance(item, type)
 #: Attributes whose classes users never make or name
 MACHINERY = {"Run.rows", "Ridge.scale", "Ridge.function", "Ridge.folds", "Ridge.trimmed"}
 MACHINERY |= {"Diffusion.settings", "Diffusion.field"}
-MACHINERY |= {"RandomField.settings"}
+MACHINERY |= {"PDE.settings", "RandomField.settings"}
 
 
 def is_ours(item):

@@ -23,6 +23,10 @@ CALLS = [
 ]
 
 
+def reaction(u, v, w):
+    return (u - 1) * v * w.dx
+
+
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     """Right arguments, by the names of parameters."""
@@ -119,6 +123,7 @@ def test_everything_prints_briefly_and_keeps_text_as_text(made):
         *(inputs, next(iter(inputs)), function, pb.Command(["echo", MARKUP], inputs), pb.check(function)),
         *(pb.load_table(folder / "table.csv", inputs="a,b"), run.with_warnings(MARKUP)),
         *(pb.RandomField(), pb.RegionField({MARKUP: [1, 2], "sand": 3}), pb.BlockField([1, 2], (2, 3))),
+        *(pb.Output(MARKUP), pb.PDE(reaction, 2, inputs={MARKUP: [1, 2]}, outputs={MARKUP: (0, 0)})),
         *(pb.taylor_test(model), pb.discretisation_error(model, run)),
         *(pb.write_solution(model, out=folder / "solution"), pb.Reproduction((case,), sweep, sweep)),
         *(case.placements, sweep.curve(1.0), sweep.curve(1.0).fit_of_all),

@@ -15,7 +15,7 @@ from ufl.algorithms.remove_complex_nodes import remove_complex_nodes
 from pdebench.core.arguments import described
 from pdebench.core.errors import InputError
 from pdebench.pde.inputs.placed_field import PlacedField
-from pdebench.pde.statement.measures import MEASURES, Groups
+from pdebench.pde.statement.measures import MEASURES, MeshGroups
 
 #: A rule of this degree has thousands of points in 3D. UFL estimates more only for nested functions.
 MAX_QUADRATURE = 30
@@ -43,7 +43,7 @@ def switches_on(form: Any) -> set[Any]:
 
 
 class FormChecker:
-    def __init__(self, groups: Groups, fields: Mapping[str, PlacedField], varying: list[Any]) -> None:
+    def __init__(self, groups: MeshGroups, fields: Mapping[str, PlacedField], varying: list[Any]) -> None:
         self._groups, self._fields, self._varying = groups, fields, varying
         self._frozen: dict[Any, Any] = {}
 

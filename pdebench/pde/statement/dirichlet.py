@@ -11,7 +11,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.mesh.files.tidy import place
 from pdebench.pde.flux import Facets, flux_shares
-from pdebench.pde.statement.measures import Groups, group_names
+from pdebench.pde.statement.measures import MeshGroups, group_names
 from pdebench.pde.statement.nodal_values import NodalValues
 from pdebench.pde.statement.unknowns import Unknowns
 
@@ -19,7 +19,7 @@ from pdebench.pde.statement.unknowns import Unknowns
 class Dirichlet:
     """Making one, and every call, is collective."""
 
-    def __init__(self, given: object, values: NodalValues, unknowns: Unknowns, groups: Groups) -> None:
+    def __init__(self, given: object, values: NodalValues, unknowns: Unknowns, groups: MeshGroups) -> None:
         if not isinstance(given, Mapping):
             refuse(given, "dirichlet", 'a dict of boundaries and values, such as {"left": 0}')
         self.values, self._unknowns, self._groups = values, unknowns, groups

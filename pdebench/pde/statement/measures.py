@@ -29,7 +29,7 @@ class Subdomains(list[tuple[int, Integers]]):
         return id(self)
 
 
-class Groups:
+class MeshGroups:
     """The subdomains that a problem's forms use. Adding one is collective."""
 
     def __init__(self, domain: Domain, mesh: Any) -> None:
@@ -99,7 +99,7 @@ def group_names(given: object, what: str) -> list[str]:
 class NamedMeasure(ufl.Measure):
     """`ds("top")`, `ds(["left", "right"])` and `dx("clay", degree=4)`."""
 
-    def __init__(self, groups: Groups, plain: Any) -> None:
+    def __init__(self, groups: MeshGroups, plain: Any) -> None:
         kind, number = plain.integral_type(), plain.subdomain_id()
         super().__init__(kind, plain.ufl_domain(), number, plain.metadata(), plain.subdomain_data())
         self._groups = groups
@@ -132,7 +132,7 @@ class PointMeasure:
     its degree. So one compiled kernel serves all points.
     """
 
-    def __init__(self, groups: Groups, points: ArrayLike, weights: ArrayLike) -> None:
+    def __init__(self, groups: MeshGroups, points: ArrayLike, weights: ArrayLike) -> None:
         self._groups, self._points = groups, read_points(points, "the point of w.at")
         given = real_array(weights, "the weights of w.at")
         if given.shape not in ((), (len(self._points),)) or not np.isfinite(given).all():

@@ -15,7 +15,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.mesh.files.tidy import place
 from pdebench.pde.statement.checked_forms import FormChecker
-from pdebench.pde.statement.measures import Groups, on_reference_cell
+from pdebench.pde.statement.measures import MeshGroups, on_reference_cell
 from pdebench.pde.statement.namespace import Namespace, call_user
 from pdebench.pde.statement.unknowns import Unknowns, component_expression
 
@@ -39,7 +39,7 @@ class Formula(NamedTuple):
 class NodalValues:
     """Where one assignment overlaps an earlier one, it replaces it. Methods are collective."""
 
-    def __init__(self, unknowns: Unknowns, groups: Groups, checker: FormChecker, w: Namespace) -> None:
+    def __init__(self, unknowns: Unknowns, groups: MeshGroups, checker: FormChecker, w: Namespace) -> None:
         self._unknowns, self._groups, self._checker, self._w = unknowns, groups, checker, w
         self.given = np.zeros(unknowns.size, bool)
         #: (dofs,) the values that no formula gives, and 0 elsewhere

@@ -14,7 +14,7 @@ from pdebench.parallel.resources import require_memory
 from pdebench.pde.statement.checked_forms import FormChecker, derivative, switches_on
 from pdebench.pde.statement.dirichlet import Dirichlet
 from pdebench.pde.statement.equation_parts import Equation
-from pdebench.pde.statement.measures import MEASURES, Groups, PointMeasure
+from pdebench.pde.statement.measures import MEASURES, MeshGroups, PointMeasure
 from pdebench.pde.statement.namespace import Namespace, call_user
 from pdebench.pde.statement.nodal_values import NodalValues
 from pdebench.pde.statement.placed_inputs import PlacedInputs, read_inputs, real_function
@@ -42,7 +42,7 @@ class Statement:
             f"use a coarser mesh, or share it with {option('ranks_per_sample')}",
         )
         self.mesh = domain.build(comm, ghosts)
-        self.unknowns, self.groups = Unknowns(self.mesh, element), Groups(domain, self.mesh)
+        self.unknowns, self.groups = Unknowns(self.mesh, element), MeshGroups(domain, self.mesh)
         self.inputs = PlacedInputs(inputs, domain, self.mesh, self.unknowns.degree)
         self.u = dolfinx.fem.Function(self.unknowns.space, name="u")
         self.previous = dolfinx.fem.Function(self.unknowns.space, name="previous")

@@ -12,10 +12,10 @@ from pdebench.core.arguments import refuse
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.pde.named_outputs import NamedOutput
-from pdebench.pde.output import Output
+from pdebench.pde.output_spec import Output
 from pdebench.pde.statement.checked_forms import FormChecker, is_linear
 from pdebench.pde.statement.dirichlet import Dirichlet
-from pdebench.pde.statement.measures import Groups, read_points
+from pdebench.pde.statement.measures import MeshGroups, read_points
 from pdebench.pde.statement.namespace import Namespace, call_user
 from pdebench.pde.statement.timeline import Timeline
 from pdebench.pde.statement.unknowns import Unknowns, component_expression
@@ -44,7 +44,7 @@ class Context(NamedTuple):
     w: Namespace
     residual: Any
     unknowns: Unknowns
-    groups: Groups
+    groups: MeshGroups
     checker: FormChecker
     dirichlet: Dirichlet
 

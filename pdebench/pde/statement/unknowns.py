@@ -23,7 +23,7 @@ _ELEMENTS = 'such as ("P", 1), ("P", 2, (2,)) for a vector, or a list of these f
 MAX_DEGREE = 6
 
 
-class Component(NamedTuple):
+class ScalarComponent(NamedTuple):
     """One scalar component of u."""
 
     part: int
@@ -89,11 +89,11 @@ class Unknowns:
         self.degree: int = element.embedded_superdegree
         #: The shape of each part's value
         self.shapes: list[tuple[int, ...]] = [part.reference_value_shape for part in parts_of(element)]
-        self.components: list[Component] = []
+        self.components: list[ScalarComponent] = []
         start = 0
         for number, part in enumerate(parts_of(element)):
             columns = start + np.arange(part.dim).reshape(-1, part.block_size).T
-            self.components += [Component(number, part.basix_element, own) for own in columns]
+            self.components += [ScalarComponent(number, part.basix_element, own) for own in columns]
             start += part.dim
         index_map, self._block = self.space.dofmap.index_map, self.space.dofmap.index_map_bs
         self.owned: int = self._block * index_map.size_local
