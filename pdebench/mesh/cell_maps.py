@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from pdebench.core.arrays import Floats, Integers
 
 #: The vertex at the origin of each reference cell, then those at the ends of its axes
@@ -24,3 +26,8 @@ def in_every_cell(mesh: Any, reference: Floats) -> Floats:
     """(k, d) reference points -> (cells, k, d), in this rank's cells and its ghosts."""
     origins, axes = cell_maps(mesh)
     return origins + reference @ axes
+
+
+def centroids_of(mesh: Any) -> Floats:
+    """(cells, d), of this rank's cells and its ghosts."""
+    return np.asarray(mesh.geometry.x[:, : mesh.topology.dim][mesh.geometry.dofmaps[0].T].mean(axis=0))

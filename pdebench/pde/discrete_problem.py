@@ -63,11 +63,12 @@ class DiscreteProblem:
         return Fields(
             whole.points,
             whole.cells,
-            log_a,
+            {"log_a": log_a},
             states[:, 0],
             states[:, 1:][:, own],
             f[:, own],
             gradients[:, own],
+            tuple(self.settings.outputs),
         )
 
     def log_a_on_cells(self, x: Floats) -> Floats:

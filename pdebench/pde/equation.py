@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from numpy.typing import ArrayLike
 
 from pdebench.core.arguments import require_callable, require_kind
-from pdebench.core.arrays import Floats, finite_matrix
+from pdebench.core.arrays import Floats
 from pdebench.core.communicator import Comm
 from pdebench.core.display import Description
 from pdebench.core.errors import InputError
@@ -25,6 +25,7 @@ from pdebench.pde.output_spec import Measurement, Output
 from pdebench.pde.pde_settings import PdeSettings
 from pdebench.pde.runtime import load_fenicsx, mesh_communicator, uninterrupted
 from pdebench.pde.settings import SolverName
+from pdebench.pde.solution_model import ModelOnMesh
 from pdebench.pde.statement.equation_parts import Equation
 from pdebench.pde.statement.timeline import Timeline
 
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 _DEFAULT = PdeSettings.defaults()
 
 
-class PDE(Model):
+class PDE(ModelOnMesh):
     """Find u such that `residual(u, v, w)` is zero for every test function v, and measure its outputs.
 
     `w` holds each input by name, in physical units; the position `w.x` and the normal `w.n`; and the measures
@@ -126,11 +127,6 @@ class PDE(Model):
         from pdebench.pde.stepping.stepping_engine import SteppingEngine
 
         return SteppingEngine(statement, self.settings.solver, self.settings.threads or default_threads())
-
-    def _points(self, x: ArrayLike) -> Floats:
-        points = finite_matrix(x, "x", len(self.inputs))
-        self.inputs.require_within_bounds(points)
-        return points
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
         f, gradients = self._engine.evaluate(self._points(x))

@@ -1,11 +1,16 @@
 """What the solvers need of an input that varies in space."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
+
+import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.random_input import Input
 from pdebench.core.run import Picture
+from pdebench.core.samples import spans
+from pdebench.linalg.lanes import LANES
 from pdebench.mesh.domains import Domain
 
 
@@ -25,6 +30,8 @@ class PlacedField(ABC):
     notes: tuple[str, ...] = ()
     #: The least degree of quadrature that sees all of the field; 0 if it is constant on cells
     least_quadrature: int = 0
+    #: The length of the finest pattern that the field can take
+    shortest_wave = math.inf
 
     @abstractmethod
     def fill(self, x: Floats, out: Floats) -> None:
@@ -34,9 +41,22 @@ class PlacedField(ABC):
     def pull(self, sensitivity: Floats) -> Floats:
         """Derivatives by the dofs, (dofs, lanes) -> this rank's share of those by x, (lanes, terms)."""
 
+    def on_cells(self, x: Floats) -> Floats:
+        """(n, terms) in physical units -> (n, cells) values at the centroids of this rank's cells."""
+        dofs = self.function.function_space.dofmap.list[:, 0]
+        values, out = np.empty((len(x), len(dofs))), np.empty((len(dofs), LANES))
+        for start, stop in spans(len(x), LANES):
+            self.fill(x.take(range(start, start + LANES), axis=0, mode="clip"), out)
+            values[start:stop] = out[dofs, : stop - start].T
+        return values
+
     @abstractmethod
     def identity(self) -> dict[str, Any]:
         """JSON data that, with the mesh and the degree, decide the field."""
+
+    def fits(self, divisions: int) -> bool:
+        """Whether the field's jumps lie between the cells of a built-in mesh with these divisions."""
+        return True
 
     def doubts(self) -> tuple[str, ...]:
         return ()

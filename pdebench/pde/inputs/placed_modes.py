@@ -14,7 +14,7 @@ from pdebench.fields.random_field import RandomField
 from pdebench.fields.truncation import truncation_doubts
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import LANES, at, load, splat, store
-from pdebench.mesh.cell_maps import in_every_cell
+from pdebench.mesh.cell_maps import centroids_of, in_every_cell
 from pdebench.mesh.domains import Domain
 from pdebench.pde.inputs.elements import field_function
 from pdebench.pde.inputs.expansion import BLOCK, Expansion
@@ -64,7 +64,7 @@ class PlacedModes(PlacedField):
         self.name, self.domain, self.settings = name, domain, field.settings
         #: The modes and their eigenvalues
         self.field = build_field(field.settings, *domain.bounds())
-        self.notes = self.field.notes
+        self.notes, self.shortest_wave = self.field.notes, float(self.field.wavelengths.min())
         self.inputs = [Input(f"{name}_{k + 1}", "normal", 0.0, 1.0) for k in range(self.field.terms)]
         self.function, nodes, self.least_quadrature = field_function(name, mesh, degree)
         points = in_every_cell(mesh, nodes).reshape(-1, domain.dimension)
@@ -98,6 +98,11 @@ class PlacedModes(PlacedField):
             arrays = sum_arrays(self.expansion, np.diff(self.expansion.segment_start).max())
         yield arrays
         self._idle.append(arrays)
+
+    def on_cells(self, x: Floats) -> Floats:
+        if not self.least_quadrature:
+            return super().on_cells(x)
+        return self.field.mean + self.field.deviations(centroids_of(self.function.function_space.mesh), x)
 
     def identity(self) -> dict[str, Any]:
         return {"kind": "random field", **self.settings.model_dump(mode="json")}

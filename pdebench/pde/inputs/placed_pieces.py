@@ -13,7 +13,7 @@ from pdebench.core.random_input import Input, check_input_count
 from pdebench.core.wording import listed
 from pdebench.fields.field_input import scalar_input
 from pdebench.fields.piecewise import BlockField, RegionField
-from pdebench.mesh.cell_maps import in_every_cell
+from pdebench.mesh.cell_maps import centroids_of
 from pdebench.mesh.domains import Domain
 from pdebench.pde.inputs.elements import field_function
 from pdebench.pde.inputs.placed_field import PlacedField
@@ -80,8 +80,8 @@ class PlacedBlocks(_PlacedPieces):
                 f"blocks has {len(self._blocks)} values, but the mesh has {domain.dimension} axes"
             )
         check_input_count(count := math.prod(self._blocks))
-        self.function, middle, _ = field_function(name, mesh, 0)
-        block_of_cell = self._block_at(in_every_cell(mesh, middle)[:, 0])
+        self.function = field_function(name, mesh, 0)[0]
+        block_of_cell = self._block_at(centroids_of(mesh))
         if len(
             empty := np.flatnonzero(mesh.comm.allreduce(np.bincount(block_of_cell, minlength=count)) == 0)
         ):
@@ -90,6 +90,10 @@ class PlacedBlocks(_PlacedPieces):
                 f"({listed((f'{name}_{k + 1}' for k in empty), 3)}); use fewer blocks, or a finer mesh"
             )
         self._divide({str(k + 1): field.each for k in range(count)}, block_of_cell)
+        self.shortest_wave = float((2 * np.ptp(domain.bounds(), axis=0) / self._blocks).min())
+
+    def fits(self, divisions: int) -> bool:
+        return not any(divisions % count for count in self._blocks)
 
     def _block_at(self, points: Floats) -> Integers:
         lower, upper = self.domain.bounds()

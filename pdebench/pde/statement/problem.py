@@ -11,6 +11,7 @@ from pdebench.core.errors import InputError
 from pdebench.core.wording import option
 from pdebench.mesh.domains import Domain
 from pdebench.parallel.resources import require_memory
+from pdebench.pde.solution_mesh import SolutionMesh
 from pdebench.pde.statement.checked_forms import FormChecker, derivative, switches_on
 from pdebench.pde.statement.dirichlet import Dirichlet
 from pdebench.pde.statement.equation_parts import Equation
@@ -89,6 +90,11 @@ class Statement:
     def has_constant_matrix(self) -> bool:
         """Whether one factor serves every iteration and every step of a sample."""
         return {self.u, self.previous, self.time}.isdisjoint(self.jacobian.coefficients())
+
+    @cached_property
+    def solution_mesh(self) -> SolutionMesh:
+        """Collective."""
+        return SolutionMesh(self.unknowns)
 
     @property
     def formulas(self) -> list[Any]:

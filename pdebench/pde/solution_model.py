@@ -1,0 +1,94 @@
+"""The part of a PDE model that gives its whole solution."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pdebench.core.arrays import Floats, finite_matrix, one_or_many
+from pdebench.core.errors import InputError
+from pdebench.core.model import Model
+from pdebench.core.samples import rows_per_chunk, spans
+from pdebench.parallel.resources import require_memory
+from pdebench.pde.engine import Engine
+from pdebench.pde.solution_fields import Fields, first_sample
+
+if TYPE_CHECKING:
+    from pdebench.pde.statement.problem import Statement
+
+
+class ModelOnMesh(Model):
+    """A model whose engine solves a statement."""
+
+    _engine: Engine
+    if TYPE_CHECKING:  # importing it would load DOLFINx
+        _statement: Statement
+
+    def _points(self, x: ArrayLike) -> Floats:
+        points = finite_matrix(x, "x", len(self.inputs))
+        self.inputs.require_within_bounds(points)
+        return points
+
+    def fields(self, x: ArrayLike) -> Fields:
+        """u, each output's adjoint and each input that is a field, on the mesh. Collective on the group.
+
+        Args:
+            x: One point, (m,), in normalised units.
+        """
+        row = one_or_many(x, "x", len(self.inputs))[0]
+        if len(row) != 1:
+            raise InputError(f"x must be one point, with shape ({len(self.inputs)},), not {row.shape}")
+        return first_sample(self.many_fields(row))
+
+    def many_fields(self, x: ArrayLike) -> Fields:
+        """As `fields`, but all except the mesh gain a leading axis of length n.
+
+        Args:
+            x: (n, m) points in normalised units. One point, (m,), gives the same as `fields`.
+        """
+        rows, is_one = one_or_many(x, "x", len(self.inputs))
+        many = self._fields(self._points(rows), len(self.output_names))
+        return first_sample(many) if is_one else many
+
+    def _fields(self, x: Floats, adjoints: int) -> Fields:
+        """With the adjoints of only the first few outputs, and at least one."""
+        mesh, count = self._statement.solution_mesh, len(self.output_names)
+        if count == 1:
+            f, gradients, *on_dofs = self._engine.states(x, np.ones((len(x), 1)))
+            f, (u, adjoint) = f[:, 0], map(mesh.on_vertices, on_dofs)
+        else:
+            f, gradients = self._engine.evaluate(x)
+            u, adjoint = self._states_of_each(x, adjoints)
+        inputs = {name: mesh.on_cells(values) for name, values in self._inputs_on_cells(x).items()}
+        shapes = tuple(self._statement.unknowns.shapes)
+        return Fields(mesh.points, mesh.cells, inputs, u, adjoint, f, gradients, self.output_names, shapes)
+
+    def _states_of_each(self, x: Floats, adjoints: int) -> tuple[Floats, Floats]:
+        """u (n, vertices, …) and the adjoints (n, adjoints, vertices, …). Each pair takes a lane."""
+        mesh, unknowns = self._statement.solution_mesh, self._statement.unknowns
+        shape = mesh.on_vertices(np.zeros((1, unknowns.size))).shape[1:]
+        size = 8.0 * len(x) * adjoints * float(np.prod(shape))
+        require_memory(size, f"holding {len(x) * adjoints:,} adjoints", "ask for fewer points or outputs")
+        u, adjoint = np.empty((len(x), *shape)), np.empty((len(x), adjoints, *shape))
+        together = max(rows_per_chunk(unknowns.total) // self.batch, 1) * self.batch
+        for span in spans(len(x) * adjoints, together):
+            sample, output = np.divmod(np.arange(*span), adjoints)
+            r = np.equal.outer(output, np.arange(len(self.output_names))).astype(float)
+            states = self._engine.states(x[sample], r)
+            u[sample[output == 0]] = mesh.on_vertices(states.u[output == 0])
+            adjoint[sample, output] = mesh.on_vertices(states.adjoint)
+        return u, adjoint
+
+    def _inputs_on_cells(self, x: Floats) -> dict[str, Floats]:
+        """Each field's (n, cells) values on this rank."""
+        placed, physical = self._statement.inputs, self.inputs.to_physical(x)
+        return {
+            name: field.on_cells(physical[:, placed.columns[field.function]])
+            for name, field in placed.fields.items()
+        }
+
+    def _history(self, x: Floats) -> Iterator[tuple[float, Floats]]:
+        """Collective at each step: for one point, each time from 0 on, and u then. None if it is steady."""
+        for time, dofs in self._engine.history(x):
+            yield time, self._statement.solution_mesh.on_vertices(dofs[None])[0]
