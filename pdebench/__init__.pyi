@@ -60,7 +60,7 @@ from pdebench.surrogates.ridge import Ridge as Ridge
 from pdebench.surrogates.ridge_fit import fit_ridge as fit_ridge
 from pdebench.verify.mesh_error import DiscretisationError as DiscretisationError
 from pdebench.verify.mesh_error import discretisation_error as discretisation_error
-from pdebench.verify.taylor import TaylorTest as TaylorTest
+from pdebench.verify.taylor_result import TaylorTest as TaylorTest
 from pdebench.verify.taylor import taylor_test as taylor_test
 
 __version__: str

@@ -1,6 +1,5 @@
 """pdebench verify"""
 
-from dataclasses import asdict
 from typing import Any
 
 import typer
@@ -17,6 +16,7 @@ def verify(settings: dict[str, Any], as_json: AsJson = False) -> None:
     from pdebench.io.tables.vector import read_vector
     from pdebench.parallel.pool import with_pool
     from pdebench.parallel.ranks import world
+    from pdebench.report.json_data import taylor_data
     from pdebench.report.run_text import describe_details
     from pdebench.verify.taylor import taylor_test
 
@@ -25,6 +25,6 @@ def verify(settings: dict[str, Any], as_json: AsJson = False) -> None:
     x = read_vector(settings.get("x"), len(model.inputs))
     result = with_pool(model, world(), lambda pool: taylor_test(pool, x, **chosen.model_dump()))
     text = "\n".join([*describe_details(model.details(), len(model.inputs)), result.text])
-    emit(as_json, {"passed": result.passed, **asdict(result)}, text)
+    emit(as_json, taylor_data(result), text)
     if not result.passed:
         raise typer.Exit(1)

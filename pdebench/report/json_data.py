@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pdebench.experiments.reproduction_result import Reproduction
     from pdebench.experiments.sweep_result import Sweep
     from pdebench.surrogates.analysis import Analysis
+    from pdebench.verify.taylor_result import TaylorTest
 
 
 def run_data(run: "Run") -> dict[str, Any]:
@@ -45,6 +46,13 @@ def run_data(run: "Run") -> dict[str, Any]:
 def solution_data(solution: "Solution") -> dict[str, Any]:
     values = {"f": solution.fields.f, "gradient": solution.fields.gradient, "x": solution.x}
     return values | {"out": solution.xdmf, "picture": solution.picture}
+
+
+def taylor_data(test: "TaylorTest") -> dict[str, Any]:
+    data = {"passed": test.passed, **asdict(test)}
+    if len(test.verdicts) == 1 and not test.wrong_pullback:
+        del data["output"], data["verdicts"], data["wrong_pullback"]
+    return data
 
 
 def check_data(check: "LinearCheck", output: str, notes: list[str]) -> dict[str, Any]:

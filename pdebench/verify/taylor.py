@@ -1,92 +1,23 @@
 """The Taylor test of a model's gradient."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats, one_point
-from pdebench.core.display import Description, Displayed
+from pdebench.core.calls import call_model
 from pdebench.core.errors import InputError
 from pdebench.core.model import Model, require_model
 from pdebench.verify.settings import TaylorSettings
+from pdebench.verify.taylor_result import STEPS, USELESS, TaylorTest, orders_of
 
 _DEFAULT = TaylorSettings.defaults()
-#: An irrational ratio, so that differences of rounded outputs cannot agree by chance
-STEPS = np.logspace(-1, -6, 11)
 DIRECTIONS = 3
-#: Differences that are less certain than this share of the gradient confirm nothing.
-USELESS = 1e-2
 #: f is constant, as a conserved flux is, if it and its gradient vary by less than this share of it.
 CONSTANT = 1e-12
 #: A wrong gradient is traced to its inputs if there are at most this many, at two more calls each.
 MOST_TRACED = 200
-
-
-@dataclass(frozen=True)
-class TaylorTest(Displayed):
-    """The verdict of `taylor_test`, and the remainders along the direction v that did worst."""
-
-    #: "inconclusive" if f is too noisy or rough to tell
-    verdict: Literal["correct", "wrong", "inconclusive"]
-    #: (k,) the steps h, in normalised units
-    steps: Floats
-    #: (k,) `|f(x + hv) - f(x)|`
-    changes: Floats
-    #: (k,) `|f(x + hv) - f(x) - h ∇f·v|`
-    remainders: Floats
-    #: The order in h of the remainder; None if it is all noise, as for a linear f
-    slope: float | None
-    #: How far ∇f·v is from extrapolated central differences, as a share of the norm of ∇f
-    relative_error: float
-    #: The differences' own error, as such a share
-    uncertainty: float
-    #: The inputs whose derivatives are most wrong
-    suspects: tuple[str, ...]
-
-    @property
-    def passed(self) -> bool:
-        """Whether the gradient is correct."""
-        return self.verdict == "correct"
-
-    @property
-    def text(self) -> str:
-        """The table of remainders and the verdict, to print."""
-        orders = ["", *(f"{order:.2f}" if np.isfinite(order) else "" for order in _orders(self.remainders))]
-        rows = zip(self.steps, self.changes, self.remainders, orders, strict=True)
-        slope = "The remainder is all rounding or noise, as for a linear f."
-        if self.slope is not None:
-            slope = f"Slope {self.slope:.2f}; a correct gradient gives 2 until rounding takes over."
-        verdict = {
-            "correct": "The gradient is correct",
-            "wrong": "The gradient is WRONG",
-            "inconclusive": "Inconclusive, because f is too noisy or rough here",
-        }[self.verdict]
-        reason = (
-            f"it differs from central differences by {self.relative_error:.1e} of its norm "
-            f"(their own error is about {self.uncertainty:.0e})"
-        )
-        if self.passed and self.uncertainty > USELESS:
-            reason = "it vanishes here, and so do central differences"
-        lines = [
-            f"{'step h':>8}  {'|f(x+hv) - f(x)|':>16}  {'|… - h ∇f·v|':>12}  order",
-            *(f"{h:8.1e}  {change:16.3e}  {rest:12.3e}  {order:>5}" for h, change, rest, order in rows),
-            "",
-            slope,
-            f"{verdict}: {reason}.",
-        ]
-        if self.suspects:
-            lines.append(f"Look at the derivatives for {', '.join(self.suspects)}.")
-        return "\n".join(lines)
-
-    def _description(self) -> Description:
-        facts = {
-            "slope": self.slope,
-            "relative error": self.relative_error,
-            "suspects": self.suspects or None,
-        }
-        return Description("TaylorTest", {"verdict": self.verdict, **facts})
 
 
 def taylor_test(
@@ -94,6 +25,7 @@ def taylor_test(
 ) -> TaylorTest:
     """Check a model's gradient against its values, along random directions.
 
+    Every output is tested, each at its own scale, and the model's `pullback` is compared with the gradients.
     Collective over the model's `group`, if it has one.
 
     Args:
@@ -121,39 +53,70 @@ def taylor_test(
     shape = (DIRECTIONS, size)
     directions = reach * random.choice([-1, 1], shape) * random.uniform(0.5, 1, shape)
 
-    (f,), (gradient,) = model.evaluate(point[None])
-    ahead, behind = _either_side(model, point, directions[:, None] * STEPS[:, None])
-    rounding = 4 * np.spacing(abs(f))
-    estimates, errors, best_steps = np.array([_derivative(d, rounding) for d in ahead - behind]).T
-    scale = max(np.linalg.norm(gradient), np.abs(estimates).max(), np.finfo(float).tiny)
-    misses = np.abs(directions @ gradient - estimates)
-    excess = misses - 5 * errors - settings.accuracy * scale
-    worst = int(excess.argmax())
-    wrong = bool(excess[worst] > 0)
-    # At a stationary point the gradient gives no scale, but the change in f does.
-    variation = max(scale, np.abs(ahead - f).max() / STEPS[0])
-    noisy = errors.max() > USELESS * variation and variation > CONSTANT * abs(f) + np.finfo(float).tiny
-
-    remainders = np.abs(ahead[worst] - f - STEPS * (directions[worst] @ gradient))
-    orders = _orders(remainders)[remainders[1:] > 10 * errors[worst] * best_steps[worst]]
-    orders = orders[-2:] if wrong else orders
-    traced = wrong and size <= MOST_TRACED
-    return TaylorTest(
-        verdict="wrong" if wrong else "inconclusive" if noisy else "correct",
-        steps=STEPS.copy(),
-        changes=np.abs(ahead[worst] - f),
-        remainders=remainders,
-        slope=float(np.median(orders)) if orders.size else None,
-        relative_error=float(misses[worst] / scale),
-        uncertainty=float(errors[worst] / max(scale, errors[worst])),
-        suspects=_suspects(model, point, gradient, reach * best_steps[worst] / 10) if traced else (),
+    f, gradients = call_model(model, point[None], True)
+    nearby = _either_side(model, point, directions[:, None] * STEPS[:, None])
+    trials = [
+        _OutputTrial(value, gradient, directions, sides, settings.accuracy)
+        for value, gradient, sides in zip(f.ravel(), gradients.reshape(-1, size), nearby, strict=True)
+    ]
+    worst = max(range(len(trials)), key=lambda k: trials[k].badness)
+    trial, found = trials[worst], trials[worst].result
+    if found.verdict == "wrong" and size <= MOST_TRACED:
+        suspects = _suspects(model, point, worst, trial.gradient, reach * trial.best_step / 10)
+        found = replace(found, suspects=suspects)
+    wrong_pullback = _wrong_pullback(model, point, trials)
+    return replace(
+        found,
+        verdict="wrong" if wrong_pullback else found.verdict,
+        output=model.output_names[worst],
+        verdicts={name: one.result.verdict for name, one in zip(model.output_names, trials, strict=True)},
+        wrong_pullback=wrong_pullback,
     )
 
 
+class _OutputTrial:
+    """One output's gradient beside its values (2, directions, steps) on either side, at its own scale."""
+
+    def __init__(self, f: float, gradient: Floats, directions: Floats, sides: Floats, accuracy: float) -> None:
+        ahead, behind = sides
+        rounding = 4 * np.spacing(abs(f))
+        estimates, errors, best_steps = np.array([_derivative(d, rounding) for d in ahead - behind]).T
+        scale = max(np.linalg.norm(gradient), np.abs(estimates).max(), np.finfo(float).tiny)
+        misses = np.abs(directions @ gradient - estimates)
+        excess = misses - 5 * errors - accuracy * scale
+        worst = int(excess.argmax())
+        wrong = bool(excess[worst] > 0)
+        # At a stationary point the gradient gives no scale, but the change in f does.
+        variation = max(scale, np.abs(ahead - f).max() / STEPS[0])
+        noisy = errors.max() > USELESS * variation and variation > CONSTANT * abs(f) + np.finfo(float).tiny
+
+        remainders = np.abs(ahead[worst] - f - STEPS * (directions[worst] @ gradient))
+        orders = orders_of(remainders)[remainders[1:] > 10 * errors[worst] * best_steps[worst]]
+        orders = orders[-2:] if wrong else orders
+        self.result = TaylorTest(
+            verdict="wrong" if wrong else "inconclusive" if noisy else "correct",
+            steps=STEPS.copy(),
+            changes=np.abs(ahead[worst] - f),
+            remainders=remainders,
+            slope=float(np.median(orders)) if orders.size else None,
+            relative_error=float(misses[worst] / scale),
+            uncertainty=float(errors[worst] / max(scale, errors[worst])),
+            suspects=(),
+        )
+        self.gradient, self.best_step = gradient, best_steps[worst]
+        resolved = errors.max() < USELESS * scale
+        self.badness = wrong, noisy, resolved, self.result.relative_error
+        #: Brings the gradient to size 1; 0 if it is wrong or all rounding, and so nothing to compare with
+        self.weight = 1 / scale if resolved and not wrong else 0.0
+        #: How far another way to compute the gradient may be from it
+        self.allowance = 5 * errors.max() + accuracy * scale
+
+
 def _either_side(model: Model, point: Floats, offsets: Floats) -> Floats:
-    """(..., m) offsets -> (2, ...) values of f ahead of and behind the point."""
+    """(..., m) offsets -> (q, 2, ...) values of the outputs ahead of and behind the point."""
     points = point + np.stack([offsets, -offsets])
-    return model.values(points.reshape(-1, len(point))).reshape(points.shape[:-1])
+    values = call_model(model, points.reshape(-1, len(point)), False)[0]
+    return values.T.reshape(-1, *points.shape[:-1])
 
 
 def _derivative(differences: Floats, rounding: float) -> tuple[float, float, float]:
@@ -170,12 +133,26 @@ def _derivative(differences: Floats, rounding: float) -> tuple[float, float, flo
     return extrapolated[best], errors[best], steps[best]
 
 
-def _orders(remainders: Floats) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.diff(np.log(remainders)) / np.diff(np.log(STEPS))
+def _wrong_pullback(model: Model, point: Floats, trials: list[_OutputTrial]) -> tuple[str, ...]:
+    """The outputs that the pullback gets wrong. Each is weighted so that it counts as much as any other."""
+    gradients = np.array([trial.gradient for trial in trials])
+    weights = np.array([trial.weight for trial in trials]) * np.resize([0.7, -1, 0.85], len(trials))
+    allowed = np.array([trial.allowance for trial in trials])
+
+    def fails(r: Floats) -> np.ndarray:
+        found = model.pullback(np.tile(point, (len(r), 1)), r)
+        if np.shape(found) != (len(r), len(point)):
+            raise InputError(f"the model's pullback gave shape {np.shape(found)}, not {(len(r), len(point))}")
+        return ~(np.linalg.norm(found - r @ gradients, axis=1) <= np.linalg.norm(r * allowed, axis=1))
+
+    if not weights.any() or not fails(weights[None])[0]:
+        return ()
+    used = np.flatnonzero(weights)
+    alone = used[fails(np.diag(weights)[used])]
+    return tuple(model.output_names[k] for k in (alone if len(alone) else used))
 
 
-def _suspects(model: Model, point: Floats, gradient: Floats, steps: Floats) -> tuple[str, ...]:
-    ahead, behind = _either_side(model, point, np.diag(steps))
+def _suspects(model: Model, point: Floats, output: int, gradient: Floats, steps: Floats) -> tuple[str, ...]:
+    ahead, behind = _either_side(model, point, np.diag(steps))[output]
     misses = np.abs((ahead - behind) / (2 * steps) - gradient)
     return tuple(model.inputs.names[i] for i in np.argsort(-misses)[:5] if misses[i] > misses.max() / 10)

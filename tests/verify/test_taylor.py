@@ -75,3 +75,41 @@ def test_steps_stay_within_bounds():
         taylor_test(model, np.ones(8))
     with pytest.raises(InputError, match="8 values"):
         taylor_test(model, [0, 0])
+
+
+class Several(Model):
+    """Every function above as one output, with sizes from 1e-30 to 1e4."""
+
+    inputs = Inputs.standard_normal(len(W))
+    output_names = tuple(FUNCTIONS)
+
+    def __init__(self, wrong=None):
+        self.factors = {wrong: np.where(np.arange(len(W)) == 5, 1.01, 1)}
+
+    def evaluate(self, x):
+        gradients = [slope(x) * self.factors.get(name, 1) for name, (_, slope) in FUNCTIONS.items()]
+        return np.stack([f(x) for f, _ in FUNCTIONS.values()], 1), np.stack(gradients, 1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("wrong", [None, "tiny", "linear", "wavy"])
+def test_every_output_is_tested_at_its_own_scale(wrong, seed):
+    result = taylor_test(Several(wrong), seed=seed)
+    assert result.verdicts == {name: "wrong" if name == wrong else "correct" for name in FUNCTIONS}
+    assert result.passed == (wrong is None)
+    assert not result.wrong_pullback
+    if wrong:
+        assert (result.output, result.suspects) == (wrong, ("x6",))
+        assert f"The gradient of {wrong} is WRONG" in result.text
+
+
+@pytest.mark.parametrize("wrong", ["tiny", "quadratic"])
+def test_a_models_own_pullback_is_compared_with_its_gradients(wrong):
+    class Own(Several):
+        def pullback(self, x, r):
+            return Several(wrong).pullback(x, r)
+
+    result = taylor_test(Own())
+    assert (result.verdict, result.wrong_pullback) == ("wrong", (wrong,))
+    assert set(result.verdicts.values()) == {"correct"}
+    assert f"pullback is WRONG: it differs from the gradient of {wrong}." in result.text
