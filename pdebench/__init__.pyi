@@ -15,6 +15,7 @@ from pdebench.core.results import Subspace as Subspace
 from pdebench.core.run import Run as Run
 from pdebench.core.samples import Samples as Samples
 from pdebench.driver.check import check as check
+from pdebench.driver.check import check_outputs as check_outputs
 from pdebench.driver.sample import sample as sample
 from pdebench.driver.solution import Solution as Solution
 from pdebench.driver.solution import write_solution as write_solution
@@ -22,6 +23,7 @@ from pdebench.driver.solution import write_training_data as write_training_data
 from pdebench.estimators.from_gradients import active_subspace as active_subspace
 from pdebench.estimators.linear_check import LinearCheck as LinearCheck
 from pdebench.estimators.linear_check import linear_check as linear_check
+from pdebench.estimators.output_checks import OutputChecks as OutputChecks
 from pdebench.experiments.protocol import Placement as Placement
 from pdebench.experiments.protocol import Publication as Publication
 from pdebench.experiments.reproduction import reproduce as reproduce
@@ -60,7 +62,7 @@ from pdebench.surrogates.ridge import Ridge as Ridge
 from pdebench.surrogates.ridge_fit import fit_ridge as fit_ridge
 from pdebench.verify.mesh_error import DiscretisationError as DiscretisationError
 from pdebench.verify.mesh_error import discretisation_error as discretisation_error
-from pdebench.verify.taylor_result import TaylorTest as TaylorTest
 from pdebench.verify.taylor import taylor_test as taylor_test
+from pdebench.verify.taylor_result import TaylorTest as TaylorTest
 
 __version__: str

@@ -9,7 +9,7 @@ from pdebench.cli.config_file import read_config, takes
 from pdebench.cli.flags import Flag, by_name, flags_of, keywords, pick, reworded, without
 from pdebench.cli.options import MODEL, OUT, PROBLEM, RUN, AsJson, build_model
 from pdebench.cli.output import emit
-from pdebench.cli.table_options import GRADIENTS, TABLE, read_source, source_label
+from pdebench.cli.table_options import GRADIENTS, TABLE, outputs_in, read_source, source_label
 from pdebench.core.errors import InputError
 from pdebench.core.paths import user_path
 from pdebench.models.settings import CommandSettings, PointwiseSettings
@@ -30,12 +30,17 @@ _EVALUATION = (
     reworded(MODEL["model"], _MODEL, "MODEL")
     | without(flags_of(CommandSettings), *PointwiseSettings.model_fields)
     | by_name(Flag("rebuild", "Confirm with the built-in PDE, rebuilt from the run's settings.", kind=bool))
-    | flags_of(PointwiseSettings, "threads")
+    | flags_of(PointwiseSettings, "outputs", "threads")
+)
+_OUTPUT = reworded(
+    TABLE["output"],
+    "One of a run file's outputs; or a table's output column, and then may be repeated.",
+    "NAME",
 )
 _File = Annotated[Path, typer.Argument(metavar="FILE", help="A run file, or a table of finished runs.")]
 
 
-@takes(_SURROGATE | _QUESTIONS | _EVALUATION | TABLE | GRADIENTS, config=False)
+@takes(_SURROGATE | _QUESTIONS | _EVALUATION | TABLE | _OUTPUT | GRADIENTS, config=False)
 def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> None:
     import pdebench as pb
     from pdebench.io.ledger import require_own_files
@@ -48,11 +53,16 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
     from pdebench.report.surrogate_text import describe_analysis
 
     fit = RidgeSettings.checked(**keywords(settings, _SURROGATE))
-    run, questions = read_source(file, settings), AnalysisSettings.among(settings)
+    if "outputs" in settings and settings.keys().isdisjoint(["output", "model", "command"]):
+        settings["output"] = settings.pop("outputs")
+    whole, questions = read_source(file, settings), AnalysisSettings.among(settings)
+    outputs = outputs_in(whole, settings)
+    run = whole if len(outputs) == len(whole.output_names) else _only(whole, outputs)
     if "predict" in settings:
         questions["predict"] = read_points(str(settings["predict"]), run.inputs, settings.get("decimal"))
-    model = _chosen_model(pick(settings, _EVALUATION), run)
-    folder = user_path(settings.get("out") or Path("runs", f"{source_label(file, run)}-analysis"), "out")
+    model = _chosen_model(pick(settings, _EVALUATION), whole)
+    label = source_label(file, whole, outputs)
+    folder = user_path(settings.get("out") or Path("runs", f"{label}-analysis"), "out")
 
     def report(model: "Model | None") -> tuple[dict[str, Any], str]:
         require_own_files(folder, analysis_files(run, predictions="predict" in questions))
@@ -66,6 +76,14 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
         emit(as_json, *with_pool(model, world(), report))
     else:
         emit(as_json, *world().on_root(lambda: report(model)))
+
+
+def _only(run: "Run", outputs: list[str]) -> "Run":
+    if len(outputs) > 1:
+        raise InputError(
+            "a run file's outputs are analysed all together, or one by itself; give --output once"
+        )
+    return run.output(outputs[0])
 
 
 def _chosen_model(given: dict[str, Any], run: "Run") -> "Model | None":
@@ -84,6 +102,8 @@ def _chosen_model(given: dict[str, Any], run: "Run") -> "Model | None":
         given.pop("ranks_per_sample", None)  # only rank 0 evaluates
     if ("model" in given or "command" in given) and "bounds" not in given:
         given.setdefault("inputs", run.inputs)
+    if run.config.model.get("kind") in ("function", "command") and given.keys() & {"model", "command"}:
+        given.setdefault("outputs", run.config.model.get("outputs"))
     return build_model(given)
 
 

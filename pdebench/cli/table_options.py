@@ -1,10 +1,12 @@
 """The flags with which `check` and `analyze` read a table."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pdebench.cli.flags import flags_of, keywords, pick, without
+from pdebench.core.digest import digest_name
 from pdebench.core.errors import InputError
 from pdebench.io.tables.settings import TableSettings
 
@@ -17,7 +19,7 @@ TABLE = without(flags_of(TableSettings), *_GRADIENT_NAMES)
 
 
 def read_source(path: Path, settings: dict[str, Any]) -> "Run":
-    """A run file, or else a table that is read as the settings say."""
+    """A run file, with all its outputs, or else a table that is read as the settings say."""
     import h5py
 
     if path.suffix.lower() in (".py", ".toml"):
@@ -29,6 +31,7 @@ def read_source(path: Path, settings: dict[str, Any]) -> "Run":
     if path.suffix.lower() in (".h5", ".hdf5") or (path.is_file() and h5py.is_hdf5(path)):
         from pdebench.io.runs.runfile import load
 
+        options.pop("output", None)
         if misplaced := [name for name, value in options.items() if value is not False]:
             raise InputError(f"{misplaced[0]} is a setting of a table, but {path} is a run file")
         return load(path)
@@ -37,8 +40,41 @@ def read_source(path: Path, settings: dict[str, Any]) -> "Run":
     return load_table(path, **keywords(options, TABLE | GRADIENTS))
 
 
-def source_label(path: Path, run: "Run") -> str:
-    """A name for the folder of results, which keeps those of a table's several outputs apart."""
-    from pdebench.io.tables.load import output_name
+def chosen_outputs(given: Any, names: Sequence[str]) -> list[str]:
+    """Those of a run's or a model's outputs that --output names; all if it is not given."""
+    from pdebench.core.outputs import output_index
 
-    return path.stem if run.path else path.stem + re.sub(r"[^\w.]+", "-", f"-{output_name(run):.60}")
+    if given is None:
+        return list(names)
+    items = map(str, given if isinstance(given, list) else [given])
+    chosen = [
+        name for item in items for name in ([item] if item in names else map(str.strip, item.split(",")))
+    ]
+    return [names[output_index(names, name)] for name in dict.fromkeys(chosen or names)]
+
+
+def outputs_in(run: "Run", settings: dict[str, Any]) -> list[str]:
+    """The outputs to work on. A table was read with only those."""
+    from pdebench.core.output_choice import output_name
+
+    names = run.output_names if len(run.output_names) > 1 else [output_name(run)]
+    return chosen_outputs(settings.get("output") if run.path else None, names)
+
+
+def source_label(path: Path, run: "Run", outputs: Sequence[str]) -> str:
+    """A name for the folder of results, which keeps those of different outputs apart."""
+    if run.path is None and len(outputs) == 1:
+        return path.stem + _in_a_name(f"{outputs[0]:.60}")
+    return path.stem + (_suffix(outputs) if run.path is None or len(outputs) < len(run.output_names) else "")
+
+
+def _suffix(outputs: Sequence[str]) -> str:
+    """These names as the end of a file's name, with a digest if they do not fit there as they are."""
+    joined = "-".join(outputs)
+    if len(joined) <= 40 and all(re.fullmatch(r"[a-z0-9_]+", name) for name in outputs):
+        return f"-{joined}"
+    return digest_name(_in_a_name(joined[:30]).rstrip("-"), list(outputs))
+
+
+def _in_a_name(text: str) -> str:
+    return re.sub(r"[^\w.]+", "-", f"-{text}")

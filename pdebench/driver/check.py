@@ -1,14 +1,19 @@
 """The linear check of a model, which is sampled first, or of a finished run or table."""
 
+from collections.abc import Sequence
+
 from pdebench.core.arguments import require_bool, require_kind
 from pdebench.core.communicator import Comm
 from pdebench.core.errors import InputError
 from pdebench.core.model import Model, require_model
+from pdebench.core.output_choice import narrowed, require_one_output
+from pdebench.core.outputs import output_index
 from pdebench.core.paths import PathLike, user_path
 from pdebench.core.run import Run
 from pdebench.driver.estimate import Progress
 from pdebench.driver.sample import sample
 from pdebench.estimators.linear_check import LinearCheck, linear_check, require_enough_rows
+from pdebench.estimators.output_checks import OutputChecks, check_each
 from pdebench.estimators.settings import SAMPLES_PER_INPUT, CheckSettings
 from pdebench.io.runs.runfile import load
 from pdebench.parallel.ranks import ranks_of
@@ -26,6 +31,7 @@ def check(
     progress: Progress | None = None,
     reuse: bool = False,
     *,
+    output: str | None = None,
     comm: Comm | None = None,
 ) -> LinearCheck:
     """Fit a linear model to f, and judge whether it shows one active direction. It needs no gradients.
@@ -42,21 +48,79 @@ def check(
         overwrite: Replace the results of other settings at `out`.
         progress: Called on rank 0 as `progress(done, total)`, in samples.
         reuse: Keep the samples at `out` although the model's code or data have changed.
+        output: The name of the output to fit, if there are several. `check_outputs` fits them all.
         comm: The mpi4py communicator whose ranks share the work. By default, all that were launched.
     """
+    _require_source(source)
+    if output is None:
+        require_one_output(source.output_names, "pb.check", ", or check them all with pb.check_outputs")
+    elif isinstance(source, Model):
+        output_index(source.output_names, output)  # a wrong name is refused before the evaluations
+    settings = CheckSettings.checked(samples=samples, seed=seed, log=log)
+    run, settings = samples_to_check(source, settings, out, overwrite, progress, reuse, comm)
+    return ranks_of(comm).on_root(lambda: check_run(narrowed(run, output), settings))
+
+
+def check_outputs(
+    source: Model | Run,
+    samples: int | None = _DEFAULT.samples,
+    seed: int = _DEFAULT.seed,
+    log: bool = _DEFAULT.log,
+    *,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    reuse: bool = False,
+    comm: Comm | None = None,
+) -> OutputChecks:
+    """Do as `check` does for every output, from one set of evaluations. Collective over `comm`.
+
+    Args:
+        source: A model, or a finished run or table.
+        samples: As for `check`, like the rest: how many evaluations to make.
+        seed: Of the points and the bootstrap.
+        log: Fit the outputs' logarithms.
+        out: A run file for the evaluations.
+        overwrite: Replace other results there.
+        progress: Called as `progress(done, total)`.
+        reuse: Keep the stored samples of a model that has changed.
+        comm: The ranks that share the work.
+
+    Returns:
+        Each output's check, by name. One that cannot be fitted, such as a constant, is under `skipped`.
+    """
+    _require_source(source)
+    settings = CheckSettings.checked(samples=samples, seed=seed, log=log)
+    run, settings = samples_to_check(source, settings, out, overwrite, progress, reuse, comm)
+    return ranks_of(comm).on_root(lambda: check_several(run, settings, run.output_names))
+
+
+def _require_source(source: Model | Run) -> None:
     require_kind(source, (Model, Run), "source", "a model or a run, as from pb.Function or pb.load_table")
+    if isinstance(source, Model):
+        require_model(source, "source")
+
+
+def samples_to_check(
+    source: Model | Run,
+    settings: CheckSettings,
+    out: PathLike | None,
+    overwrite: bool,
+    progress: Progress | None,
+    reuse: bool,
+    comm: Comm | None = None,
+) -> tuple[Run, CheckSettings]:
+    """Collective: a finished run, and the settings that say how many of its rows to check."""
     require_bool(overwrite, "overwrite")
-    settings, ranks = CheckSettings.checked(samples=samples, seed=seed, log=log), ranks_of(comm)
     if isinstance(source, Run):
-        if samples is not None or out is not None:
+        if settings.samples is not None or out is not None:
             raise InputError("samples and out apply to a model; this run's samples are already drawn")
-        return ranks.on_root(lambda: check_run(source, settings))
-    require_model(source, "source")
+        return source, settings
     count = settings.samples or SAMPLES_PER_INPUT * len(source.inputs)
     require_enough_rows(count, len(source.inputs))
     # The first points of a longer run are this run's points, so a smaller check needs no new evaluations.
     path = user_path(out, "out") if out and not overwrite else None
-    stored = ranks.on_root(lambda: len(load(path, lazy=True)) if path and path.is_file() else 0)
+    stored = ranks_of(comm).on_root(lambda: len(load(path, lazy=True)) if path and path.is_file() else 0)
     run = sample(
         source,
         samples=max(count, stored),
@@ -69,10 +133,17 @@ def check(
         reuse=reuse,
         comm=comm,
     )
-    return ranks.on_root(lambda: check_run(run, settings.model_copy(update={"samples": count})))
+    return run, settings.model_copy(update={"samples": count})
 
 
 def check_run(run: Run, settings: CheckSettings) -> LinearCheck:
     """The check of a finished run's rows, or of its first `settings.samples`, on this rank alone."""
     rows = run.typical(settings.samples, gradients=False)
     return linear_check(rows.x, rows.f, run.inputs.names, settings.log, settings.seed)
+
+
+def check_several(run: Run, settings: CheckSettings, outputs: Sequence[str]) -> OutputChecks:
+    """The same for each of these outputs."""
+    rows = run.typical(settings.samples, gradients=False)
+    f = rows.f.reshape(len(rows), -1)[:, [run.output_names.index(name) for name in outputs]]
+    return check_each(rows.x, f, run.inputs.names, outputs, settings)

@@ -16,8 +16,10 @@ from pdebench.core.run import Run, require_run
 from pdebench.core.samples import COLUMNS, rows_per_chunk, spans
 from pdebench.io.atomic import atomic_path
 from pdebench.io.ownership import claimed_file, require_replaceable
+from pdebench.io.tables.gradients import derivative_name
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_EIGENPAIRS = ("covariance", "eigenvalues", "eigenvectors", "intervals")
 
 
 def _as_text(cell: Any) -> Any:
@@ -54,7 +56,7 @@ def extended_header(names: Sequence[str], extra: Iterable[str]) -> list[str]:
 
 
 def export(run: Run, path: PathLike, normalised: bool = False, overwrite: bool = False) -> Path:
-    """Write a run's inputs, f, gradients and weights for other programs. Under MPI, call it on one rank.
+    """Write a run's samples for other programs. Under MPI, call it on one rank.
 
     Args:
         run: From `sample`, `load` or `load_table`.
@@ -82,21 +84,30 @@ def export(run: Run, path: PathLike, normalised: bool = False, overwrite: bool =
 
 
 def _chunks(run: Run, column: str, physical: bool = False) -> Iterator[Floats]:
-    for start, stop in spans(len(run), rows_per_chunk(len(run.inputs))):
+    for start, stop in spans(len(run), rows_per_chunk(len(run.inputs) * len(run.output_names))):
         values = run.rows.read(column, start, stop)
         if physical and column == "x":
             values = run.inputs.to_physical(values)
         elif physical and column == "gradients" and values.size:
-            values = values / run.inputs.stretch(run.inputs.to_physical(run.rows.read("x", start, stop)))
+            stretch = run.inputs.stretch(run.inputs.to_physical(run.rows.read("x", start, stop)))
+            values = values / (stretch if values.ndim == 2 else stretch[:, None])
         yield values
 
 
 def _export_csv(run: Run, path: Path, normalised: bool) -> None:
     names = run.inputs.names
-    slopes = [f"df/d{name}" for name in names] if run.subspace else []
-    header = extended_header(names, ["f", *slopes, "weight"])
+    outputs = run.output_names
+    slopes = [derivative_name(output, name) for output in outputs for name in names] if run.subspace else []
+    header = extended_header(names, [*outputs, *slopes, "weight"])
     blocks = zip(*(_chunks(run, column, not normalised) for column in COLUMNS), strict=True)
-    write_csv(path, header, (row for block in blocks for row in np.column_stack(block)))
+    tables = (np.hstack([part.reshape(len(part), -1) for part in block]) for block in blocks)
+    write_csv(path, header, (row for table in tables for row in table))
+
+
+def _of_each_output(run: Run) -> dict[str, Any]:
+    spaces = [own.subspace for own in run.by_output if own.subspace]
+    stacked = {f"output_{key}": [getattr(space, key) for space in spaces] for key in _EIGENPAIRS if spaces}
+    return {"output_names": run.output_names} | stacked
 
 
 def _export_npz(run: Run, path: Path) -> None:
@@ -104,8 +115,10 @@ def _export_npz(run: Run, path: Path) -> None:
     large = {"x": ("x", False), "x_physical": ("x", True), "f": ("f", False), "weights": ("weights", False)}
     if run.subspace:
         large |= {"gradients": ("gradients", False), "gradients_physical": ("gradients", True)}
-        for name in ("covariance", "eigenvalues", "eigenvectors", "intervals"):
+        for name in _EIGENPAIRS:
             small[name] = getattr(run.subspace, name)
+    if len(run.output_names) > 1:
+        small |= _of_each_output(run)
     # np.savez needs every array whole in memory.
     with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         for name, value in small.items():

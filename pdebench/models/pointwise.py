@@ -14,6 +14,7 @@ from pdebench.core.display import Description
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.input_specs import InputsLike
 from pdebench.core.model import Model
+from pdebench.core.outputs import UNNAMED, checked_output_names, output_axis
 from pdebench.core.paths import PathLike
 from pdebench.core.wording import advice, option
 from pdebench.io.tables.bounds import inputs_from
@@ -37,8 +38,12 @@ class Pointwise(Model):
     def __init__(self, inputs: InputsLike | PathLike, settings: PointwiseSettings) -> None:
         self.inputs = inputs_from(inputs)
         #: The outputs' names, if the user gave them
-        self._declared = settings.outputs
-        self.output_names = settings.outputs or Model.output_names
+        self._declared = (
+            None
+            if settings.outputs is None
+            else checked_output_names(settings.outputs, self.inputs.names, "outputs")
+        )
+        self.output_names = self._declared or UNNAMED
         self.differences = settings.differences or settings.step is not None
         self.step = settings.step or self.default_step
 
@@ -68,7 +73,7 @@ class Pointwise(Model):
     def _each(self, x: ArrayLike, with_gradients: bool) -> tuple[Floats, Floats]:
         points = finite_matrix(x, "x", len(self.inputs))
         self.inputs.require_within_bounds(points)
-        f = np.empty((len(points), len(self.output_names)) if len(self.output_names) > 1 else len(points))
+        f = np.empty((len(points), *output_axis(len(self.output_names))))
         gradients = np.empty((*f.shape, points.shape[1] if with_gradients else 0))
         physical = self.inputs.to_physical(points)
         stretch = self.inputs.stretch(physical)

@@ -3,14 +3,12 @@
 import numbers
 import os
 import shlex
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from pdebench.core.schema import Count, Positive, Settings, setting, to_whole
-
-MAX_OUTPUTS = 10_000
 
 
 class ModelFileSettings(Settings):
@@ -21,19 +19,19 @@ class ModelFileSettings(Settings):
     bounds: Any = setting(None, "A table of the inputs, with columns name, lower and upper.", "FILE")
 
 
-def _output_names(value: Any) -> tuple[str, ...]:
+def _output_names(value: Any) -> Any:
+    """A count, or text, as a list. The model checks the names."""
     if isinstance(value, numbers.Integral) or (isinstance(value, str) and value.isdecimal()):
+        from pdebench.core.outputs import MAX_OUTPUTS  # which loads NumPy, and help should not wait for that
+
         if not 1 <= (count := to_whole(value)) <= MAX_OUTPUTS:
             raise ValueError(f"should be a count from 1 to {MAX_OUTPUTS:,}, or names")
-        return tuple(f"f{k + 1}" for k in range(count))
+        return [f"f{k + 1}" for k in range(count)]
     if isinstance(value, str):
-        value = [name.strip() for name in value.split(",")]
-    names = tuple(value) if isinstance(value, Iterable) and not isinstance(value, Set | Mapping) else ()
-    if not names or not all(isinstance(name, str) and name.strip() for name in names):
+        return [name.strip() for name in value.split(",")]
+    if not isinstance(value, Iterable) or isinstance(value, set | frozenset | Mapping):
         raise ValueError("should be a list of names, such as lift,drag")
-    if len(set(names)) < len(names):
-        raise ValueError("should have each name once")
-    return tuple(map(str, names))
+    return list(value)
 
 
 class PointwiseSettings(Settings):

@@ -8,6 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pdebench.estimators.linear_check import LinearCheck
+from pdebench.estimators.output_checks import OutputChecks
+from pdebench.report import output_plots
+from pdebench.report.check_text import leading_inputs, overview, skipped_outputs
 from pdebench.report.page import Page
 from pdebench.report.plots import NAMED_COMPONENTS, plot_components, plot_summary
 from pdebench.report.style import VERMILION, new_figure
@@ -47,12 +50,47 @@ def add_check(page: Page, check: LinearCheck, output: str = "f", prefix: str = "
     page.table(f"{prefix}-weights", ["input", "weight", "lower", "upper"], rows, caption, shown=30)
 
 
+def add_checks(page: Page, checks: OutputChecks) -> None:
+    """The same for several outputs."""
+    page.text(overview(checks))
+    for line in skipped_outputs(checks):
+        page.warning(line)
+    figure, axes = output_plots.panels(len(checks))
+    for ax, (name, check) in zip(axes, checks.items(), strict=False):
+        plot_trend(ax, check, output_plots.label_of(name))
+    caption = f"{output_plots.which_panels(len(checks))} against its own wᵀx, with the fitted line."
+    page.figure("check-summary", figure, caption)
+    figure, ax = new_figure()
+    weights = np.array([check.w for check in checks.values()])
+    output_plots.plot_directions(ax, weights, list(checks), next(iter(checks.values())).names, "weight")
+    caption = "Each output's unit slope w. tables/check-weights.csv has the weights with their intervals."
+    page.figure("check-weights", figure, caption)
+    rows = (
+        [name, check.names[k], check.w[k], *check.intervals[k]]
+        for name, check in checks.items()
+        for k in check.ranking
+    )
+    page.data("check-weights", ["output", "input", "weight", "lower", "upper"], rows)
+    rows = (
+        [number, name, check.r2, check.r2_loo, check.verdict, leading_inputs(check)]
+        for number, (name, check) in enumerate(checks.items(), 1)
+    )
+    header = ["number", "output", "R²", "leave-one-out R²", "verdict", "largest weights"]
+    page.table("check-outputs", header, rows, "The fit of each output.")
+
+
 def write_check(
-    check: LinearCheck, folder: str | os.PathLike[str], output: str = "f", notes: Iterable[str] = ()
+    check: LinearCheck | OutputChecks,
+    folder: str | os.PathLike[str],
+    output: str = "f",
+    notes: Iterable[str] = (),
 ) -> Path:
     """Write `folder`/report.html, with its figures and the table of weights beside it."""
     page = Page(f"Linear check of {output}", folder)
     for note in notes:
         page.text(note)
-    add_check(page, check, output)
+    if isinstance(check, OutputChecks):
+        add_checks(page, check)
+    else:
+        add_check(page, check, output)
     return page.write()

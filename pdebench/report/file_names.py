@@ -19,14 +19,25 @@ def run_files(prefix: str = "", field: bool = True) -> list[str]:
     )
 
 
-def check_files() -> list[str]:
-    return report_files(["check-summary", "check-weights"], ["check-weights"])
+def output_files(prefix: str = "") -> list[str]:
+    """Those that a run with several outputs adds."""
+    both = [f"{prefix}output-eigenvalues", f"{prefix}output-eigenvectors"]
+    return report_files(
+        [*both, f"{prefix}output-moments", f"{prefix}output-summaries"], [*both, f"{prefix}outputs"]
+    )
+
+
+def check_files(several: bool = False) -> list[str]:
+    return report_files(["check-summary", "check-weights"], ["check-weights", *["check-outputs"] * several])
 
 
 def analysis_files(run: Run, predictions: bool) -> list[str]:
+    several = len(run.output_names) > 1
+    first = run_files(field=run.picture is not None) if run.subspace else check_files(several)
+    if several:
+        return first + output_files() + report_files(["activity-scores"], ["activity-scores"])
     figures = ["activity-scores", "surrogate", "held-out", *["summary-2d"] * bool(run.subspace)]
     tables = ["activity-scores", "chosen-inputs", "designs", *["predictions"] * predictions]
-    first = run_files(field=run.picture is not None) if run.subspace else check_files()
     return first + report_files(figures, tables)
 
 

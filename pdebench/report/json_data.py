@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pdebench.core.run import Run
     from pdebench.driver.solution import Solution
     from pdebench.estimators.linear_check import LinearCheck
+    from pdebench.estimators.output_checks import OutputChecks
     from pdebench.experiments.reproduction_result import Reproduction
     from pdebench.experiments.sweep_result import Sweep
     from pdebench.surrogates.analysis import Analysis
@@ -16,18 +17,20 @@ if TYPE_CHECKING:
 
 
 def run_data(run: "Run") -> dict[str, Any]:
-    data = {
-        "samples": len(run),
-        "reliable": run.reliable,
-        "warnings": run.warnings,
-        "mean_f": run.moments.mean,
-        "mean_f_error": run.moments.mean_error,
-        "std_f": run.moments.std,
-        "std_f_error": run.moments.std_error,
-        "inputs": run.inputs.names,
-        "out": run.path,
-        "config": run.config.as_json(),
-    }
+    """With several outputs the eigenpairs are the joint ones, and "outputs" has each one's own keys."""
+    about = {"samples": len(run), "inputs": run.inputs.names, "out": run.path, "config": run.config.as_json()}
+    data = _estimates(run) | about
+    if len(run.output_names) > 1:
+        data["notes"] = run.notes
+        data["outputs"] = {
+            name: _estimates(run.output(index)) | {"constant": run.by_output[index].constant}
+            for index, name in enumerate(run.output_names)
+        }
+    return data
+
+
+def _estimates(run: "Run") -> dict[str, Any]:
+    data: dict[str, Any] = {}
     if space := run.subspace:
         data = {
             "eigenvalues": space.eigenvalues,
@@ -38,9 +41,15 @@ def run_data(run: "Run") -> dict[str, Any]:
             "subspace_distances": space.distances,
             "subspace_distance_intervals": space.distance_intervals,
             "effective_samples": space.effective_samples,
-            **data,
         }
-    return data
+    return data | {
+        "reliable": run.reliable,
+        "warnings": run.warnings,
+        "mean_f": run.moments.mean,
+        "mean_f_error": run.moments.mean_error,
+        "std_f": run.moments.std,
+        "std_f_error": run.moments.std_error,
+    }
 
 
 def solution_data(solution: "Solution") -> dict[str, Any]:
@@ -56,17 +65,29 @@ def taylor_data(test: "TaylorTest") -> dict[str, Any]:
 
 
 def check_data(check: "LinearCheck", output: str, notes: list[str]) -> dict[str, Any]:
+    return _fit(check) | {"inputs": check.names, "output": output, "samples": len(check.f), "notes": notes}
+
+
+def checks_data(checks: "OutputChecks", notes: list[str]) -> dict[str, Any]:
+    first = next(iter(checks.values()))
+    each = {"outputs": {name: _fit(check) for name, check in checks.items()}, "skipped": checks.skipped}
+    return each | {"inputs": first.names, "samples": len(first.f), "notes": notes}
+
+
+def _fit(check: "LinearCheck") -> dict[str, Any]:
     keys = ("w", "r2", "r2_loo", "intervals", "verdict", "log", "better_log_r2_loo", "slope", "intercept")
-    data = {key: getattr(check, key) for key in keys}
-    return data | {"inputs": check.names, "output": output, "samples": len(check.f), "notes": notes}
+    return {key: getattr(check, key) for key in keys}
 
 
 def analysis_data(analysis: "Analysis") -> dict[str, Any]:
-    from pdebench.io.tables.load import output_name
+    from pdebench.core.output_choice import output_name
 
-    ridge, check = analysis.ridge, analysis.check
-    data: dict[str, Any] = {
-        "output": output_name(analysis.run),
+    run, ridge, check = analysis.run, analysis.ridge, analysis.check
+    data = run_data(run)
+    for name, own in (analysis.checks or {}).items():
+        data["outputs"][name] |= _fit(own)
+    data |= {
+        "output": output_name(run) if len(run.output_names) == 1 else None,
         "activity_scores": analysis.activity_scores,
         "analysis_warnings": analysis.warnings,
     }
@@ -87,7 +108,7 @@ def analysis_data(analysis: "Analysis") -> dict[str, Any]:
         "predictions": analysis.prediction,
     }
     data |= {name: part and asdict(part) for name, part in parts.items()}
-    return run_data(analysis.run) | data | {"matches": [asdict(design) for design in analysis.matches]}
+    return data | {"matches": [asdict(design) for design in analysis.matches]}
 
 
 def sweep_data(result: "Sweep") -> dict[str, Any]:

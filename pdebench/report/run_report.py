@@ -5,6 +5,8 @@ import numpy as np
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.report import plots
+from pdebench.report.output_report import add_outputs
+from pdebench.report.output_text import JOINT
 from pdebench.report.page import Page
 from pdebench.report.run_text import describe_model
 from pdebench.report.style import new_figure
@@ -17,18 +19,26 @@ def add_run(page: Page, run: Run, prefix: str = "", output: str = "f") -> None:
     """Add a run's summary, eigenpairs and summary plot. File names start with `prefix`; `output` names f."""
     _add_summary(page, run, output)
     if run.subspace is not None:
-        _add_figures(page, run, prefix, output)
+        _add_figures(page, run, prefix)
+        if len(run.output_names) == 1:
+            _add_summary_plot(page, run, prefix, output)
         _add_tables(page, run, prefix)
+    if len(run.output_names) > 1:
+        add_outputs(page, run, prefix)
 
 
 def _add_summary(page: Page, run: Run, output: str) -> None:
     moments = run.moments
     method = {"auto": " (method auto)", "mc": " (plain Monte Carlo)"}.get(run.config.method or "", "")
-    page.text(
-        f"From {len(run):,} samples{method} of {len(run.inputs):,} inputs, {output} has mean "
-        f"{moments.mean:.5g} ± {moments.mean_error:.2g} and standard deviation "
-        f"{moments.std:.4g} ± {moments.std_error:.2g} (± one standard error)."
-    )
+    source = f"{len(run):,} samples{method} of {len(run.inputs):,} inputs"
+    if len(run.output_names) > 1:
+        joint = f" The subspace is that of {JOINT}, in which their units do not matter."
+        page.text(f"There are {source} and {output}.{joint if run.subspace else ''}")
+    else:
+        page.text(
+            f"From {source}, {output} has mean {moments.mean:.5g} ± {moments.mean_error:.2g} and standard "
+            f"deviation {moments.std:.4g} ± {moments.std_error:.2g} (± one standard error)."
+        )
     for line in describe_model(run):
         page.text(line)
     if run.subspace is not None:
@@ -48,7 +58,7 @@ def _add_summary(page: Page, run: Run, output: str) -> None:
         page.warning(f"Unreliable: {reason}")
 
 
-def _add_figures(page: Page, run: Run, prefix: str, output: str) -> None:
+def _add_figures(page: Page, run: Run, prefix: str) -> None:
     space = run.space
     first = space.eigenvectors[:, 0]
 
@@ -69,15 +79,16 @@ def _add_figures(page: Page, run: Run, prefix: str, output: str) -> None:
 
     if picture := run.picture:
         figure, ax = new_figure()
-        plots.plot_field(
-            ax, picture.points, picture.cells, picture.first_mode, "change in log a", signed=True
-        )
-        caption = "The first eigenvector as a field: the change in log a for a unit step along w₁."
+        change = f"change in {'log a' if 'variance_kept' in run.config.details else 'the field'}"
+        plots.plot_field(ax, picture.points, picture.cells, picture.first_mode, change, signed=True)
+        caption = f"The first eigenvector as a field: the {change} for a unit step along w₁."
         page.figure(f"{prefix}eigenvector-field", figure, caption, run.warnings)
 
-    typical = run.typical(plots.SUMMARY_POINTS)
+
+def _add_summary_plot(page: Page, run: Run, prefix: str, output: str) -> None:
+    typical = run.typical(plots.SUMMARY_POINTS, gradients=False)
     figure, ax = new_figure()
-    plots.plot_summary(ax, typical.x @ first, typical.f, ylabel=output)
+    plots.plot_summary(ax, typical.x @ run.space.eigenvectors[:, 0], typical.f, ylabel=output)
     caption = f"{output} against the first active variable, at {len(typical):,} of the samples"
     caption += "." if np.ptp(run.weights) == 0 else ", thinned to follow the inputs' own density."
     page.figure(f"{prefix}summary", figure, caption, run.warnings)

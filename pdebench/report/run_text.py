@@ -1,12 +1,14 @@
 """A run in plain text."""
 
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 
 from pdebench.core.results import GAP, LEADING, Subspace
 from pdebench.core.run import Run
+from pdebench.core.wording import listed
+from pdebench.report.output_text import JOINT, describe_outputs
 
 _SHOWN_INPUTS = 8
 _OUTPUTS = {
@@ -18,17 +20,25 @@ _OUTPUTS = {
 
 
 def describe_run(run: Run) -> str:
-    moments = run.moments
+    several = len(run.output_names) > 1
     lines = [*_problem(run), *describe_model(run), _sampling(run)]
     if run.subspace:
-        lines += ["", *_eigenpairs(run.subspace, run.inputs.names)]
+        heading = [f"The {len(run.output_names):,} outputs together, by {JOINT}:"] * several
+        lines += ["", *heading, *_eigenpairs(run.subspace, run.inputs.names)]
     lines += [
         "",
-        f"f: mean {moments.mean:.6g} ± {moments.mean_error:.2g}, "
-        f"standard deviation {moments.std:.6g} ± {moments.std_error:.2g} (standard errors)",
+        *(describe_outputs(run) if several else [_moments(run)]),
         *(f"NOT RELIABLE: {warning}." for warning in run.warnings),
     ]
     return "\n".join([*lines, f"Run file: {run.path}"] if run.path else lines)
+
+
+def _moments(run: Run) -> str:
+    moments = run.moments
+    return (
+        f"{run.output_names[0]}: mean {moments.mean:.6g} ± {moments.mean_error:.2g}, "
+        f"standard deviation {moments.std:.6g} ± {moments.std_error:.2g} (standard errors)"
+    )
 
 
 def describe_model(run: Run) -> list[str]:
@@ -42,27 +52,46 @@ def describe_details(details: dict[str, Any], terms: int) -> list[str]:
     if "kernel" not in details or "variance_kept" not in details:
         return notes
     kept = f"{terms:,} term{' keeps' if terms == 1 else 's keep'} {100 * details['variance_kept']:.3g}%"
-    problem = [_equation(details)] if {"output", "source", "dirichlet"} <= details.keys() else []
+    is_stated = details.keys() >= {"source", "dirichlet"} and details.keys() & {"output", "outputs"}
+    problem = [_equation(details)] if is_stated else []
+    if isinstance(means := details.get("mean"), dict):
+        problem.append(f"Mean of log a: {listed(f'{mean:.6g} in {name}' for name, mean in means.items())}.")
     return [*problem, f"Covariance of log a: {details['kernel']}; {kept} of its variance.", *notes]
 
 
 def _equation(details: dict[str, Any]) -> str:
-    kind, colon, where = (part.strip() for part in details["output"].partition(":"))
-    if not colon and kind.lower() != "domain":
-        kind, where = "boundary", kind
-    output = _OUTPUTS[kind.lower()].format(where) if where else "the average of u over the domain"
     pairs = (item.rpartition("=") for item in details["dirichlet"])
     fixed = [
         f"u = {level:.12g} on {', '.join(name for name, _, _ in sides)}"
         for level, sides in groupby(pairs, key=lambda pair: float(pair[2]))
     ]
-    conditions = "; ".join([*fixed, "no flux elsewhere"])
-    return f"Output: f is {output}. Source: {details['source']:.12g}. Boundaries: {conditions}."
+    inflow = [f"an inflow of {flow:.12g} on {side}" for side, flow in details.get("inflow", {}).items()]
+    conditions = "; ".join([*fixed, *inflow, "no flux elsewhere"])
+    source = f"{details['source']:.12g}"
+    if wells := details.get("wells"):
+        rate = sum(well[-1] for well in wells)
+        source += f", and {len(wells):,} well{'s' * (len(wells) > 1)} with a net rate of {rate:.6g}"
+    if "outputs" in details:
+        meanings = (f"{name} is {_meaning(text)}" for name, text in islice(details["outputs"].items(), 2))
+        more = len(details["outputs"]) - 2
+        output = f"Outputs: {'; '.join(meanings)}" + f"; and {more:,} more" * (more > 0)
+    else:
+        output = f"Output: f is {_meaning(details['output'])}"
+    return f"{output}. Source: {source}. Boundaries: {conditions}."
+
+
+def _meaning(output: str) -> str:
+    kind, colon, where = (part.strip() for part in output.partition(":"))
+    if not colon and kind.lower() != "domain":
+        kind, where = "boundary", kind
+    return _OUTPUTS[kind.lower()].format(where) if where else "the average of u over the domain"
 
 
 def _recorded_problem(model: dict[str, Any]) -> dict[str, Any]:
     """The same from a run's settings, for run files whose details do not spell out the mesh's defaults."""
     if not {"mesh_digest", "output", "source", "dirichlet"} <= model.keys():
+        return {}
+    if not isinstance(model["output"], str):  # runs with a list of outputs have always had full details
         return {}
     fixed, side = ("dirichlet", "output") if model["mesh_digest"] else ("all sides but the right", "right")
     return {
@@ -76,10 +105,21 @@ def _problem(run: Run) -> list[str]:
     model = run.config.model
     if "mesh_digest" not in model:
         return []
+    if "forms" in model:
+        return [_pde(model, run.config.details)]
     length = " × ".join(f"{value:g}" for value in np.atleast_1d(model["length"]))
     solver = run.config.details["solver"]
     name = model["kind"].removesuffix("diffusion").rstrip("-") or "Diffusion"
     return [f"{name} on mesh {model['mesh']} ({solver} solver), ℓ = {length}, σ² = {model['variance']:g}"]
+
+
+def _pde(model: dict[str, Any], details: dict[str, Any]) -> str:
+    name = model["kind"].removesuffix("pde").rstrip("-") or "PDE"
+    time = f"{model['steps']:,} steps to t = {model['end']:g}" if "steps" in model else "steady"
+    return (
+        f"{name} on mesh {model['mesh']} ({details['solver']} solver): "
+        f"{'linear' if details['linear'] else 'nonlinear'}, {time}, {details['dofs']:,} degrees of freedom"
+    )
 
 
 def _sampling(run: Run) -> str:

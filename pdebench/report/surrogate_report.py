@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from pdebench.core.arguments import require_kind
+from pdebench.core.output_choice import output_name
 from pdebench.core.paths import PathLike, user_path
 from pdebench.io.export import extended_header
-from pdebench.io.tables.load import output_name
 from pdebench.report import surrogate_plots
-from pdebench.report.check_report import add_check
+from pdebench.report.check_report import add_check, add_checks
 from pdebench.report.page import Page
 from pdebench.report.plots import SUMMARY_POINTS, plot_components
 from pdebench.report.run_report import add_run
@@ -18,6 +18,7 @@ from pdebench.report.surrogate_text import (
     describe_design,
     describe_scores,
     describe_surrogate,
+    how_to_choose,
     input_order,
     labelled_designs,
     ranked,
@@ -51,8 +52,12 @@ def write_report(analysis: Analysis, folder: PathLike, title: str | None = None)
     add_run(page, run, output=output)
     if analysis.check is not None:
         add_check(page, analysis.check, output=output)
+    if analysis.checks is not None:
+        add_checks(page, analysis.checks)
     _add_activity(page, analysis, output)
     page.section("Surrogate")
+    if len(run.output_names) > 1:
+        page.text(how_to_choose())
     for warning in analysis.warnings:
         page.warning(f"{warning[0].upper()}{warning[1:]}.")
     _add_surrogate(page, analysis, output)
@@ -73,7 +78,7 @@ def _add_activity(page: Page, analysis: Analysis, output: str) -> None:
     plot_components(ax, parts[top], [names[k] for k in top], "share of activity")
     which = "" if len(top) == len(names) else f": the largest {len(top)} of {len(names):,}"
     page.figure("activity-scores", figure, f"Activity scores{which}.", run.warnings)
-    if run.subspace is not None and len(names) > 1:
+    if run.subspace is not None and len(names) > 1 and len(run.output_names) == 1:
         rows = run.typical(SUMMARY_POINTS)
         figure, ax = new_figure()
         surrogate_plots.plot_summary_2d(ax, rows.x @ run.space.eigenvectors[:, :2], rows.f, output)

@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.io.tables.load import output_name
+from pdebench.core.output_choice import output_name
+from pdebench.core.wording import option
+from pdebench.report.check_text import describe_checks
 from pdebench.surrogates.analysis import Analysis
 from pdebench.surrogates.design import Design
 
@@ -42,13 +44,23 @@ def describe_scores(analysis: Analysis) -> str:
     """What the activity scores rest on, or why there are none."""
     if analysis.activity_scores is None:
         return "The inputs are not ranked, since that takes gradients or a clear linear trend."
+    if analysis.checks is not None:
+        return "Activity scores from the slopes of the linear fits, each over its output's variance."
     if analysis.check is not None:
         return "Activity scores from the slopes of the linear fit, which leave out any curvature."
-    if (count := analysis.scored_dimension) is None:
+    if (count := analysis.scored_dimension) is None and len(analysis.run.output_names) > 1:
+        return "Activity scores from all of the joint C: Σⱼ E[(∂fⱼ/∂xᵢ)²] / Var fⱼ for each input."
+    if count is None:
         return "Activity scores from all of C: each input's mean squared derivative."
     held = analysis.activity_scores.sum() / (analysis.run.space.eigenvalues.sum() or 1)
     return (
         f"Activity scores from the subspace of dimension {count}, which holds {held:.1%} of the trace of C."
+    )
+
+
+def how_to_choose() -> str:
+    return (
+        f"A surrogate, its extremes and its predictions are for one output: give {option('output', 'NAME')}."
     )
 
 
@@ -94,10 +106,13 @@ def _input_table(analysis: Analysis, folder: Path) -> list[str]:
 def describe_analysis(analysis: Analysis, folder: Path) -> str:
     """The summary for a terminal. `folder` is where the report was written."""
     lines = [*analysis.check.findings(output_name(analysis.run)), ""] if analysis.check else []
+    lines += [describe_checks(analysis.checks), ""] if analysis.checks else []
     shown = labelled_designs(analysis)
     if analysis.ridge is not None:
         lines += [*describe_surrogate(analysis), *(describe_design(*item) for item in shown.items()), ""]
     lines += [describe_scores(analysis), *_input_table(analysis, folder), ""]
+    if len(analysis.run.output_names) > 1:
+        lines.append(how_to_choose())
     if analysis.prediction is not None:
         lines.append(
             f"Predictions at {np.size(analysis.prediction.f):,} points: {folder / 'tables/predictions.csv'}"

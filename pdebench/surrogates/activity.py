@@ -1,8 +1,11 @@
 """Activity scores: how much each input matters (Constantine and Diaz, 2017)."""
 
+import numpy as np
+
 from pdebench.core.arrays import Floats
+from pdebench.core.output_choice import narrowed
 from pdebench.core.results import Subspace
-from pdebench.core.run import Run, require_run
+from pdebench.core.run import Run
 from pdebench.surrogates.directions import SlopeDirection, checked_dimension
 from pdebench.surrogates.ridge_function import OutputScale
 
@@ -10,7 +13,7 @@ from pdebench.surrogates.ridge_function import OutputScale
 _SLIGHT_LOSS = 0.05
 
 
-def activity_scores(run: Run, dimension: int | None = None) -> Floats:
+def activity_scores(run: Run, dimension: int | None = None, *, output: str | None = None) -> Floats:
     """How much each input matters: Σ λ_j W_ij² over the first `dimension` eigenpairs.
 
     The sum over all of them is E[(∂f/∂x_i)²]. Without gradients, the scores are the squared linear slopes.
@@ -18,17 +21,22 @@ def activity_scores(run: Run, dimension: int | None = None) -> Floats:
     Args:
         run: From `sample`, `load` or `load_table`.
         dimension: How many eigenpairs to sum over. By default all, unless little is left after a gap.
+        output: The name of one of several outputs. By default they count together, each over its variance.
 
     Returns:
-        (m,) scores by the normalised inputs, in the units of f².
+        (m,) scores by the normalised inputs, in the units of f²; for several outputs together, with no unit.
     """
-    require_run(run)
+    run = narrowed(run, output)
     dimension = scored_dimension(run, dimension)
-    return (
-        SlopeDirection(run, OutputScale()).slope ** 2
-        if run.subspace is None
-        else _scores(run.subspace, dimension)
-    )
+    if run.subspace is not None:
+        return _scores(run.subspace, dimension)
+    if len(run.output_names) == 1:
+        return SlopeDirection(run, OutputScale()).slope ** 2
+    scores = np.zeros(len(run.inputs))
+    for index, own in enumerate(run.by_output):
+        if not own.constant:
+            scores += (SlopeDirection(run.output(index), OutputScale()).slope / own.moments.std) ** 2
+    return scores
 
 
 def scored_dimension(run: Run, asked: int | None) -> int | None:

@@ -10,12 +10,15 @@ from pdebench.core.arrays import Floats, one_or_many
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.model import Model
+from pdebench.core.output_choice import narrowed, output_name, require_one_output
 from pdebench.core.results import unreliable
-from pdebench.core.run import Run, require_run
+from pdebench.core.run import Run
 from pdebench.estimators.linear_check import CLEAR, IN_LOG, LinearCheck, linear_check
+from pdebench.estimators.output_checks import OutputChecks, check_each
+from pdebench.estimators.settings import CheckSettings
 from pdebench.surrogates.activity import activity_scores, scored_dimension
 from pdebench.surrogates.control_variate import SurrogateMean, surrogate_mean
-from pdebench.surrogates.design import Design, require_same_inputs
+from pdebench.surrogates.design import Design, output_values, require_same_inputs
 from pdebench.surrogates.directions import SlopeDirection, checked_dimension, default_dimensions
 from pdebench.surrogates.extremes import Extremes, extremes
 from pdebench.surrogates.fit_rows import weighted_rows
@@ -60,6 +63,8 @@ class Analysis(Displayed):
     prediction: Prediction | None = None
     #: How many eigenpairs the activity scores sum over; None for all
     scored_dimension: int | None = None
+    #: In place of `check`, for a run with several outputs
+    checks: OutputChecks | None = None
 
     def _description(self) -> Description:
         scores, ridge, ends = self.activity_scores, self.ridge, self.extremes
@@ -79,6 +84,7 @@ def analyze(
     run: Run,
     model: Model | None = None,
     *,
+    output: str | None = None,
     dimension: int | None = None,
     surrogate: SurrogateKind = _FIT.surrogate,
     degree: int | None = None,
@@ -95,6 +101,8 @@ def analyze(
     Args:
         run: From `sample`, `load` or `load_table`.
         model: The run's model, to confirm the extremes and matches. Without it nothing is evaluated.
+        output: The name of one of several outputs. Without it they are analysed together, which gives
+            activity scores but no surrogate.
         dimension: The number of active variables. By default at an early gap, or by held-out error.
         surrogate: The kind of function of the active variables.
         degree: The polynomial's degree. By default, by held-out error.
@@ -107,7 +115,7 @@ def analyze(
     Returns:
         All the results, which `write_report` turns into a page.
     """
-    require_run(run)
+    run = narrowed(run, output)
     settings = RidgeSettings.checked(dimension=dimension, surrogate=surrogate, degree=degree, log=log)
     wanted = AnalysisSettings.checked(match=match, matches=matches, seed=seed)
     points = None
@@ -116,6 +124,11 @@ def analyze(
         points = matrix[0] if is_one else matrix
     asked = settings.dimension and checked_dimension(run, settings.dimension)
     require_same_inputs(model, run.inputs)
+    questions = (model, points, wanted.match, settings.degree, settings.log)
+    if any(item is not None for item in questions) or settings.surrogate != _FIT.surrogate:
+        require_one_output(run.output_names, "a surrogate")
+    if len(run.output_names) > 1:
+        return _together(run, asked)
 
     check = None if run.subspace else _linear_check(run, bool(settings.log))
     scores, scored = None, scored_dimension(run, asked)
@@ -166,6 +179,17 @@ def analyze(
     )
 
 
+def _together(run: Run, asked: int | None) -> Analysis:
+    checks = None
+    if run.subspace is None:
+        rows = run.typical(gradients=False)
+        checks = check_each(rows.x, rows.f, run.inputs.names, run.output_names, CheckSettings.defaults())
+    ranks = all(check.verdict == CLEAR for check in (checks or {}).values())
+    scores, scored = activity_scores(run, asked) if ranks else None, scored_dimension(run, asked)
+    dimension = asked or default_dimensions(run)[0]
+    return Analysis(run, dimension, scores, None, (), scored_dimension=scored, checks=checks)
+
+
 def _linear_check(run: Run, log: bool) -> LinearCheck:
     rows = run.typical(gradients=False)
     return linear_check(rows.x, rows.f, run.inputs.names, log and bool(run.f[weighted_rows(run)].min() > 0))
@@ -184,7 +208,7 @@ def _require_same_values(model: Model, run: Run) -> None:
     rows = weighted_rows(run)
     *quartiles, high = run.quantile([0.25, 0.75, 0.9])
     row = int(rows[(run.f[rows] == high).argmax()])
-    value, stored = float(model.values(run.rows.read("x", row, row + 1))[0]), float(run.f[row])
+    (value,), stored = output_values(model, output_name(run), run.rows.read("x", row, row + 1)), run.f[row]
     if not math.isclose(value, stored, rel_tol=1e-5, abs_tol=0.25 * np.ptp(quartiles)):
         raise InputError(
             f"this is not the run's model: at sample {row} it gives f = {value:g}, not {stored:g}"

@@ -57,14 +57,16 @@ def surrogate_mean(run: Run, ridge: Ridge) -> SurrogateMean:
 
     Args:
         run: From `sample`, `load` or `load_table`.
-        ridge: A surrogate that `fit_ridge` fitted to this run.
+        ridge: A surrogate that `fit_ridge` fitted to this run, or to one of its outputs.
 
     Returns:
         The mean, its standard error and its 95% interval.
     """
     require_run(run)
     require_ridge(ridge)
-    if tuple(run.inputs) != tuple(ridge.inputs) or not np.isin(ridge.samples.f, run.f).all():
+    run = run.output(ridge.output) if ridge.output in run.output_names else run
+    alike = tuple(run.inputs) == tuple(ridge.inputs) and len(run.output_names) == 1
+    if not (alike and np.isin(ridge.samples.f, run.f).all()):
         raise InputError("this surrogate was fitted to another run")
     rows = weighted_rows(run)
     f, shares, units = run.f[rows], run.weights[rows] / run.weights[rows].sum(), units_of(run)

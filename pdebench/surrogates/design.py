@@ -9,6 +9,8 @@ from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model, require_model
+from pdebench.core.one_output import OneOutput
+from pdebench.core.wording import listed
 from pdebench.surrogates.ridge import Ridge
 
 
@@ -48,6 +50,14 @@ def designs(ridge: Ridge, z: Floats, evaluated: Floats | None) -> list[Design]:
         )
         for k in range(len(z))
     ]
+
+
+def output_values(model: Model, output: str, z: Floats) -> Floats:
+    """(k,) the model's values at (k, m) normalised points: of that output, if it has several."""
+    names = model.output_names
+    if len(names) > 1 and output not in names:
+        raise InputError(f"the model has no output {output!r}, only {listed(names)}")
+    return (OneOutput(model, names.index(output)) if len(names) > 1 else model).values(z)
 
 
 def require_same_inputs(model: Model | None, inputs: Inputs) -> None:

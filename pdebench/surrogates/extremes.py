@@ -7,7 +7,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.display import Description, Displayed
 from pdebench.core.model import Model
-from pdebench.surrogates.design import Design, designs, require_same_inputs
+from pdebench.surrogates.design import Design, designs, output_values, require_same_inputs
 from pdebench.surrogates.ridge import Ridge, require_ridge
 
 #: Normal inputs have no corner. They go this many standard deviations along the direction, jointly.
@@ -53,7 +53,7 @@ def extremes(ridge: Ridge, model: Model | None = None) -> Extremes:
     if model is None:
         largest, smallest = designs(ridge, z, None)
         return Extremes(largest, smallest, None)
-    values, f, weights = model.values(z), ridge.samples.f, ridge.samples.weights
+    values, f, weights = output_values(model, ridge.output, z), ridge.samples.f, ridge.samples.weights
     beaten = min(weights[f <= values[0]].sum(), weights[f >= values[1]].sum()) / weights.sum()
     largest, smallest = designs(ridge, z, values)
     return Extremes(largest, smallest, bool(beaten >= CONFIRMING_SHARE))

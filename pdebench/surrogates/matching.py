@@ -8,7 +8,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
-from pdebench.surrogates.design import Design, designs, require_same_inputs
+from pdebench.surrogates.design import Design, designs, output_values, require_same_inputs
 from pdebench.surrogates.extremes import extreme_points
 from pdebench.surrogates.ridge import Ridge, require_ridge
 from pdebench.surrogates.settings import MatchSettings
@@ -140,7 +140,8 @@ def _solve_with_model(
         keys = list(zip(t.tolist(), path.tolist(), strict=True))
         new = [k for k, key in enumerate(keys) if key not in known]
         if new:
-            known.update(zip((keys[k] for k in new), model.values(paths.at(t[new], path[new])), strict=True))
+            values = output_values(model, ridge.output, paths.at(t[new], path[new]))
+            known.update(zip((keys[k] for k in new), values, strict=True))
         return np.array([known[key] for key in keys])
 
     # Evaluations are dear, so the bracket grows fast, and only where it holds no root yet.

@@ -86,6 +86,8 @@ class Ridge(Displayed):
     half_width: float
     #: Refuses points in the wrong units
     _units: UnitGuard
+    #: The name of the output that it stands for
+    output: str
 
     @property
     def basis(self) -> Floats:

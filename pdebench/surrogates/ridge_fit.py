@@ -7,7 +7,8 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
-from pdebench.core.run import Run, require_run
+from pdebench.core.output_choice import narrowed, output_name, require_one_output
+from pdebench.core.run import Run
 from pdebench.core.samples import Samples
 from pdebench.estimators.linear_check import is_rounding
 from pdebench.surrogates.directions import (
@@ -46,6 +47,8 @@ def fit_ridge(
     surrogate: SurrogateKind = _DEFAULT.surrogate,
     degree: int | None = None,
     log: bool | None = None,
+    *,
+    output: str | None = None,
 ) -> Ridge:
     """Fit a surrogate f(x) ≈ g(Wᵀx). W is the leading eigenvectors, or without gradients the linear slope.
 
@@ -55,6 +58,7 @@ def fit_ridge(
         surrogate: The kind of function that g is.
         degree: The polynomial's degree. By default, by held-out error.
         log: Whether to fit log f. By default, by held-out error.
+        output: The name of the output to fit, if the run has several.
 
     Returns:
         The surrogate, with its errors on held-out rows.
@@ -62,7 +66,8 @@ def fit_ridge(
     Raises:
         InputError: f is constant, or the rows are too few.
     """
-    require_run(run)
+    run = narrowed(run, output)
+    require_one_output(run.output_names, "a surrogate")
     settings = RidgeSettings.checked(dimension=dimension, surrogate=surrogate, degree=degree, log=log)
     asked = settings.dimension and checked_dimension(run, settings.dimension)
     samples, fold = fit_rows(run)
@@ -90,9 +95,8 @@ def fit_ridge(
         for kept in (slice(None), _inner_rows(y))
     )
     held_out, half_width = held_out_errors(best, samples), half_width_of(best, samples, fold)
-    return Ridge(
-        run.inputs, best.scale, function, best.folds, trimmed, samples, held_out, half_width, UnitGuard(run)
-    )
+    fits = best.scale, function, best.folds, trimmed
+    return Ridge(run.inputs, *fits, samples, held_out, half_width, UnitGuard(run), output_name(run))
 
 
 def _scales(f: Floats, samples: Samples, log: bool | None) -> list[OutputScale]:

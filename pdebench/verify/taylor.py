@@ -77,7 +77,9 @@ def taylor_test(
 class _OutputTrial:
     """One output's gradient beside its values (2, directions, steps) on either side, at its own scale."""
 
-    def __init__(self, f: float, gradient: Floats, directions: Floats, sides: Floats, accuracy: float) -> None:
+    def __init__(
+        self, f: float, gradient: Floats, directions: Floats, sides: Floats, accuracy: float
+    ) -> None:
         ahead, behind = sides
         rounding = 4 * np.spacing(abs(f))
         estimates, errors, best_steps = np.array([_derivative(d, rounding) for d in ahead - behind]).T

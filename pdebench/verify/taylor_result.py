@@ -91,9 +91,8 @@ class TaylorTest(Displayed):
                 names = [name for name, verdict in self.verdicts.items() if verdict == label.lower()]
                 lines += [f"{label}: {listed(names)}."] if names else []
         if self.wrong_pullback:
-            lines.append(
-                f"The model's pullback is WRONG: it differs from the gradient of {listed(self.wrong_pullback)}."
-            )
+            which = listed(self.wrong_pullback)
+            lines.append(f"The model's pullback is WRONG: it differs from the gradient of {which}.")
         return lines
 
     def _description(self) -> Description:

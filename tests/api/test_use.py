@@ -48,6 +48,7 @@ def right_call(name, made):
     small, folder = {"mesh": 4, "terms": 8, "samples": 64}, made["folder"]
     special = {
         "check": {"source": made["model"]},
+        "check_outputs": {"source": made["model"]},
         "export": {"path": folder / "run.csv", "overwrite": True},
         "linear_check": {"x": made["run"].x},
         "load": {"path": made["run"].save(folder / "run.h5")},
@@ -116,6 +117,7 @@ def test_everything_prints_briefly_and_keeps_text_as_text(made):
     model, run, folder = made["model"], made["run"], made["folder"]
     inputs = pb.Inputs({MARKUP: (0, 1)} | {f"input {k}": (0, 1) for k in range(50)})
     function = pb.Function(lambda x: (x[0], np.eye(len(x))[0]), inputs)
+    pair = pb.Function(lambda x: (x, np.eye(2)), 2, outputs=[MARKUP, "v"])
     sweep = pb.sweep(1, [0.5, 1], mesh=4, terms=12, samples=64)
     case = pb.BenchmarkCase("long", (1.0,), run, (), np.tile(run.space.eigenvalues[:5], (10, 1)), ())
     items = [
@@ -124,6 +126,7 @@ def test_everything_prints_briefly_and_keeps_text_as_text(made):
         *(pb.load_table(folder / "table.csv", inputs="a,b"), run.with_warnings(MARKUP)),
         *(pb.RandomField(), pb.RegionField({MARKUP: [1, 2], "sand": 3}), pb.BlockField([1, 2], (2, 3))),
         *(pb.Output(MARKUP), pb.PDE(reaction, 2, inputs={MARKUP: [1, 2]}, outputs={MARKUP: (0, 0)})),
+        *(pb.check_outputs(pair), pb.sample(pair, 32)),
         *(pb.taylor_test(model), pb.discretisation_error(model, run)),
         *(pb.write_solution(model, out=folder / "solution"), pb.Reproduction((case,), sweep, sweep)),
         *(case.placements, sweep.curve(1.0), sweep.curve(1.0).fit_of_all),

@@ -158,7 +158,7 @@ def test_the_summary_names_one_output_and_correlated_inputs(cli, command):
     x = np.random.default_rng(0).uniform(size=(40, 2)) @ [[1, -1], [0, 0.3]]
     np.savetxt("wing.txt", np.c_[x, x @ [[1, 2], [3, -1]]], header="a b lift drag")
     arguments = [command, "wing.txt", "--inputs", "a,b", "--output", "drag"]
-    assert "--output" in cli(*arguments, "--output", "lift", status=2)
+    assert "Outputs: drag, lift" in cli(*arguments, "--output", "lift")
     summary = cli(*arguments)
     assert "Output: drag" in summary
     assert f"a and b correlate at {np.corrcoef(x.T)[0, 1]:.2f}" in summary

@@ -93,9 +93,11 @@ def test_differences_name_the_output_that_has_too_few_digits():
         model.evaluate([0.1234567, 0.7654321])
 
 
-@pytest.mark.parametrize("outputs", ["", "a,,b", ["a", "a"], [], [1, 2], {"a", "b"}, 0, 10**9, True, 1.5])
+@pytest.mark.parametrize(
+    "outputs", ["", "a,,b", ["a", "a"], "x1,y", [], [1, 2], {"a", "b"}, 0, 10**9, True, 1.5]
+)
 def test_bad_names_are_refused(outputs):
-    with pytest.raises(pb.InputError, match=r"^outputs should"):
+    with pytest.raises(pb.InputError, match="output"):
         pb.Function(sum, 2, outputs=outputs)
 
 

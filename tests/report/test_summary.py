@@ -46,3 +46,21 @@ def test_no_dimension_is_suggested_without_a_gap(scales, has_gap):
     assert run_data(run)["has_gap"] is has_gap
     assert ("no real gap" in describe_run(run)) is not has_gap
     assert ("Suggested dimension: 1" in describe_run(run)) is has_gap
+
+
+def test_wells_inflow_and_several_outputs_are_named():
+    outputs = ["domain", "flux:left", "point:0.5,0.5"]
+    model = pb.Diffusion(4, terms=2, output=outputs, inflow={"right": 2}, wells=[[0.25, 0.5, -3]])
+    text = describe_run(pb.sample(model, 8, method="mc"))
+    parts = ["flux through boundary left; and 1 more", "1 well with a net rate of -3", "inflow of 2 on right"]
+    assert all(part in text for part in parts), text
+
+
+def test_a_pde_says_what_it_is_and_how_it_is_solved():
+    def heat(u, v, w):
+        return (u - w.previous - w.rate * w.dt) * v * w.dx
+
+    model = pb.PDE(heat, 2, inputs={"rate": [1, 2]}, outputs={"u": (0, 0)}, steps=2, end=3, solver="petsc")
+    text = describe_run(pb.sample(model, 4, method="mc"))
+    assert text.startswith("PDE on mesh 2 (petsc solver): linear, 2 steps to t = 3, 9 degrees of freedom")
+    assert "\nu: mean" in text

@@ -76,6 +76,11 @@ class ColumnFinder:
     def items(self, selection: Selection) -> list[str | int]:
         return [selection] if isinstance(selection, str) and self._named(selection) else parts_of(selection)
 
+    def outputs(self, selection: Selection) -> list[int]:
+        """As `many`, but each item of a list may be a list itself, as a repeated flag gives them."""
+        parts = [selection] if isinstance(selection, str | int) else selection
+        return self.many([item for part in parts for item in self.items(part)])
+
     def is_group(self, item: str | int) -> bool:
         """Whether this is a pattern or a range, rather than one column."""
         return not self._named(item) and (is_pattern(item) or bool(re.fullmatch(r"\d+-\d+", str(item))))

@@ -12,6 +12,8 @@ from pdebench.core.wording import option
 from pdebench.io.tables.cells import TextRow, is_number, is_text, number
 
 _UNIT = re.compile(r"|-|[\[(].*[\])]")
+#: What keeps a name from being a spreadsheet's formula, in our own exports too
+_TEXT_MARK = re.compile(r"^'(?=\s*[=+@-])")
 #: Enough rows to tell columns of numbers from columns of labels
 _SAMPLE = 30
 
@@ -144,7 +146,8 @@ def _header_or_data(path: Path, row: TextRow) -> InputError:
 
 def _aligned(header: TextRow, width: int, data: list[TextRow], path: Path) -> list[str]:
     """One name for each column. R and pandas leave out the name of a first column of row labels."""
-    names = [" ".join(cell.split()) for cell in header.cells[: max(width, filled_width(header.cells))]]
+    cells = header.cells[: max(width, filled_width(header.cells))]
+    names = [" ".join(_TEXT_MARK.sub("", cell).split()) for cell in cells]
     if len(names) >= width:
         return names
     labels = [row.cells[0] for row in data[:_SAMPLE]]

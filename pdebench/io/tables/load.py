@@ -13,17 +13,18 @@ from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError
 from pdebench.core.input_specs import InputsLike
 from pdebench.core.inputs import Inputs
+from pdebench.core.outputs import UNNAMED, check_output_count, checked_output_names, output_axis
 from pdebench.core.paths import PathLike, user_path
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples
 from pdebench.core.wording import listed
-from pdebench.estimators.repeated_rows import are_replicates, averaged, repeat_groups
 from pdebench.estimators.summarise import summarise
 from pdebench.io.tables.bounds import inputs_from
 from pdebench.io.tables.columns import Selection, parts_of
 from pdebench.io.tables.density import departures_from, own_ranges, predictable_column
-from pdebench.io.tables.gradients import normalised_gradients
-from pdebench.io.tables.roles import ColumnRoles, find_roles
+from pdebench.io.tables.gradient_units import normalised_gradients
+from pdebench.io.tables.repeats import with_errors_of, without_repeats
+from pdebench.io.tables.roles import ColumnRoles, find_roles, output_words
 from pdebench.io.tables.rows import RowFilter, chosen_rows
 from pdebench.io.tables.settings import ColumnsBy, DecimalMark, GradientUnits, TableSettings
 from pdebench.io.tables.table import Table, read_table
@@ -33,7 +34,7 @@ _DEFAULT = TableSettings.defaults()
 
 def load_table(
     path: PathLike,
-    output: str | int | None = None,
+    output: Selection | None = None,
     bounds: InputsLike | PathLike | None = None,
     inputs: Selection | None = None,
     gradients: Selection | bool | None = None,
@@ -55,11 +56,12 @@ def load_table(
 
     Args:
         path: CSV, TSV, whitespace-separated text or xlsx.
-        output: The column of f. By default, the only one that is left.
+        output: The column of f, or the columns of several outputs. By default, the only one that is left.
         bounds: The input columns' names and ranges: a file of bounds, text such as `"a=0:1,b=5+-10%"`, or
             anything else that `Inputs` takes.
         inputs: The input columns. Without `bounds`, the data's own ranges are used.
-        gradients: The gradient's m columns. By default they are found by name; False ignores them.
+        gradients: The gradient's m columns, for each output in turn. By default they are found by name; False
+            ignores them.
         gradient_units: Whether those are by the physical inputs ("raw") or the normalised ones. "auto" takes
             whichever matches the output's slope.
         rows: The data rows to use, counted from 1, as in `"1-50,60-"`.
@@ -84,7 +86,7 @@ def load_table(
 def _as_run(path: PathLike, settings: TableSettings) -> Run:
     bounds = settings.bounds
     ranges = None if bounds is None else inputs_from(bounds, settings.decimal, (), "bounds")
-    wanted = [settings.output, *parts_of(settings.inputs), *(ranges.names if ranges else ())]
+    wanted = [*output_words(settings), *parts_of(settings.inputs), *(ranges.names if ranges else ())]
     table = read_table(
         user_path(path),
         [name for name in wanted if isinstance(name, str)],
@@ -93,67 +95,65 @@ def _as_run(path: PathLike, settings: TableSettings) -> Run:
         settings.decimal,
     )
     if ranges:
-        others = [name for name in table.names or () if name.casefold() != str(settings.output).casefold()]
+        chosen = {word.casefold() for word in output_words(settings)}
+        others = [name for name in table.names or () if name.casefold() not in chosen]
         ranges = inputs_from(bounds, settings.decimal, others)
     roles = find_roles(table, settings, ranges)
     _refuse_weighted(table, roles)
-    names = _input_labels(table, roles.inputs)
+    names, outputs = _input_labels(table, roles.inputs), _output_labels(table, roles)
 
     rows = RowFilter(table, chosen_rows(table, settings.rows))
-    rows.require_complete([*roles.inputs, roles.output, *roles.gradients], settings.drop_missing)
+    slopes = [column for group in roles.gradients for column in group]
+    rows.require_complete([*roles.inputs, *roles.outputs, *slopes], settings.drop_missing)
     if ranges:
         items = list(ranges)
         density = Inputs(replace(items[k], name=name) for k, name in zip(roles.in_bounds, names, strict=True))
         rows.require_inside(roles.inputs, density, settings.drop_outside)
     else:
         rows.require_together(roles.inputs, settings.drop_outside)
-    rows.require_results(roles.inputs, [roles.output, *roles.gradients], settings.failed)
+    for output, gradient in zip(roles.outputs, roles.gradients, strict=True):
+        rows.require_results(roles.inputs, [output, *gradient], settings.failed)
     if not ranges:
         density = own_ranges(rows.values(roles.inputs), names)
-    x, f = rows.values(roles.inputs), rows.values([roles.output])[:, 0]
-    samples = Samples(density.to_normalised(x), f, rows.values(roles.gradients), np.ones(len(f)))
-    samples, points, repeats = _without_repeats(samples, table)
+    x, shape = rows.values(roles.inputs), (len(rows.rows), *output_axis(len(outputs)))
+    gradients = rows.values(slopes).reshape(*shape, -1) if slopes else x[:, :0]
+    samples = Samples(
+        density.to_normalised(x), rows.values(roles.outputs).reshape(shape), gradients, np.ones(len(x))
+    )
+    samples, points, repeats = without_repeats(samples, table.path)
 
-    name = _output_label(table, roles.output)
-    notes = [f"Output: {name}, from {table.path.name}.", *table.notes, *roles.notes, *rows.notes, *repeats]
+    source = f"Output{'s' * (len(outputs) > 1)}: {listed(outputs)}, from {table.path.name}."
+    notes = [source, *table.notes, *roles.notes, *rows.notes, *repeats]
     if not ranges:
         _refuse_outputs_among(points.x, names, settings.inputs)
         notes.append(
             "No bounds were given, so inputs are scaled by the data's own ranges, "
             "and means are over the rows as they are."
         )
-    if roles.gradients:
+    if slopes:
         x = density.to_physical(samples.x) if repeats else x
-        slopes, note = normalised_gradients(
-            samples.gradients, x, samples.x, samples.f, density, settings.gradient_units
-        )
-        samples = replace(samples, gradients=slopes)
-        notes += [f"Gradient columns: {listed(map(table.label, roles.gradients), 6)}.", note]
+        gradients, note = normalised_gradients(samples, x, density, outputs, settings.gradient_units)
+        samples = replace(samples, gradients=gradients)
+        notes += [f"Gradient columns: {listed(map(table.label, slopes), 6)}.", note]
     departures = departures_from(points.x, density, stated=bool(ranges))
     config = RunConfig(
-        model={"kind": "table", "file": os.fspath(path), "output": name},
+        model={"kind": "table", "file": os.fspath(path)} | ({} if outputs[1:] else {"output": outputs[0]}),
         details={"notes": notes, "ranges": "bounds" if ranges else "data", "departures": departures},
         method="table",
         seed=0,
     )
-    run = summarise(samples, density, config).with_warnings(*departures)
-    if len(points) < len(samples):  # replicates tell more about the noise, but no more about the inputs
-        error = summarise(points, density, config).moments.mean_error
-        run = replace(run, moments=replace(run.moments, mean_error=max(error, run.moments.mean_error)))
+    named = outputs if outputs[1:] else UNNAMED
+    run = summarise(samples, density, config, output_names=named).with_warnings(*departures)
+    if len(points) < len(samples):
+        run = with_errors_of(run, summarise(points, density, config, output_names=named))
     return run
 
 
-def output_name(run: Run) -> str:
-    """A table's output column; otherwise f."""
-    model = run.config.model
-    return str(model.get("output", "f")) if model.get("kind") == "table" else "f"
-
-
 def _refuse_weighted(table: Table, roles: ColumnRoles) -> None:
-    """An exported run ends in f, any df/dNAME, and weight. Without its weights it has the wrong density."""
+    """An exported run ends in f, any derivatives, and weight. Without weights it has the wrong density."""
     *others, last = table.names or [""]
-    is_export = last.rstrip("_") == "weight" and others and re.fullmatch("f_*|df/d.*", others[-1])
-    is_used = table.width - 1 in (*roles.inputs, roles.output)
+    is_export = last.rstrip("_") == "weight" and others and re.fullmatch("f_*|d.+/d.*", others[-1])
+    is_used = table.width - 1 in (*roles.inputs, *roles.outputs)
     if is_export and not is_used and np.ptp(table.values[:, -1]) > 0:
         raise InputError(
             f"{table.path} looks like an exported run whose rows carry importance weights, which a table "
@@ -168,27 +168,17 @@ def _input_labels(table: Table, columns: list[int]) -> list[str]:
     return [f"column {column}" for column in columns] if shared else names
 
 
+def _output_labels(table: Table, roles: ColumnRoles) -> tuple[str, ...]:
+    labels = tuple(_output_label(table, column) for column in roles.outputs)
+    check_output_count(len(labels), len(roles.gradients[0]))
+    return labels if len(labels) == 1 else checked_output_names(labels, (), "output")
+
+
 def _output_label(table: Table, column: int) -> str:
     """A name that is a number, or is shared, does not say which column was used."""
     label = table.label(column)
     unclear = label.isdecimal() or (table.names or []).count(label) > 1
     return f"{label} (column {column})" if unclear else label
-
-
-def _without_repeats(rows: Samples, table: Table) -> tuple[Samples, Samples, list[str]]:
-    """The rows to analyse, one row for each distinct point, and a note if any points repeat."""
-    groups = repeat_groups(rows.x)
-    if groups is None:
-        return rows, rows, []
-    points, width = averaged(rows, groups), rows.x.shape[1]
-    found = f"{len(rows):,} rows repeat {len(points):,} points, exactly or nearly"
-    if rows.gradients.size or not are_replicates(rows.x, rows.f, groups):
-        if len(points) < width + 2 and not rows.gradients.size:
-            raise InputError(f"{table.path}: its {found}; {width} inputs need at least {width + 2} points")
-        lost = 1 - points.f[groups].var() / rows.f.var() if np.ptp(rows.f) else 0
-        scatter = f", which hides {lost:.0%} of the output's variance" if lost >= 0.01 else ""
-        return points, points, [f"The {found}. Each point counts once, with the mean of its rows{scatter}."]
-    return rows, points, [f"The {found}. Their outputs differ like independent noise, so all are used."]
 
 
 def _refuse_outputs_among(z: Floats, names: list[str], selection: Any) -> None:

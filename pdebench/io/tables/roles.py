@@ -1,4 +1,4 @@
-"""Which of a table's columns are the inputs, the output and the gradient."""
+"""Which of a table's columns are the inputs, the outputs and the gradients."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,16 +17,23 @@ from pdebench.io.tables.table import Table
 @dataclass(frozen=True)
 class ColumnRoles:
     inputs: list[int]
-    output: int
-    gradients: list[int]
+    outputs: list[int]
+    #: For each output, a column for each input, or none
+    gradients: list[list[int]]
     #: For each input, its place in the bounds; empty without bounds
     in_bounds: list[int]
     notes: list[str]
 
 
+def output_words(settings: TableSettings) -> list[str]:
+    """All that may be the name of an output's column. A name may hold a comma."""
+    given = settings.output if isinstance(settings.output, list) else [settings.output]
+    return [str(word) for item in given if isinstance(item, str) for word in (item, *parts_of(item))]
+
+
 def find_roles(table: Table, settings: TableSettings, bounds: Inputs | None) -> ColumnRoles:
     """Under a header such as ",0,1,2", 1 is both a name and a position. Unless one fits, we ask."""
-    mentioned = [*parts_of(settings.inputs), settings.output, *(bounds.names if bounds else ())]
+    mentioned = [*parts_of(settings.inputs), *output_words(settings), *(bounds.names if bounds else ())]
     mentioned += [] if isinstance(settings.gradients, bool) else parts_of(settings.gradients)
     numbers = {word for item in mentioned if isinstance(item, str) for word in item.split("-")}
     names = table.names or []
@@ -66,10 +73,10 @@ def _assign(columns: ColumnFinder, settings: TableSettings, bounds: Inputs | Non
     table, notes = columns.table, list[str]()
     chosen_gradients = None if isinstance(settings.gradients, bool) else settings.gradients
     taken = [] if chosen_gradients is None else columns.many(chosen_gradients)
-    output = None if settings.output is None else columns.one(settings.output)
+    outputs = [] if settings.output is None else columns.outputs(settings.output)
     bounded = {columns.one(name): k for k, name in enumerate(bounds.names if bounds else ())}
     if settings.inputs is not None:
-        inputs = _chosen_inputs(columns, settings.inputs, output, taken, notes)
+        inputs = _chosen_inputs(columns, settings.inputs, outputs, taken, notes)
     elif bounds:
         inputs = list(bounded)
     else:
@@ -82,18 +89,17 @@ def _assign(columns: ColumnFinder, settings: TableSettings, bounds: Inputs | Non
         raise InputError(f"the bounds give no range for {listed(unbounded)}")
     if bounds and len(bounded) < len(bounds):
         raise InputError("the bounds list one column twice")
-    if output is None:
-        output = _only_output(columns, {*inputs, *taken})
-    if output in inputs:
+    outputs = outputs or [_only_output(columns, {*inputs, *taken})]
+    for output in sorted({*outputs} & {*inputs}):
         raise InputError(f"{table.label(output)!r} is the output, so it cannot be an input as well")
-    gradients = (
-        [] if settings.gradients is False else gradient_columns(columns, chosen_gradients, inputs, output)
-    )
-    return ColumnRoles(inputs, output, gradients, [bounded[column] for column in inputs if bounds], notes)
+    gradients: list[list[int]] = [[] for _ in outputs]
+    if settings.gradients is not False:
+        gradients = gradient_columns(columns, chosen_gradients, inputs, outputs, notes)
+    return ColumnRoles(inputs, outputs, gradients, [bounded[column] for column in inputs if bounds], notes)
 
 
 def _chosen_inputs(
-    columns: ColumnFinder, selection: Any, output: int | None, gradients: list[int], notes: list[str]
+    columns: ColumnFinder, selection: Any, outputs: list[int], gradients: list[int], notes: list[str]
 ) -> list[int]:
     """Patterns pass over the columns that cannot be inputs; a column asked for outright is refused."""
     label = columns.table.label
@@ -107,19 +113,18 @@ def _chosen_inputs(
             f"{label(column)!r} numbers the runs, so it is not an input; "
             f"if it is one, use {option('bounds')} alone"
         )
-    unfit = {output, *gradients}
+    unfit = {*outputs, *gradients}
     unfit.update(
         column for column in inputs if columns.is_counter(column) or not columns.holds_numbers(column)
     )
-    if output is not None:
-        leading = [column for column in inputs if column < output and column not in unfit]
-        unfit.update(*named_gradients(columns, leading, output) if leading else [])
+    if leading := [column for column in inputs if column < min(outputs, default=0) and column not in unfit]:
+        unfit.update(*(group for groups in named_gradients(columns, leading, outputs) for group in groups))
     unfit -= outright
     passed_over = [column for column in inputs if column in unfit]
     inputs = [column for column in inputs if column not in unfit]
     if not inputs:
         raise InputError(f"{selection!r} chooses no column that can be an input")
-    if others := [label(column) for column in passed_over if column != output]:
+    if others := [label(column) for column in passed_over if column not in outputs]:
         notes.append(f"Not taken as inputs, being run numbers, labels or gradients: {listed(others)}.")
     return inputs
 

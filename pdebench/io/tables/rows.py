@@ -107,16 +107,16 @@ class RowFilter:
         remedy = f"Pass {_failed(named)} to leave such rows out or {_failed('')} if they are true results"
         self._reject(marked.any(axis=1), f"marked {named}", example, remedy, drop=failed is not None)
         if failed is None:
-            self._note_plateaus(values[:, 0])
+            self._note_plateaus(values[:, 0], self.table.label(results[0]))
 
-    def _note_plateaus(self, f: Floats) -> None:
+    def _note_plateaus(self, f: Floats, name: str) -> None:
         """Few rows cannot always tell a marker from a value on which the output rests."""
         levels, counts = np.unique(f, return_counts=True)
         top = counts.argmax()
         if levels[top] in (0, -1) and counts[top] > 2 and np.mean(counts == 1) > 0.85:
             self.notes.append(
-                f"The output is exactly {levels[top]:zg} in {counts[top]:,} rows, which are taken as true "
-                f"results; if those runs failed, pass {_failed(format(levels[top], 'zg'))}."
+                f"The output {name} is exactly {levels[top]:zg} in {counts[top]:,} rows, which are taken "
+                f"as true results; if those runs failed, pass {_failed(format(levels[top], 'zg'))}."
             )
 
     def require_inside(self, columns: Sequence[int], inputs: Inputs, drop: bool) -> None:

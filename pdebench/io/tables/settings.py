@@ -36,8 +36,11 @@ _Selection = Annotated[str | int | list[str | int] | None, BeforeValidator(_sele
 
 
 class TableSettings(Settings):
-    output: str | int | None = setting(
-        None, "The table's output column: a name, or a position from 0.", "COLUMN"
+    output: _Selection = setting(
+        None,
+        "The table's output column: a name, or a position from 0. Repeat it, or give a pattern, for several.",
+        "COLUMN",
+        repeated=True,
     )
     #: A file, or a description of the inputs
     bounds: Any = setting(
@@ -47,7 +50,7 @@ class TableSettings(Settings):
         None, "The table's input columns: names, patterns such as 'x*', or positions such as 0-6.", "COLUMNS"
     )
     gradients: Annotated[bool | str | int | list[str | int] | None, BeforeValidator(_selection)] = setting(
-        None, "The gradient's columns, one for each input.", "COLUMNS", shown="found by name"
+        None, "The gradient's columns, one for each input and output.", "COLUMNS", shown="found by name"
     )
     gradient_units: Annotated[GradientUnits, BeforeValidator(_units)] = setting(
         "auto", "The gradient's units.", "UNITS", meanings={"auto": "whichever matches the output's slope"}

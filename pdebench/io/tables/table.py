@@ -25,7 +25,7 @@ from pdebench.io.tables.cells import (
 from pdebench.io.tables.header import TableLayout, filled_width, find_layout
 
 MAX_CELLS = 200_000_000
-MAX_COLUMNS = 10_000
+MAX_COLUMNS = 100_000
 _BLOCK_CELLS = 40_000
 _SUMMARY = re.compile(
     r"(grand |sub)?totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|std|stdev|count", re.IGNORECASE
