@@ -20,7 +20,7 @@ WRITES = ("add_lanes", "store")
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """An operation. llvm_text.py says what each one does."""
+    """An operation. llvm_instructions.py says what each one does."""
 
     graph: Graph = field(repr=False)
     operation: str
@@ -57,7 +57,7 @@ class Graph:
         self.tables: list[Floats] = []
 
     def number(self, value: float) -> Node:
-        return self._node("number", (), float(value))
+        return self._node("number", (), float(value) + 0.0)  # or −0 could come to stand for 0
 
     def integer(self, value: int) -> Node:
         return self._node("integer", (), int(value))

@@ -36,8 +36,8 @@ class FormKernel:
         line, _, self._code = content.partition(b"\n")
         facts = json.loads(line)
         self.is_zero: bool = facts["is_zero"]
-        #: The numbers of the form's coefficients that it reads.
-        self.coefficients: list[int] = facts["coefficients"]
+        #: The words of the plan that `assemble` reads.
+        self.words: set[int] = set(facts["words"])
         #: How many numbers `store` writes for each entity.
         self.stored: int = facts["stored"]
         self.scratch_rows: int = facts["scratch_rows"]

@@ -28,11 +28,9 @@ class EntityAccess:
         on_facets = form.integrals()[0].integral_type() != "cell"
         self.cell = self._entry(PlanWord.ENTITIES, self.entity, 1 + on_facets, 0)
         self.facet = self._entry(PlanWord.ENTITIES, self.entity, 2, 1) if on_facets else graph.integer(0)
-        #: The numbers of the coefficients that have been read.
-        self.read: set[int] = set()
 
     def address(self, word: int) -> Node:
-        return self.graph.make("address", self.graph.make("plan"), self.graph.integer(word))
+        return self.graph.make("array", detail=word)
 
     def coordinate(self, node: int, axis: int) -> Node:
         row = self._entry(PlanWord.NODES, self.cell, self.coordinate_element.dim, node)
@@ -44,12 +42,11 @@ class EntityAccess:
 
     def coefficient(self, function: Any, dof: int) -> Node:
         graph, number = self.graph, self._form.coefficient_numbering()[function]
-        self.read.add(number)
         dofs, values = coefficient_words(number)
         row = self._row(dofs, SpaceLayout.of(function.function_space), dof)
         if function not in self._varying:
             return graph.make("load", self.address(values), row)
-        address = graph.make("address", graph.make("values"), graph.make("word", detail=values))
+        address = graph.make("varying_array", graph.make("word", detail=values))
         return graph.make("load_lanes", address, row)
 
     def add_to_vector(self, entries: dict[int, Node]) -> list[Node]:

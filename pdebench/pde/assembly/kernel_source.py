@@ -7,11 +7,12 @@ from typing import Any
 import ufl
 
 from pdebench.pde.assembly.elementary import vectorised
-from pdebench.pde.assembly.expression_graph import Node, rewritten
+from pdebench.pde.assembly.expression_graph import Node, in_order, rewritten
 from pdebench.pde.assembly.gathering import EntityAccess
 from pdebench.pde.assembly.integrand import terms_by_rule
 from pdebench.pde.assembly.llvm_text import ModuleText
 from pdebench.pde.assembly.looped_quadrature import looped_column, looped_matrix
+from pdebench.pde.assembly.regrouping import regrouped
 from pdebench.pde.assembly.stored_values import with_stored_values
 from pdebench.pde.assembly.unrolled_quadrature import Entries, unrolled_entries
 
@@ -21,13 +22,13 @@ _MOST_PREFETCHES = 40
 def kernel_source(form: ufl.Form, varying: Collection[Any]) -> tuple[str, dict[str, Any]]:
     """LLVM's text for the functions `store` and `assemble`, and the facts that `FormKernel` keeps."""
     access = EntityAccess(form, varying)
-    assemble, store, width = with_stored_values(_assembly(form, access), access)
-    module = ModuleText(access.graph)
+    assemble, store, width = with_stored_values(regrouped(_assembly(form, access)), access)
+    module = ModuleText()
     module.define("store", store)
     module.define("assemble", rewritten(assemble, vectorised))
     facts = {
         "is_zero": not assemble,
-        "coefficients": sorted(access.read),
+        "words": sorted(node.detail for node in in_order(assemble) if node.operation in ("word", "array")),
         "stored": width,
         "scratch_rows": module.scratch_rows,
     }

@@ -85,7 +85,6 @@ class LaneForm:
             PlanWord.COUNT: len(entities),
             PlanWord.ENTITIES: self._kept(entities),
             PlanWord.NODES: self._kept(geometry.dofmaps[0]),
-            PlanWord.COORDINATES: self._copied(form.ufl_domain(), geometry.x),
             PlanWord.STORED: self._kept(np.empty((len(entities), kernel.stored))),
         }
         if len(self._spaces) == 1:
@@ -96,16 +95,18 @@ class LaneForm:
             slots = slot_table(self._spaces[0], self._spaces[1], entities[:, 0], slot_of)
             self._rows = max(self._rows, int(slots.max()) + 1)
             words[PlanWord.TARGETS] = self._kept(slots)
-        for number in kernel.coefficients:
-            function, (dofs, values) = form.coefficients()[number], coefficient_words(number)
+        fixed = [(PlanWord.COORDINATES.value, form.ufl_domain(), geometry.x)]
+        fixed += [(constant_word(form, k), each, each.value) for k, each in enumerate(form.constants())]
+        for number, function in enumerate(form.coefficients()):
+            dofs, values = coefficient_words(number)
             words[dofs] = self._kept(function.function_space.dofmap.list)
-            if function in self._varying:
+            if function not in self._varying:
+                fixed.append((values, function, function.x.array))
+            elif values in kernel.words:
                 self._shapes[function] = (function.x.array.size, LANES)
                 words[values] = list(self._shapes).index(function)
-            else:
-                words[values] = self._copied(function, function.x.array)
-        for number, constant in enumerate(form.constants()):
-            words[constant_word(form, number)] = self._copied(constant, constant.value)
+        for word, owner, array in fixed:  # what only `store` reads needs no copy
+            words[word] = self._copied(owner, array) if word in kernel.words else self._kept(array)
         plan = self._kept(np.array([words.get(word, 0) for word in range(max(words) + 1)], np.uint64))
         scratch = np.empty((kernel.scratch_rows, LANES))
         kernel.store(0, 0, scratch.ctypes.data, plan)

@@ -1,7 +1,7 @@
 """Random forms, and DOLFINx's assembly of them to compare with."""
 
 import basix.ufl
-import dolfinx
+import dolfinx.fem.petsc
 import numpy as np
 import ufl
 from mpi4py import MPI
@@ -50,8 +50,10 @@ def by_dolfinx(form, values):
         for function, array in values.items():
             function.x.array[:] = array[:, lane]
         if compiled.rank == 2:
-            matrix = dolfinx.fem.create_matrix(compiled, dolfinx.la.BlockMode.expanded)
-            lanes.append(dolfinx.fem.assemble_matrix(matrix, compiled).to_dense().ravel())
+            matrix = dolfinx.fem.petsc.assemble_matrix(compiled)
+            matrix.assemble()
+            lanes.append(matrix.convert("dense").getDenseArray().flatten())
+            matrix.destroy()
         elif compiled.rank == 1:
             lanes.append(dolfinx.fem.assemble_vector(compiled).array.copy())
         else:
@@ -109,9 +111,8 @@ class FormMaker:
         return tensor[tuple(int(self.rng.integers(size)) for size in tensor.ufl_shape)]
 
     def derived(self, function):
-        if isinstance(function, ufl.Argument) and function.ufl_element().is_real:
-            return self.component(function)  # FFCx cannot tabulate its derivatives
-        for _ in range(self.pick(0, 0, 0, 1, 1, 1, 2)):
+        is_constant = function.ufl_element().is_cellwise_constant()
+        for _ in range(0 if is_constant else self.pick(0, 0, 0, 1, 1, 1, 2)):
             function = ufl.grad(function) / 8
         return self.component(function)
 
