@@ -70,7 +70,7 @@ class SparseSolver(Displayed, ABC):
         Raises:
             InputError: If `values` has the wrong kind or shape.
             MatrixError: For the first matrix that is not finite, has values outside the pattern or is
-                singular; or, with the batched solver, that is not symmetric or not positive definite.
+                singular; or, with the solver `"batched"`, that is not symmetric or not positive definite.
         """
         require_bool(check, "check")
         array, failures = self._pattern.read(values)

@@ -1,79 +1,89 @@
-"""Sparse systems with one matrix in each lane, for callers that assemble on lanes."""
+"""Sparse systems with one matrix in each lane, for callers that assemble on lanes.
 
-import threading
+A `LaneAnalysis` says what they would cost. A `LaneSystem` is the plan, which threads share. Each thread takes
+its own `LaneMatrices` from it, to assemble, factor and solve.
+"""
 
 import numpy as np
-from scipy import sparse
 
 from pdebench.core.arrays import Floats, Integers
-from pdebench.linalg import Factors, analyse
-from pdebench.linalg.lanes import LANES, lane_array
+from pdebench.linalg.checked.lane_matrices import LaneMatrices
+from pdebench.linalg.lanes import LANES, aligned_copy
+from pdebench.linalg.numeric.by_rows import RowSlots
 from pdebench.linalg.pattern import Pattern, SparseMatrix
-from pdebench.linalg.symbolic.plan import plan_bytes
+from pdebench.linalg.symbolic.plan import build_plain_plan, plan_bytes
 from pdebench.linalg.symbolic.supernodes import find_supernodes
 
-_PETSC = threading.Lock()
+__all__ = ["LaneAnalysis", "LaneMatrices", "LaneSystem"]
+
+#: The plan's tables take about so many bytes for each entry of the matrix, beside its tiles.
+_TABLE_BYTES = 64
+#: A workspace holds up to so many vectors, while it estimates errors.
+_VECTORS = 16
 
 
 class LaneAnalysis:
-    """The order of elimination, and what it would cost."""
+    """The order of elimination, and what follows from it."""
 
-    def __init__(self, coupling: SparseMatrix, free: np.ndarray, symmetric: bool, points: Floats) -> None:
-        self.free, self.symmetric = free, symmetric
-        self.pattern = Pattern(sparse.csr_array(coupling)[free][:, free])
-        edges = np.column_stack([self.pattern.rows, self.pattern.columns])
-        supernodes = find_supernodes(self.pattern.size, edges[edges[:, 0] > edges[:, 1]])
-        self.shared_bytes, self.workspace_bytes = plan_bytes(supernodes)
-        self.multiplications = supernodes.multiplications
+    def __init__(
+        self,
+        coupling: SparseMatrix | Pattern,
+        free: np.ndarray,
+        symmetric: bool,
+        points: Floats | None = None,
+    ) -> None:
+        """`coupling` says which dofs meet, `free` which are unknown, and `points`, (dofs, d), where they lie.
+
+        `symmetric` says which method to try first. Either way, both triangles are assembled.
+        """
+        self.pattern = coupling if isinstance(coupling, Pattern) else Pattern(coupling)
+        self.symmetric, self.free_dofs = symmetric, np.flatnonzero(free)
+        #: The pattern's entry in each slot, and its row and column among the free dofs
+        self.entries = np.flatnonzero(free[self.pattern.rows] & free[self.pattern.columns])
+        unknown = np.cumsum(free, dtype=np.int32) - 1
+        self.rows, self.columns = (
+            unknown[dofs[self.entries]] for dofs in (self.pattern.rows, self.pattern.columns)
+        )
+        edges = np.column_stack([self.rows, self.columns])[self.rows > self.columns]
+        self.supernodes = find_supernodes(
+            len(self.free_dofs), edges, points=None if points is None else points[free]
+        )
+        halves, (tiles, factor) = 1 if symmetric else 2, plan_bytes(self.supernodes, bordered=False)
+        #: The memory of the `LaneSystem`
+        self.shared_bytes = tiles + _TABLE_BYTES * len(self.entries)
+        #: That of each `LaneMatrices`. It nearly triples if symmetric matrices turn out to need LU.
+        self.workspace_bytes = halves * factor + 8.0 * LANES * (len(self.entries) + _VECTORS * len(free))
+        #: Those of one matrix's factorisation
+        self.multiplications = halves * self.supernodes.multiplications
 
 
 class LaneSystem:
-    """The plan, which threads share."""
+    """Every address that the kernels use. It never changes."""
 
     def __init__(self, analysis: LaneAnalysis) -> None:
-        self.free, self.pattern = analysis.free, analysis.pattern
-        shape = sparse.coo_array((np.ones(len(self.pattern.rows)), (self.pattern.rows, self.pattern.columns)))
-        self.cholesky = analyse(shape) if analysis.symmetric else None
-        self.lu = analyse(shape, "petsc")
+        self._pattern, self._symmetric = analysis.pattern, analysis.symmetric
+        dofs, count, free_dofs = self._pattern.size, len(analysis.entries), analysis.free_dofs
+        self._slot_of_entry = np.full(len(self._pattern.rows), count, np.int32)
+        self._slot_of_entry[analysis.entries] = np.arange(count)
+        rows, columns, every = free_dofs[analysis.rows], free_dofs[analysis.columns], np.arange(dofs)
+        tables = (
+            np.searchsorted(rows, np.arange(dofs + 1)),
+            columns,
+            self.slot_of(columns, rows),
+            self.slot_of(every, every),
+        )
+        self._slots = RowSlots(*(aligned_copy(table, np.int32) for table in tables))
+        plan = build_plain_plan(analysis.supernodes, analysis.rows, analysis.columns, self._slots.mirror)
+        # With dofs for its nodes, the plan solves in the caller's own vectors.
+        self._plan = plan._replace(nodes=aligned_copy(np.append(free_dofs, 0)[plan.nodes], np.int32))
+        self._noise = np.random.default_rng(0).standard_normal(dofs)
 
     def slot_of(self, rows: Integers, columns: Integers) -> Integers:
-        unknown = np.maximum(np.cumsum(self.free) - 1, 0)
-        slots = self.pattern.find(unknown[rows], unknown[columns])
-        return np.where(self.free[rows] & self.free[columns], slots, len(self.pattern.rows))
+        """Where these entries go in `LaneMatrices.values`. Fixed rows and columns go to an ignored slot."""
+        entries = self._pattern.find(rows, columns)
+        if (entries < 0).any():
+            raise ValueError("an entry lies outside the coupling that was analysed")
+        return self._slot_of_entry[entries]
 
-    def matrices(self) -> "LaneMatrices":
-        return LaneMatrices(self)
-
-
-class LaneMatrices:
-    """One thread's matrices and their factors."""
-
-    def __init__(self, system: LaneSystem) -> None:
-        self._system = system
-        self.values = lane_array(len(system.pattern.rows) + 1)
-        self.rescued = np.zeros(LANES, bool)
-        self._rescues: dict[int, Factors] = {}
-
-    def factor(self, wanted: np.ndarray) -> Floats:
-        values, errors = self.values[:-1].T, np.zeros(LANES)
-        self.rescued = wanted.copy()
-        if self._system.cholesky:
-            self._factors = self._system.cholesky.factor(values, check=False)
-            self.rescued &= np.isin(np.arange(LANES), list(self._factors.failures))
-        with _PETSC:
-            self._rescues = {}
-            for lane in np.flatnonzero(self.rescued).tolist():
-                self._rescues[lane] = self._system.lu.factor(values[lane], check=False)
-                errors[lane] = np.inf if self._rescues[lane].failures else 0.0
-        return errors
-
-    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: np.ndarray) -> np.ndarray:
-        free = self._system.free
-        sides = b[:, free].T
-        found = self._factors.solve(sides) if self._system.cholesky else np.zeros(sides.shape)
-        with _PETSC:
-            for lane, factors in self._rescues.items():
-                found[lane] = factors.solve(sides[lane], transposed=transposed)
-        x[:] = 0.0
-        x[:, free] = found.T
-        return wanted & ~np.isfinite(found).all(axis=(1, 2))
+    def matrices(self) -> LaneMatrices:
+        return LaneMatrices(self._plan, self._slots, self._noise, self._symmetric)

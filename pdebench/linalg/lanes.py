@@ -84,6 +84,18 @@ def registers(_: Any) -> Any:
     return types.CPointer(types.float64)(), emit
 
 
+@intrinsic(prefer_literal=True)
+def stack_rows(_: Any, count: Any) -> Any:
+    """A constant number of rows of lanes on the stack. Unlike `registers`, they do not start as zeros."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        with builder.goto_entry_block():
+            rows = builder.alloca(ir.ArrayType(_VECTOR, count.literal_value))
+        return builder.bitcast(rows, ir.DoubleType().as_pointer())
+
+    return types.CPointer(types.float64)(count), emit
+
+
 @intrinsic
 def at(_: Any, array: Any, index: Any) -> Any:
     """array.flat[index] of a contiguous array."""

@@ -11,7 +11,7 @@ from scipy.sparse.linalg import spsolve
 from pdebench.core.errors import InputError
 from pdebench.linalg import MatrixError, analyse
 
-SOLVERS = ["batched", "petsc"]
+SOLVERS = ["batched", "batched-lu", "petsc"]
 every_solver = pytest.mark.parametrize("solver", SOLVERS)
 
 
@@ -80,8 +80,8 @@ def test_agrees_with_scipy(solver, kind, seed):
 def test_scales_of_unknowns_cost_no_accuracy(solver):
     random = np.random.default_rng(0)
     matrix, b = sparse.csr_array(gram(random, 60, 0.05)), random.standard_normal(60)
-    # LU's pivoting follows the scales, so it cannot ignore them as Cholesky does.
-    scales = 10 ** (random.uniform(-1, 1, 60) * {"batched": 100, "petsc": 3}[solver])
+    # PETSc's pivoting follows the scales, so it cannot ignore them as the others do.
+    scales = 10 ** (random.uniform(-1, 1, 60) * (3 if solver == "petsc" else 100))
     scaled = sparse.diags_array(scales) @ matrix @ sparse.diags_array(scales)
     assert_close(scales * analyse(scaled, solver).factor(scaled).solve(scales * b), spsolve(matrix, b))
 
@@ -115,15 +115,16 @@ def test_values_follow_the_patterns_own_order_or_come_as_matrices(solver):
         analysed.factor(values)
 
 
+@pytest.mark.parametrize("solver", ["batched-lu", "petsc"])
 @pytest.mark.parametrize("seed", range(4))
-def test_petsc_solves_with_a_matrix_and_its_transpose(seed):
+def test_lu_solves_with_a_matrix_and_its_transpose(solver, seed):
     """The rows are shuffled, so the diagonal has zeros, and the pattern is not symmetric either."""
     random = np.random.default_rng(seed)
     unshuffled = sparse.random_array((50, 50), density=0.05, rng=random) + 3 * sparse.eye_array(50)
     pattern = sparse.csr_array(unshuffled)[random.permutation(50)]
     values, b = pattern.data * random.uniform(0.5, 2, (3, pattern.nnz)), random.standard_normal((3, 50, 2))
     dense = np.array([with_values(pattern, one).toarray() for one in values])
-    factors = analyse(pattern, "petsc").factor(values)
+    factors = analyse(pattern, solver).factor(values)
     for transposed in (True, False, True):
         assert_close(
             factors.solve(b, transposed=transposed), np.linalg.solve(dense.mT if transposed else dense, b)

@@ -7,10 +7,11 @@ is factored. So the factor passes through the cache once, and is fetched while t
 from numba import int64
 
 from pdebench.core.arrays import Floats
-from pdebench.linalg.cholesky.elimination import factor_heads, factor_tails, subtract_corners, subtract_tiles
+from pdebench.linalg.cholesky.elimination import factor_heads, factor_tails
 from pdebench.linalg.cholesky.substitution import back_substitute
 from pdebench.linalg.compiling import inlined, kernel
 from pdebench.linalg.lanes import LANES, add_at, at, fma, keep_rolled, load, prefetch, splat, store
+from pdebench.linalg.numeric.tiles import FETCHED_AHEAD, subtract_corners, subtract_tiles
 from pdebench.linalg.symbolic.panel_layout import MINUS_PRODUCT
 from pdebench.linalg.symbolic.plan import (
     CORNERS_END,
@@ -24,7 +25,6 @@ from pdebench.linalg.symbolic.plan import (
     group_shape,
 )
 
-_FETCHED_AHEAD = 8000  # entries, which fit in the second-level cache beside the work in hand
 _SUMMANDS_AHEAD = 64
 
 
@@ -85,10 +85,10 @@ def fused_pass(
             _factor(factor, plan, group)
             width, corners_end = group_field(plan, group, WIDTH), group_field(plan, group, CORNERS_END)
             if width == 1:
-                subtract_corners(factor, plan.corners, corner, corners_end, 1)
+                subtract_corners(factor, factor, plan.corners, corner, corners_end, 1, True)
             else:
-                subtract_corners(factor, plan.corners, corner, corners_end, width)
-            fetched, horizon = max(fetched, LANES * cleared), LANES * (cleared + _FETCHED_AHEAD)
+                subtract_corners(factor, factor, plan.corners, corner, corners_end, width, True)
+            fetched, horizon = max(fetched, LANES * cleared), LANES * (cleared + FETCHED_AHEAD)
             tiles_end = group_field(plan, group, TILES_END)
-            fetched = subtract_tiles(factor, plan.tiles, tile, tiles_end, width, fetched, horizon)
+            fetched = subtract_tiles(factor, factor, plan.tiles, tile, tiles_end, width, fetched, horizon)
             corner, tile = corners_end, tiles_end

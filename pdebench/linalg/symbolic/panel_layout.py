@@ -1,7 +1,7 @@
 """Where each entry of the factor lies.
 
-A panel is stored by rows: the square diagonal block, and then the rows below. Up to three more rows belong
-to no unknown, and are eliminated with the rest:
+A panel is stored by rows: the square diagonal block, and then the rows below. A *bordered* factor has up to
+three more rows, which belong to no unknown and are eliminated with the rest:
 
 - GROUND holds minus the sum of each column of the matrix A. It stands in for the diagonal, which is never
   stored. In a graph Laplacian, it holds the edges to one more node whose value is zero.
@@ -34,14 +34,20 @@ class PanelLayout(NamedTuple):
     listing: Integers  # where its part of `rows` starts
     rows: Integers  # the positions of each panel's columns and then of its rows below
     panel_of: Integers  # (unknowns,)
+    bordered: bool
 
 
-def panel_entries(width: Integers, below: Integers) -> Integers:
-    return width * (width + below + 1)
+def panel_entries(width: Integers, below: Integers, bordered: bool) -> Integers:
+    return width * (width + below + bordered)
 
 
 def lay_out(
-    supernodes: Supernodes, position: Integers, row: Integers, column: Integers, stored: Integers
+    supernodes: Supernodes,
+    position: Integers,
+    row: Integers,
+    column: Integers,
+    stored: Integers,
+    bordered: bool,
 ) -> PanelLayout:
     """For a matrix with entries at (`row`, `column`), and panels that lie in the order `stored`."""
     width, unknowns = supernodes.width, len(supernodes.nodes)
@@ -55,11 +61,11 @@ def lay_out(
     def starts(sizes: Integers) -> Integers:
         return (np.cumsum(sizes[stored]) - sizes[stored])[np.argsort(stored)]
 
-    offset, listing = _FIRST_PANEL + starts(panel_entries(width, below)), starts(width + below)
+    offset, listing = _FIRST_PANEL + starts(panel_entries(width, below, bordered)), starts(width + below)
     rows = np.full((width + below).sum(), unknowns + GROUND)
     rows[(listing + width + below - 1)[has_left]] = unknowns + LEFT
     _find_rows(supernodes, position, panel_of, listing.copy(), rows)
-    return PanelLayout(offset, width, below, has_left, listing, rows, panel_of)
+    return PanelLayout(offset, width, below, has_left, listing, rows, panel_of, bordered)
 
 
 @compiled

@@ -8,7 +8,15 @@ from numba import int64
 from pdebench.core.arrays import Floats, Integers
 from pdebench.linalg.compiling import inlined
 from pdebench.linalg.lanes import LANES, aligned_copy, at
-from pdebench.linalg.symbolic.panel_layout import GROUND, LEFT, RIGHT, addresses, lay_out, panel_entries
+from pdebench.linalg.symbolic.panel_layout import (
+    GROUND,
+    LEFT,
+    RIGHT,
+    PanelLayout,
+    addresses,
+    lay_out,
+    panel_entries,
+)
 from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.linalg.symbolic.updates import CORNER, TILE, list_pieces, piece_counts
 
@@ -52,34 +60,66 @@ class Plan(NamedTuple):
     entries: int
 
 
-def plan_bytes(supernodes: Supernodes) -> tuple[float, float]:
-    """The memory of the plan, and of each factor. Infinite if 32 bits cannot address it."""
-    below = supernodes.below + 2  # at most, with GROUND and LEFT
-    numbers, (corners, tiles) = LANES * panel_entries(supernodes.width, below).sum(), piece_counts(below)
+def plan_bytes(supernodes: Supernodes, bordered: bool = True) -> tuple[float, float]:
+    """The memory of the plan, and of each triangular factor. Infinite if 32 bits cannot address it."""
+    below = supernodes.below + 2 * bordered  # at most, with GROUND and LEFT
+    numbers = LANES * panel_entries(supernodes.width, below, bordered).sum()
+    corners, tiles = piece_counts(below)
     listed = CORNER * corners.sum() + TILE * tiles.sum()
     return 4.0 * listed, (8.0 * numbers if numbers < 2**32 - 2**16 else np.inf)
 
 
 def build_plan(supernodes: Supernodes, assembly: Assembly) -> Plan:
-    starts, first_touch = supernodes.group_start, supernodes.first_touch
-    unknowns = len(supernodes.nodes)
-    order = np.append(supernodes.nodes, unknowns + np.array([GROUND, LEFT, RIGHT]))
-    position = np.empty(len(order), np.int32)
-    position[order] = np.arange(len(order))
+    """That of a bordered factor."""
+    position = _positions(supernodes)
     row, column = position[assembly.row], position[assembly.column]
     row, column = np.maximum(row, column), np.minimum(row, column)
-    stored = np.lexsort((-np.arange(len(first_touch)), first_touch))
-    stored_panels = np.argsort(np.repeat(np.argsort(stored), np.diff(starts)), kind="stable")
-    layout = lay_out(supernodes, position, row, column, stored_panels)
-    summands, summand_weights = _in_pairs(
-        LANES * addresses(layout, row, column), assembly.source, assembly.weight
-    )
+    layout = lay_out(supernodes, position, row, column, _stored_panels(supernodes), True)
+    targets = LANES * addresses(layout, row, column)
+    return _plan(supernodes, layout, *_in_pairs(targets, assembly.source, assembly.weight))
 
+
+def build_plain_plan(supernodes: Supernodes, rows: Integers, columns: Integers, mirror: Integers) -> Plan:
+    """That of factors with no border, for a matrix whose entry k has the mirror image `mirror[k]`.
+
+    A summand's two sources are an entry of the lower triangle and its mirror image, with no weights.
+    """
+    position = _positions(supernodes)
+    lower = np.flatnonzero(position[rows] >= position[columns])
+    row, column = position[rows[lower]], position[columns[lower]]
+    layout = lay_out(supernodes, position, row, column, _stored_panels(supernodes), False)
+    summands = np.column_stack([LANES * addresses(layout, row, column), lower, mirror[lower]])
+    return _plan(supernodes, layout, summands[np.argsort(summands[:, 0])], np.empty((0, 2)))
+
+
+def _order(supernodes: Supernodes) -> Integers:
+    return np.append(supernodes.nodes, len(supernodes.nodes) + np.array([GROUND, LEFT, RIGHT]))
+
+
+def _positions(supernodes: Supernodes) -> Integers:
+    order = _order(supernodes)
+    position = np.empty(len(order), np.int32)
+    position[order] = np.arange(len(order))
+    return position
+
+
+def _stored_groups(supernodes: Supernodes) -> Integers:
+    return np.lexsort((-np.arange(len(supernodes.first_touch)), supernodes.first_touch))
+
+
+def _stored_panels(supernodes: Supernodes) -> Integers:
+    places = np.argsort(_stored_groups(supernodes))
+    return np.argsort(np.repeat(places, np.diff(supernodes.group_start)), kind="stable")
+
+
+def _plan(supernodes: Supernodes, layout: PanelLayout, summands: Integers, weights: Floats) -> Plan:
+    starts, first_touch, stored = supernodes.group_start, supernodes.first_touch, _stored_groups(supernodes)
     last, groups = starts[1:] - 1, np.empty((len(stored), GROUP_FIELDS), np.int32)
     groups[:, WIDTH] = layout.width[last]
     groups[:, PANELS_START], groups[:, PANELS_END] = starts[:-1], starts[1:]
     groups[:, [CORNERS_END, TILES_END]] = np.cumsum(piece_counts(layout.below), axis=1).T[last]
-    entries_end = groups[:, ENTRIES_END] = (layout.offset + panel_entries(layout.width, layout.below))[last]
+    entries_end = (layout.offset + panel_entries(layout.width, layout.below, layout.bordered))[last]
+    groups[:, ENTRIES_END] = entries_end
     groups[:, SUMMANDS_END] = np.searchsorted(summands[:, 0], LANES * entries_end)
     groups[:, OPENED] = np.searchsorted(first_touch[stored], first_touch, "right")
     panels = np.column_stack([layout.offset, layout.below, layout.below - layout.has_left, layout.listing])
@@ -88,21 +128,13 @@ def build_plan(supernodes: Supernodes, assembly: Assembly) -> Plan:
         panels=panels.astype(np.int32),
         groups=groups,
         stored=stored.astype(np.int32),
-        nodes=np.pad(order[layout.rows], (0, NODES_AHEAD)).astype(np.int32),
+        nodes=np.pad(_order(supernodes)[layout.rows], (0, NODES_AHEAD)).astype(np.int32),
         corners=corners,
         tiles=tiles,
         summands=aligned_copy(summands, np.uint32),
-        summand_weights=aligned_copy(summand_weights),
-        entries=int(entries_end.max()),
+        summand_weights=aligned_copy(weights),
+        entries=int(entries_end.max(initial=0)),
     )
-
-
-def pivot_addresses(plan: Plan) -> Integers:
-    """(unknowns,) the entry of the factor that holds one over the square root of each unknown's pivot."""
-    widths = np.repeat(plan.groups[:, WIDTH], plan.groups[:, PANELS_END] - plan.groups[:, PANELS_START])
-    panels, width = np.repeat(plan.panels, widths, axis=0), np.repeat(widths, widths)
-    column = np.arange(len(width)) - np.repeat(np.cumsum(widths) - widths, widths)
-    return (panels[:, OFFSET] + column * (width + 1))[np.argsort(plan.nodes[panels[:, NODES] + column])]
 
 
 def _in_pairs(address: Integers, source: Integers, weight: Floats) -> tuple[Integers, Floats]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdebench.core.arrays import Integers
+from pdebench.core.arrays import Floats, Integers
 from pdebench.linalg.compiling import compiled
 from pdebench.linalg.symbolic.ordering import candidate_orders
 
@@ -34,7 +34,9 @@ class Supernodes(NamedTuple):
         return float(np.sum(width**3 / 6 + below * width * (width + below) / 2))
 
 
-def find_supernodes(unknowns: int, edges: Integers, dimension: int | None = None) -> Supernodes:
+def find_supernodes(
+    unknowns: int, edges: Integers, dimension: int | None = None, points: Floats | None = None
+) -> Supernodes:
     """For a symmetric pattern with entries off the diagonal at `edges` (k, 2), which may repeat.
 
     `dimension` is that of the space in which the graph lies, if it is known to lie in 2 or 3.

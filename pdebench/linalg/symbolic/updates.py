@@ -1,7 +1,8 @@
 """Covering each panel's update with small pieces, whose entries go straight to the panels they change.
 
-The rows below a panel form blocks of four, counted from the last. A block meets itself and RIGHT in a
-corner, and each three of the rows above it in a tile. No diagonal entry is needed, as pivots come from sums.
+The rows below a panel form blocks of four, counted from the last. A block meets itself in a corner, and
+each three of the rows above it in a tile. A bordered factor needs no diagonal entries, so its corners start
+one row lower, and end with RIGHT.
 """
 
 import numpy as np
@@ -19,7 +20,7 @@ _COLUMN_BLOCK = 48
 
 def piece_counts(below: Integers) -> tuple[Integers, Integers]:
     """The corners and the tiles of panels with so many rows below."""
-    above = np.arange(-4, (below.max() + 3) // 4 * 4)
+    above = np.arange(-4, (below.max(initial=0) + 3) // 4 * 4)
     tiles = np.cumsum(((np.maximum(above, 0) + 2) // 3).reshape(-1, 4), axis=0).ravel()
     return (below + 3) // 4, tiles[below]
 
@@ -36,16 +37,17 @@ def list_pieces(layout: PanelLayout) -> tuple[Integers, Integers]:
 @compiled
 def _fill(layout: PanelLayout, corners: Integers, tiles: Integers) -> None:
     corner = tile = 0
-    right = len(layout.panel_of) + RIGHT
+    right, shift = len(layout.panel_of) + RIGHT, int(layout.bordered)
     for panel in range(len(layout.width)):
         width, below = layout.width[panel], layout.below[panel]
         rows = layout.rows[layout.listing[panel] + width :]
         first_row, first_top = layout.offset[panel] + width * width, (below + 3) % 4 - 3
         for top in range(first_top, below, 4):
-            corners[corner, 0], corners[corner, 1] = first_row + top * width, first_row + below * width
+            corners[corner, 0] = first_row + top * width
+            corners[corner, 1] = first_row + (below if shift else top + 3) * width
             place = 0
-            for i in range(top + 1, top + 5):
-                for j in range(top, i):
+            for i in range(top + shift, top + shift + 4):
+                for j in range(top, i + 1 - shift):
                     target = place
                     if j >= 0:
                         target = address(layout, rows[i] if i < top + 4 else right, rows[j], place)

@@ -1,0 +1,71 @@
+"""The matrices of all lanes, and how well a vector solves them."""
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.linalg.lanes import LANES, lane_array
+from pdebench.linalg.numeric.by_rows import RowSlots, find_residuals
+
+#: Equilibration stops once every row and column adds up to within 2 to this power of 1.
+_BALANCED_BITS = 4
+#: Each sweep about halves the exponent of the imbalance.
+_MOST_SWEEPS = 40
+_NOT_KEPT = np.empty((0, 0, LANES))
+
+
+class LaneValues:
+    """Vectors are (sides, dofs, LANES), with one side unless more are named."""
+
+    def __init__(self, slots: RowSlots) -> None:
+        self.slots = slots
+        #: The last slot takes the entries of fixed rows and columns, and is never read.
+        self.values = lane_array(len(slots.columns) + 1)
+        self._scales: tuple[Floats, Floats] | None = None
+
+    def changed(self) -> None:
+        self._scales = None
+
+    def finite(self) -> np.ndarray:
+        return np.isfinite(self.values[:-1]).all(axis=0)
+
+    def backward_errors(self, b: Floats, x: Floats, transposed: bool) -> Floats:
+        """(sides, LANES) the least share by which each entry of A and b must change for x to be exact."""
+        errors = np.empty((len(b), LANES))
+        find_residuals(self.slots, self.values, b, x, transposed, errors, _NOT_KEPT)
+        return errors
+
+    def residuals(self, b: Floats, x: Floats, transposed: bool) -> tuple[Floats, Floats, Floats]:
+        """b - A x, |b| + |A||x|, and the (LANES,) backward errors."""
+        errors, kept = np.empty((1, LANES)), np.empty((2, *b.shape[1:]))
+        find_residuals(self.slots, self.values, b, x, transposed, errors, kept)
+        return kept[:1], kept[1:], errors[0]
+
+    def scales(self, transposed: bool = False) -> tuple[Floats, Floats]:
+        """Powers of two for the rows and the columns, which take the units out of A."""
+        if self._scales is None:
+            self._scales = self._equilibrate()
+        return self._scales[::-1] if transposed else self._scales
+
+    def _equilibrate(self) -> tuple[Floats, Floats]:
+        """Ruiz's iteration from a unit diagonal. It leaves a balanced lane alone while others catch up."""
+        free = np.diff(self.slots.start)[:, None] > 0
+        diagonal = np.where(free, self.values[self.slots.diagonal], 1.0)[None]
+        unit, zero = np.ldexp(1.0, -(np.frexp(diagonal)[1] // 2)) * (diagonal != 0), np.zeros(diagonal.shape)
+        # A constraint has no diagonal, and takes its scale from the unknowns that it constrains.
+        rows, columns = (
+            np.where(unit > 0, unit, np.ldexp(1.0, -np.frexp(self.residuals(zero, unit, transposed)[1])[1]))
+            for transposed in (False, True)
+        )
+        for _ in range(_MOST_SWEEPS):
+            row_steps = _steps(rows * self.residuals(zero, columns, False)[1])
+            column_steps = _steps(columns * self.residuals(zero, rows, True)[1])
+            if not (row_steps.any() or column_steps.any()):
+                break
+            rows, columns = np.ldexp(rows, row_steps), np.ldexp(columns, column_steps)
+        return rows, columns
+
+
+def _steps(sums: Floats) -> np.ndarray:
+    """A sum that is zero or not finite has the exponent 0, and so takes no step."""
+    exponents = np.frexp(sums)[1]
+    return -(exponents // 2) * (np.abs(exponents) > _BALANCED_BITS)

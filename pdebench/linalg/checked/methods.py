@@ -1,0 +1,132 @@
+"""The ways to factor the lanes' matrices. Each does its work, and takes its memory, when first asked."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from pdebench.core.arrays import Floats
+from pdebench.linalg.checked.lane_values import LaneValues
+from pdebench.linalg.lanes import LANES, lane_array
+from pdebench.linalg.numeric.by_rows import copy_free, find_asymmetry, read_diagonal
+from pdebench.linalg.numeric.factorisation import (
+    MAGNIFICATION,
+    MINUS_LEAST_SHRINKAGE,
+    SHRINKAGE,
+    factor_panels,
+)
+from pdebench.linalg.numeric.triangular import SIDES_AT_ONCE, solve_block, solve_one
+from pdebench.linalg.petsc.lu import PivotedFactors
+from pdebench.linalg.symbolic.plan import Plan
+
+#: An entry may differ from its mirror image by this share of √|A_ii A_jj|. Solves refine the difference away.
+_SYMMETRY_TOLERANCE = 1e-12
+#: A pivot is suspect if it is this many times smaller or larger than its diagonal entry,
+_SUSPECT_RATIO = 1e4
+#: or if it magnifies rounding errors so much. A sound problem in 2D magnifies them by a few for each unknown.
+_SUSPECT_MAGNIFICATION, _SUSPECT_FOR_EACH_DOF = 4e6, 100
+#: With fewer right-hand sides than this, solving them one by one is faster than a block.
+_LEAST_BLOCK = 3
+
+
+class LaneMethod(ABC):
+    """Masks of lanes are boolean, (LANES,)."""
+
+    def __init__(self, matrices: LaneValues) -> None:
+        self.matrices = matrices
+        #: The lanes whose present values it has tried to factor
+        self.tried = np.zeros(LANES, bool)
+
+    @abstractmethod
+    def factor(self, lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Factor at least these, unless it has. Returns those that it can solve, and those that it trusts."""
+
+    @abstractmethod
+    def solve(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> None:
+        """Write all of x, (sides, dofs, LANES), with no check. Only `lanes` need be right."""
+
+
+class PanelMethod(LaneMethod):
+    """Cholesky if `symmetric`, or else LU without pivoting. Either takes all lanes at once."""
+
+    def __init__(self, matrices: LaneValues, plan: Plan, noise: Floats, symmetric: bool) -> None:
+        super().__init__(matrices)
+        self._plan, self._noise, self._halves = plan, noise, 1 if symmetric else 2
+        self._most_magnification = max(_SUSPECT_MAGNIFICATION, _SUSPECT_FOR_EACH_DOF * len(noise))
+        self._signs = np.zeros((4, LANES))
+        #: The lanes whose factors are finite, and those that Cholesky refused as not symmetric
+        self.usable, self.asymmetric = np.zeros((2, LANES), bool)
+
+    @cached_property
+    def _factors(self) -> Floats:
+        return lane_array(self._halves, self._plan.entries)
+
+    @cached_property
+    def _vectors(self) -> Floats:
+        return lane_array(1 + self._halves, len(self._noise))
+
+    def factor(self, lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if not self.tried[0]:
+            self._factor()
+            self.tried[:] = True
+        return self.usable, self._trusted
+
+    def _factor(self) -> None:
+        slots, values, signs = self.matrices.slots, self.matrices.values, self._signs
+        roots, probes = self._vectors[0], self._vectors[1:]
+        read_diagonal(slots, values, self._noise, roots, probes)
+        if self._halves == 1:
+            find_asymmetry(slots, values, roots, signs[-1:])
+            self.asymmetric = signs[-1] > _SYMMETRY_TOLERANCE
+        factor_panels(self._plan, values, self._factors, roots, probes, signs)
+        self.usable = (signs[-1] <= _SYMMETRY_TOLERANCE) & np.isfinite(signs[MAGNIFICATION])
+        self._trusted = (
+            self.usable
+            & (signs[SHRINKAGE] < _SUSPECT_RATIO)
+            & (signs[MINUS_LEAST_SHRINKAGE] < -1 / _SUSPECT_RATIO)
+            & (signs[MAGNIFICATION] < self._most_magnification)
+        )
+
+    def solve(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> None:
+        first, second = self._factors[-1 if transposed else 0], self._factors[0 if transposed else -1]
+        done = 0
+        while done < len(b):
+            sides = slice(done, done + (SIDES_AT_ONCE if len(b) - done >= _LEAST_BLOCK else 1))
+            copy_free(self.matrices.slots, b[sides], x[sides])
+            (solve_one if sides.stop == done + 1 else solve_block)(self._plan, first, second, x[sides])
+            done = sides.stop
+
+
+class PivotingMethod(LaneMethod):
+    """PETSc's LU, lane by lane. It gets the equilibrated matrix, or its pivots would follow the units."""
+
+    def __init__(self, matrices: LaneValues) -> None:
+        super().__init__(matrices)
+        self._factors: dict[int, PivotedFactors] = {}
+
+    @cached_property
+    def _places(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The free dofs, and each slot's row and column among them."""
+        counts = np.diff(self.matrices.slots.start)
+        free = np.flatnonzero(counts)
+        rows = np.repeat(np.arange(len(free)), counts[free])
+        return free, rows, rows[self.matrices.slots.mirror]
+
+    def factor(self, lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        free, rows, columns = self._places
+        for lane in np.flatnonzero(lanes & ~self.tried).tolist():
+            if lane not in self._factors:
+                self._factors[lane] = PivotedFactors(len(free), rows, columns)
+            left, right = (scales[0, free, lane] for scales in self.matrices.scales())
+            self._factors[lane].set_values(left[rows] * self.matrices.values[:-1, lane] * right[columns])
+            self.tried[lane] = True
+        return self.tried, np.zeros(LANES, bool)
+
+    def solve(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> None:
+        free, x[:] = self._places[0], 0.0
+        for lane in np.flatnonzero(lanes).tolist():
+            left, right = (scales[0, free, lane] for scales in self.matrices.scales(transposed))
+            for side in range(len(b)):
+                x[side, free, lane] = right * self._factors[lane].solve(
+                    left * b[side, free, lane], transposed
+                )

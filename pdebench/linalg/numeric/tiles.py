@@ -1,0 +1,127 @@
+"""The arithmetic on panels that Cholesky and LU share.
+
+LU keeps L and Uᵀ in two arrays of one layout, and each step changes one of them, `factor`, with the help of
+the `other`. In Cholesky the two are the same array. A diagonal entry is stored as its inverse.
+"""
+
+from typing import Any
+
+from numba import int64
+
+from pdebench.core.arrays import Floats, Integers
+from pdebench.linalg.compiling import inlined
+from pdebench.linalg.lanes import (
+    LANES,
+    add_at,
+    at,
+    fnma,
+    keep_rolled,
+    load,
+    prefetch,
+    registers,
+    splat,
+    store,
+)
+from pdebench.linalg.symbolic.updates import CORNER, TILE
+
+#: Entries of the panels that come next, which fit in the second-level cache beside the work in hand
+FETCHED_AHEAD = 8000
+#: The factor outgrows the caches, so each tile fetches up to this many numbers of the panels that come next.
+#: A longer burst would gain nothing, as the processor drops what it has no room to track.
+_FETCHED_PER_TILE = 8 * LANES
+#: How many tiles ahead their addresses are fetched
+_LOOKAHEAD = 24
+
+
+@inlined
+def _products(
+    factor: Floats, other: Floats, rows: int, columns: int, width: int, depth: int, sums: Any
+) -> None:
+    """Minus the dot products of four rows with three others, over their first `depth` entries."""
+    for place in range(12):
+        store(sums, place, splat(0.0))
+    for k in range(depth):
+        keep_rolled()
+        for i in range(4):
+            for j in range(3):
+                row, column = load(factor, rows + i * width + k), load(other, columns + j * width + k)
+                store(sums, 3 * i + j, fnma(row, column, load(sums, 3 * i + j)))
+
+
+@inlined
+def update_strip(
+    factor: Floats, other: Floats, offset: int, width: int, left: int, first: int, stop: int
+) -> None:
+    """In the rows from `first` to `stop`, subtract the earlier columns' share from the three at `left`."""
+    sums = registers()
+    # Counted from the last row, the blocks run over only into the unused upper triangle.
+    for top in range(stop - 4, first - 4, -4):
+        _products(factor, other, offset + top * width, offset + left * width, width, left, sums)
+        for i in range(4):
+            for j in range(3):
+                add_at(factor, LANES * (offset + (top + i) * width + left + j), load(sums, 3 * i + j))
+
+
+@inlined
+def divide_rows(factor: Floats, block: Any, under: int, rows: int, width: int, count: int) -> None:
+    """Finish the rows under a strip's square `block`, which is the other factor's and has `count` columns."""
+    row = registers()
+    for i in range(rows):
+        keep_rolled()
+        for j in range(count):
+            entry = load(factor, under + i * width + j)
+            for k in range(j):
+                entry = fnma(load(row, k), load(block, j * count + k), entry)
+            store(row, j, entry * load(block, j * count + j))
+            store(factor, under + i * width + j, load(row, j))
+
+
+@inlined
+def subtract_corners(
+    factor: Floats, other: Floats, corners: Integers, first: int, stop: int, width: int, bordered: bool
+) -> None:
+    sums = registers()
+    for corner in range(first, stop):
+        entry = corner * CORNER
+        prefetch(corners, entry + _LOOKAHEAD * CORNER)
+        rows, right_row = at(corners, entry), at(corners, entry + 1)
+        for place in range(10):
+            store(sums, place, splat(0.0))
+        for k in range(width):
+            keep_rolled()
+            for i in range(4):
+                row = load(factor, int64(right_row if i == 3 else rows + (i + bordered) * width) + k)
+                for j in range(i + 1):
+                    place = i * (i + 1) // 2 + j
+                    store(sums, place, fnma(row, load(other, rows + j * width + k), load(sums, place)))
+        for place in range(10):
+            add_at(factor, at(corners, entry + 2 + place), load(sums, place))
+
+
+@inlined
+def subtract_tiles(
+    factor: Floats,
+    other: Floats,
+    tiles: Integers,
+    first: int,
+    stop: int,
+    width: int,
+    fetched: int,
+    horizon: int,
+) -> int:
+    """Meanwhile fetch factor.flat[fetched:horizon], evenly. Returns how far that got."""
+    sums, step = registers(), min(_FETCHED_PER_TILE, (horizon - fetched) // max(stop - first, 1))
+    for tile in range(first, stop):
+        entry = tile * TILE
+        prefetch(tiles, entry + _LOOKAHEAD * TILE)
+        for line in range(0, _FETCHED_PER_TILE, 8):
+            prefetch(factor, fetched + line)
+        fetched += step
+        if width > 5:  # then the products take long enough to hide the wait for the next tile's targets
+            for i in range(4):
+                prefetch(factor, at(tiles, entry + TILE + 2 + 3 * i))
+                prefetch(factor, at(tiles, entry + TILE + 4 + 3 * i))
+        _products(factor, other, int64(at(tiles, entry)), int64(at(tiles, entry + 1)), width, width, sums)
+        for place in range(12):
+            add_at(factor, at(tiles, entry + 2 + place), load(sums, place))
+    return fetched
