@@ -70,6 +70,7 @@ class Truth(NamedTuple):
     eigenvalues: np.ndarray  # the first two
     mean: float
     std: float
+    covariance: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class Case:
             )
         variance = scales @ (pairs[..., 0, 0].prod(axis=2) - np.outer(means, means)) @ scales
         eigenvalues = np.append(np.linalg.eigvalsh(covariance)[::-1], 0)[:2]
-        return Truth(eigenvalues, scales @ means, np.sqrt(variance))
+        return Truth(eigenvalues, scales @ means, np.sqrt(variance), covariance)
 
     def _rule(self) -> tuple[np.ndarray, np.ndarray]:
         end = 1 if self.bounded else 24

@@ -3,6 +3,8 @@
 from pdebench.core.samples import Rows
 from pdebench.estimators.subspace_estimator import SubspaceEstimator
 from pdebench.estimators.summarise import OutputsSummary
+from pdebench.sampling.outputs_pilot import OutputsPilot
+from pdebench.sampling.pilot import Pilot
 
 
 class OutputsEstimator(SubspaceEstimator):
@@ -13,6 +15,11 @@ class OutputsEstimator(SubspaceEstimator):
     """
 
     _suspect = 0
+
+    def _pilot(self, coarse: bool) -> Pilot:
+        names = self._model.output_names
+        noisy = [names.index(name) for name in self._config.noisy_outputs or ()]
+        return OutputsPilot(self._model.inputs, self._settings.seed, coarse, len(names), noisy)
 
     def _start_sums(self, count: int) -> None:
         pass

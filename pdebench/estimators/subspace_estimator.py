@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 
 from pdebench.core.config import RunConfig
+from pdebench.core.errors import InputError
 from pdebench.core.model import Model
+from pdebench.core.outputs import named_outputs
 from pdebench.core.results import FEWEST_SAMPLES, Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted, Rows, take
@@ -84,7 +86,7 @@ class SubspaceEstimator(Estimator[Run]):
     def _course(self) -> Iterator[Request]:
         """It goes on from each request once that is met."""
         settings = self._settings
-        if settings.method == "auto" and len(self._model.output_names) == 1:
+        if settings.method == "auto":
             yield from self._fit_proposal()
         pilot = self._rounds[-1].start - self._rounds[-1].skipped
         count = settings.samples or min(max(pilot + self._first_check, self._at_least), self._limit)
@@ -104,16 +106,28 @@ class SubspaceEstimator(Estimator[Run]):
 
     def _fit_proposal(self) -> Iterator[Request]:
         coarse, seed = self._model.coarse(), self._settings.seed
-        pilot = Pilot(self._model.inputs, seed, coarse is not None)
+        pilot, names = self._pilot(coarse is not None), self._model.output_names
         if coarse:
+            if len(coarse.output_names) != len(names):
+                raise InputError(
+                    f"the coarse model must have the model's {named_outputs(names)}, "
+                    f"not {named_outputs(coarse.output_names)}"
+                )
             self._config = replace(self._config, coarse_evaluations=run_on_coarse_model(pilot, coarse, seed))
             self._rounds = [Round(0, pilot.rounds[-1].proposal)]
         else:
             needed = yield from self._run_as_first_rows(pilot)
             self._rounds, self._lacks_tilt = pilot.rounds, pilot.needs_tilt and needed > self._limit
-        self._config = replace(self._config, searched=pilot.searched)
+        self._config = replace(
+            self._config,
+            searched=pilot.searched,
+            unsearched_outputs=[names[k] for k in pilot.unsearched] or None,
+        )
         if pilot.constant:
             self._first_check = _FIRST_CHECK_IF_CONSTANT
+
+    def _pilot(self, coarse: bool) -> Pilot:
+        return Pilot(self._model.inputs, self._settings.seed, coarse)
 
     def _run_as_first_rows(self, pilot: Pilot) -> Generator[Request, None, int]:
         """They are shared out, saved and resumed like the rest. Gives the rows needed to get any further."""

@@ -8,7 +8,7 @@ from pdebench.sampling.proposal import Component, log_ratio
 
 #: A sample at a covered point would add at most this many times the mean to a sum. A proposal is left as
 #: it is up to the first figure, and is otherwise brought down to the second.
-_TOLERATED, _AIM = np.log(32.0), np.log(10.0)
+TOLERATED, _AIM = np.log(32.0), np.log(10.0)
 #: An uncovered point matters if it has this share of a mean, and adds this much to the variance of the terms.
 _LEAST_MASS, _LEAST_VARIANCE = np.log(1e-6), np.log(0.1)
 _MOST_ADDED = 64
@@ -26,7 +26,7 @@ def missing_components(
     while len(added) < _MOST_ADDED:
         terms = values - reached[:, None]
         uncovered = (
-            (terms > (_AIM if added else _TOLERATED))
+            (terms > (_AIM if added else TOLERATED))
             & (masses > _LEAST_MASS)
             & (masses + terms > _LEAST_VARIANCE)
         )

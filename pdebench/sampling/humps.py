@@ -36,13 +36,20 @@ _APART = 1.5
 _RAY = (0.25, 0.5, 0.75, 1.25, 1.5)
 
 
-def find_humps(
-    probe: Probe, drawn: Evaluated, known: Evaluated, starts: int, random: np.random.Generator
+def wide_starts(count: int, inputs: int, random: np.random.Generator) -> Floats:
+    half = _WIDTH * random.standard_normal((count // 2, inputs))
+    return np.vstack([half, -half])
+
+
+def climb(
+    probe: Probe,
+    drawn: Evaluated,
+    known: Evaluated,
+    wide: Evaluated,
+    starts: int,
+    random: np.random.Generator,
 ) -> Steps[Evaluated]:
-    """The `known` probes, and those of one more search."""
-    half = _WIDTH * random.standard_normal((starts // 2, drawn.z.shape[1]))
-    wide = yield from probe(np.vstack([half, -half]))
-    known = known.join(wide)
+    """The `known` probes, and those of one more search. It starts from `drawn` and from the known `wide`."""
     integrands = Integrands(drawn, known)
     climbers = _steepest(integrands, wide, starts // 2).join(_steepest(integrands, drawn, starts // 6))
     for damping in _DAMPINGS:

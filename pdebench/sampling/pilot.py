@@ -1,5 +1,6 @@
 """The samples that find the proposal: on a coarse model if there is one, or as the run's first rows."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from pdebench.parallel.tasks import contained
 from pdebench.sampling.axes import principal_axes
 from pdebench.sampling.constant import is_constant
 from pdebench.sampling.cover import extended, missing_components
-from pdebench.sampling.humps import Steps, find_humps
+from pdebench.sampling.humps import Probe, Steps, climb, wide_starts
 from pdebench.sampling.integrands import Evaluated, Integrands, unit_rows
 from pdebench.sampling.points import REPLICATES, PointStream, Round, from_gaussian, to_gaussian
 from pdebench.sampling.proposal import Component, Proposal, Rotation, with_round_shares
@@ -62,14 +63,16 @@ class Pilot:
         self.needs_tilt = self.constant = False
         #: Whether the search for humps has ended
         self.searched = False
+        #: Those of several outputs that it had no time for, by number
+        self.unsearched: list[int] = []
         self._bounded, self._budget = inputs.bounded, _COARSE if coarse else _PAID
         self._random = np.random.default_rng([seed, 2])
         self._stop = self._drawn = 0
 
     def steps(self) -> Steps[None]:
         drawn = yield from self._draw(self._budget.fits[0][0], ())
-        if is_constant(drawn.f, np.hypot.reduce(np.abs(drawn.gradients), axis=1), np.ones(self._drawn)):
-            self.constant = True
+        self._study(drawn)
+        if self.constant:
             return
         drawn, components, scores = yield from self._fit_tilt(drawn)
         if not components:
@@ -85,13 +88,28 @@ class Pilot:
         else:
             self._begin(Round(self._stop, skipped=self._drawn))
 
+    def _study(self, first: Evaluated) -> None:
+        """Learn what the first round, from the inputs' own density, has to say."""
+        slopes = np.hypot.reduce(np.abs(first.gradients), axis=1)
+        self.constant = is_constant(first.f, slopes, np.ones(len(slopes)))
+
+    def _evenness(self, rows: Evaluated) -> float:
+        """Of |∇f|² in the inputs that can be tilted."""
+        return evenness(2 * unit_rows(rows.gradients * ~self._bounded)[1])
+
+    def _target(self, rows: Evaluated) -> Callable[[Evaluated], Evaluated]:
+        """The map from samples to those of the function to tilt toward, in units that `rows` decide."""
+        return lambda samples: samples
+
     def _fit_tilt(self, drawn: Evaluated) -> Steps[tuple[Evaluated, tuple[Component, ...], Floats]]:
         """The last round, the components fitted to f²ρ if it has any, and their weighted scores."""
         components: tuple[Component, ...] = ()
         scores, fits = drawn.z[:0], self._budget.fits
         for (_, clusters), (count, _) in zip(fits, [*fits[1:], (0, 0)], strict=True):
-            normal = drawn._replace(gradients=drawn.gradients * ~self._bounded)
-            even = not components and evenness(2 * unit_rows(normal.gradients)[1]) > self._budget.even_enough
+            target = self._target(drawn)
+            aimed = target(drawn)
+            normal = aimed._replace(gradients=aimed.gradients * ~self._bounded)
+            even = not components and self._evenness(drawn) > self._budget.even_enough
             if even or not can_tilt(normal):
                 break
             needed = self._budget.even_for_one if len(components) == 1 else _EVEN
@@ -101,7 +119,7 @@ class Pilot:
             if settled or not count:
                 break
             latest = yield from self._draw(count, components)
-            if overshot(drawn, latest):
+            if overshot(aimed, target(latest)):
                 return drawn, (Component.unit(1.0, 0 * drawn.z[0]),), scores[:0]
             drawn = latest
         return drawn, components and with_defence(components), scores
@@ -111,17 +129,30 @@ class Pilot:
     ) -> Steps[tuple[tuple[Component, ...], Floats]]:
         """The components with those added that the humps need, and the weighted centres of those."""
         base = components or (Component.unit(1.0, np.zeros(len(self._bounded))),)
-        probes, added = drawn.take(slice(0)), list[Component]()
-        for _ in range(_MOST_SEARCHES):
-            probes = yield from find_humps(self._probe, drawn, probes, self._budget.starts, self._random)
-            before, added = len(added), missing_components(base, Integrands(drawn, probes), probes)
-            self.needs_tilt |= bool(added)
-            if len(added) < before + (1 if before else _MANY_HUMPS):
-                break
+        added = yield from self._missing(drawn, base)
         centres = np.array([part.mean * np.sqrt(part.share) for part in added]).reshape(
             -1, len(self._bounded)
         )
         return extended(components, added) if added else components, centres
+
+    def _missing(self, drawn: Evaluated, base: tuple[Component, ...]) -> Steps[list[Component]]:
+        return (yield from self._search_fully(self._probe, drawn, drawn.take(slice(0)), base))
+
+    def _search_fully(
+        self, probe: Probe, drawn: Evaluated, probes: Evaluated, base: tuple[Component, ...]
+    ) -> Steps[list[Component]]:
+        """What `base` lacks, by as many searches as it takes, after the `probes` that are known."""
+        added: list[Component] = []
+        for _ in range(_MOST_SEARCHES):
+            wide = yield from probe(wide_starts(self._budget.starts, len(self._bounded), self._random))
+            probes = yield from climb(
+                probe, drawn, probes.join(wide), wide, self._budget.starts, self._random
+            )
+            before, added = len(added), missing_components(base, Integrands(drawn, probes), probes)
+            self.needs_tilt |= bool(added)
+            if len(added) < before + (1 if before else _MANY_HUMPS):
+                break
+        return added
 
     def _rotation(self, vectors: Floats) -> Rotation:
         """Bounded inputs are left alone: Sobol points do best along their own axes."""
