@@ -34,10 +34,14 @@ def finite_matrix(values: ArrayLike, name: str, columns: int | None = None) -> F
         matrix = matrix.copy()  # or Numba would compile every kernel again for it
     if matrix.ndim != 2 or columns not in (None, matrix.shape[1]):
         raise InputError(f"{name} must have shape (n, {columns or 'm'}), not {matrix.shape}")
-    if not np.isfinite(matrix).all():
-        row, column = np.argwhere(~np.isfinite(matrix))[0]
-        raise InputError(f"{name}[{row}, {column}] is {matrix[row, column]}, but must be finite")
+    require_finite(matrix, name)
     return matrix
+
+
+def require_finite(values: Floats, name: str) -> None:
+    if not np.isfinite(values).all():
+        place = tuple(np.argwhere(~np.isfinite(values))[0])
+        raise InputError(f"{name}[{', '.join(map(str, place))}] is {values[place]}, but must be finite")
 
 
 def one_or_many(values: ArrayLike, name: str, columns: int) -> tuple[Floats, bool]:

@@ -22,7 +22,6 @@ from pdebench.core.paths import PathLike
 from pdebench.core.results import Moments, OutputEstimates, Picture, Subspace, unreliable, warned
 from pdebench.core.samples import OutputRows, Rows, Samples, gather
 from pdebench.core.weights import weighted_mean, weighted_quantile
-from pdebench.core.wording import listed
 
 _WEIGHTED = (
     "Rows are weighted, so run.f.mean() is not the mean of f: "
@@ -231,12 +230,3 @@ def require_run(value: object, name: str = "run") -> None:
     if not isinstance(value, Run):
         hint = "open the file with pb.load or pb.load_table" if isinstance(value, str | os.PathLike) else ""
         refuse(value, name, "a run, from pb.sample, pb.load or pb.load_table", hint)
-
-
-def require_one_output(run: Run, what: str) -> None:
-    """`what` names the analysis that cannot take several."""
-    if len(names := run.output_names) > 1:
-        raise InputError(
-            f"{what} takes one output, but this run has {len(names):,} ({listed(names, 6)}); "
-            f"choose one, as with run.output({names[0]!r})"
-        )

@@ -35,6 +35,7 @@ from pdebench.provenance.record import Provenance
 from pdebench.sampling.noise import noisy_outputs
 from pdebench.sampling.sampling_plan import EvaluateStream
 from pdebench.verify.gradient_check import GradientCheck
+from pdebench.verify.outputs_check import OutputsCheck
 
 _DEFAULT = SamplingSettings.defaults()
 #: How many of several outputs get a picture of their own
@@ -164,8 +165,9 @@ class _SamplingJob:
         if settings.samples and not finished:  # a run that cannot fit is refused before any evaluation
             store.require_room(settings.samples, len(model.inputs), len(self._names), self._gradients)
         check = None
-        if self._gradients and model.check_gradients and not is_built_in(model) and len(self._names) == 1:
-            check = GradientCheck(pool, self._config.model.get("differences"))
+        if self._gradients and model.check_gradients and not is_built_in(model):
+            kind = GradientCheck if len(self._names) == 1 else OutputsCheck
+            check = kind(pool, self._config.model.get("differences"))
         if check and not self._resumed:
             check.before(settings.seed)
         try:

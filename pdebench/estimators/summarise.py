@@ -70,9 +70,11 @@ class OutputsSummary:
         replicates: int,
         names: tuple[str, ...],
         judge: Judge = lambda space: (),
+        knows_density: bool = True,
     ) -> None:
+        """Unless it `knows_density`, `inputs` only says how many there are."""
         self._rows, self._inputs, self._config, self._replicates = rows, inputs, config, replicates
-        self._names, self._judge = names, judge
+        self._names, self._judge, self._density = names, judge, inputs if knows_density else None
         has_gradients = rows.read("gradients", 0, 1).size > 0
         check_output_count(len(names), len(inputs) * has_gradients)
         self._joint = JointSums(rows) if has_gradients else None
@@ -110,10 +112,9 @@ class OutputsSummary:
         config, name = self._config, self._names[index]
         searched = config.searched and name not in (config.unsearched_outputs or ())
         totals = first_pass(rows) if self._joint else None
-        own = estimate_output(rows, self._inputs, self._replicates, config.seed, searched, totals)
-        if left_out := without_variance(
-            own, rows, totals, self._inputs, name in (config.noisy_outputs or ())
-        ):
+        own = estimate_output(rows, self._density, self._replicates, config.seed, searched, totals)
+        is_noise = name in (config.noisy_outputs or ())
+        if left_out := without_variance(own, rows, totals, self._inputs, is_noise):
             return left_out
         if self._joint and totals and own.subspace:
             self._joint.add(index, own.moments, totals)

@@ -61,6 +61,11 @@ class _CoarseCall(NamedTuple):
     x: Floats | None = None
 
 
+class _PullbackCall(NamedTuple):
+    x: Floats
+    r: Floats
+
+
 class _TaskPlan(NamedTuple):
     plan: Any
 
@@ -86,9 +91,9 @@ class ModelPool(Model):
     def serve(self) -> None:
         """On the other ranks: do as rank 0 asks, until it calls `close`."""
         while (request := self._ranks.share(None)) is not None:
-            if isinstance(request, _CoarseCall):
+            if isinstance(request, _CoarseCall | _PullbackCall):
                 with suppress(PdebenchError):  # every rank raises it, and rank 0 reports it
-                    self._call_coarse(request)
+                    self._call(request)
             else:
                 self._prepare(request)
                 self._scheduler.serve()
@@ -106,8 +111,12 @@ class ModelPool(Model):
     def values(self, x: ArrayLike) -> Floats:
         return self._at(x, gradients=False)[0]
 
+    def _pull_back(self, x: Floats, r: Floats) -> Floats:
+        call = _PullbackCall(x, r)
+        return self._call(call) if self._model.group is None else self.on_all_ranks(call)
+
     def coarse(self) -> Model | None:
-        coarse = self._model.coarse() if self._model.group is None else self.on_all_ranks(None)
+        coarse = self._model.coarse() if self._model.group is None else self.on_all_ranks(_CoarseCall())
         if coarse is None or coarse.group is None:
             return coarse
         return None if self._model.group is None else _CollectiveCoarse(self)
@@ -115,12 +124,14 @@ class ModelPool(Model):
     def doubts(self, run: Run) -> tuple[str, ...]:
         return self._model.doubts(run)
 
-    def on_all_ranks(self, x: Floats | None) -> Any:
-        """The coarse model, or its answer at `x`, with every rank making the same call."""
+    def on_all_ranks(self, call: _CoarseCall | _PullbackCall) -> Any:
+        """The call's result, with every rank making the same one."""
         with self._signals.deferred():
-            return self._call_coarse(self._ranks.share(_CoarseCall(x)))
+            return self._call(self._ranks.share(call))
 
-    def _call_coarse(self, call: _CoarseCall) -> Any:
+    def _call(self, call: _CoarseCall | _PullbackCall) -> Any:
+        if isinstance(call, _PullbackCall):
+            return self._model.pullback(*call)
         self._coarse = self._coarse or self._model.coarse()
         return self._coarse if call.x is None or self._coarse is None else self._coarse.evaluate(call.x)
 
@@ -161,4 +172,4 @@ class _CollectiveCoarse(Model):
         self.inputs, self.output_names, self._pool = pool.inputs, pool.output_names, pool
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
-        return self._pool.on_all_ranks(finite_matrix(x, "x"))
+        return self._pool.on_all_ranks(_CoarseCall(finite_matrix(x, "x")))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pdebench.core.arrays import Floats
+from pdebench.core.arrays import Floats, Integers
 from pdebench.core.calls import call_model
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.model import Model
@@ -31,46 +31,49 @@ class GradientCheck:
     A model that fails at a point of the check is not judged there: the run's own samples report failures.
     """
 
-    def __init__(self, model: Model, step: float | None) -> None:
-        """`step` is that of the finite differences, or None if the model gives its gradient."""
-        self._model, self._step = model, step
+    def __init__(self, model: Model, step: float | None, among: int = 1) -> None:
+        """`step` is that of the finite differences, or None if the model gives its gradient.
+
+        The model's one output may be `among` several, whose checks then all use the same points.
+        """
+        self._model, self._step, self._among = model, step, among
 
     def before(self, seed: int) -> None:
-        if self._step:
-            return
-        random, bounded = np.random.default_rng([seed, 1]), self._model.inputs.bounded
-        shape = (_ORDINARY, len(bounded))
-        x = np.where(bounded, random.uniform(-0.9, 0.9, shape), random.standard_normal(shape))
-        with suppress(SampleError):
-            self._require_right(Samples(x, *call_model(self._model, x, True), np.ones(len(x))))
+        if not self._step:
+            with suppress(SampleError):
+                self.require_right(ordinary_samples(self._model, seed, _ORDINARY))
 
     def after(self, run: Run, checked: Run | None) -> Run:
         """The run with any doubts. Those of the `checked` run that it extends stand, unless C has moved."""
         doubts = checked.config.gradient_doubts if checked else None
         if checked is None or doubts is None or _trace(run) > 2 * _trace(checked):
             rows = take(run.rows, max(0, len(run) - rows_per_chunk(4 * len(run.inputs))), len(run))
-            doubts = []
-            with suppress(SampleError):
-                doubts += [doubt] if (doubt := next(self._doubts(run, rows), None)) else []
+            rows, doubts = rows[np.flatnonzero(rows.weights)], []
+            if len(rows) > 1:
+                found = self.doubts(rows, np.argsort(-heaviness(rows)), self.least_jump(rows, run.std))
+                with suppress(SampleError):
+                    doubts += [doubt] if (doubt := next(found, None)) else []
         return replace(run, config=replace(run.config, gradient_doubts=doubts)).with_warnings(*doubts)
 
-    def _doubts(self, run: Run, rows: Samples) -> Iterator[str]:
-        rows = rows[np.flatnonzero(rows.weights)]
-        if len(rows) < 2:
-            return
-        order = np.argsort(-np.sqrt(rows.weights) * np.hypot.reduce(np.abs(rows.gradients), axis=1))
+    def least_jump(self, rows: Samples, std: float) -> float:
+        """The least one that matters."""
+        of_spread = min(_LEAST_JUMP, _LEAST_JUMP_IN_STEPS * (self._step or 1))
+        of_size = _ALL_DIGITS if self._step else _SIX_DIGITS
+        return float(of_spread * std + of_size * np.median(np.abs(rows.f)) + np.finfo(float).tiny)
+
+    def doubts(self, rows: Samples, order: Integers, least: float | None) -> Iterator[str]:
+        """`order` starts with the heaviest rows. Jumps are sought only if a `least` one is given."""
         if not self._step:
-            self._require_right(rows[order[:_HEAVIEST]])
+            self.require_right(rows[order[:_HEAVIEST]])
         elif self._drowned(rows[np.r_[order[:_HEAVIEST], np.sort(order[_HEAVIEST:])[:_ORDINARY]]]):
             yield (
                 f"finite differences with step {self._step:g} do not match those with other steps, so they "
                 "measure noise or jumps in f and not its slope; make f smoother or try another "
                 f"{option('step')}, or use the gradient-free check"
             )
+        if least is None:
+            return
         source = "finite differences" if self._step else "the gradients"
-        of_spread = min(_LEAST_JUMP, _LEAST_JUMP_IN_STEPS * (self._step or 1))
-        of_size = _ALL_DIGITS if self._step else _SIX_DIGITS
-        least = of_spread * run.moments.std + of_size * np.median(np.abs(rows.f)) + np.finfo(float).tiny
         remedy = "so C leaves that change out; make f continuous, or use the gradient-free check"
         if names := hidden_inputs(self._model, rows, least):
             listed = ", ".join(names)
@@ -81,26 +84,47 @@ class GradientCheck:
 
     def _drowned(self, rows: Samples) -> bool:
         """One sample may straddle a kink, which does no harm unless it is the heaviest."""
-        found = mismatches(self._model, rows.x, rows.f, rows.gradients, _DIFFERENCED_ACCURACY)
+        found = mismatches(self._model, rows, _DIFFERENCED_ACCURACY, shared=self._among > 1)
         return any(count > 0 or mismatch.row == 0 for count, mismatch in enumerate(found))
 
-    def _require_right(self, rows: Samples) -> None:
-        for row, claimed, measured in mismatches(
-            self._model, rows.x, rows.f, rows.gradients, _GIVEN_ACCURACY
-        ):
-            if measured is not None:
+    def require_right(self, rows: Samples, if_flat: bool = True) -> None:
+        """Unless `if_flat`, a line along which f does not change at all is not judged."""
+        for row, claimed, measured in mismatches(self._model, rows, _GIVEN_ACCURACY, shared=self._among > 1):
+            if measured is not None and (measured or if_flat):
+                which = f" of output {self._model.output_names[0]}" * (self._among > 1)
                 raise InputError(
-                    f"the model's gradient does not match its values: along a line through "
+                    f"the model's gradient{which} does not match its values: along a line through "
                     f"{self._at(rows.x[row])} it gives a slope of {claimed:.4g}, but f has {measured:.4g}. "
-                    "If the numbers after f are other outputs and no gradient, ask for "
-                    f"{option('differences', True)}. Otherwise check its sign, order and units, "
+                    f"{self._likely_cause()} its sign, order and units, "
                     f"with `{advice('pb.taylor_test', 'pdebench verify')}`"
                 )
+
+    def _likely_cause(self) -> str:
+        if self._among == 1:
+            return (
+                "If the numbers after f are other outputs and no gradient, name them all with "
+                f"{option('outputs', 'lift,drag')}, and ask for {option('differences', True)}. "
+                "Otherwise check"
+            )
+        is_square = self._among == len(self._model.inputs)
+        return "Each row of the gradients must be one output's. Also check" if is_square else "Check"
 
     def _at(self, z: Floats) -> str:
         inputs = self._model.inputs
         parts = [f"{name}={x:.6g}" for name, x in zip(inputs.names, inputs.to_physical(z), strict=True)]
         return ", ".join(parts[:8] + ["…"] * (len(parts) > 8))
+
+
+def ordinary_samples(model: Model, seed: int, count: int) -> Samples:
+    random, bounded = np.random.default_rng([seed, 1]), model.inputs.bounded
+    shape = (count, len(bounded))
+    x = np.where(bounded, random.uniform(-0.9, 0.9, shape), random.standard_normal(shape))
+    return Samples(x, *call_model(model, x, True), np.ones(count))
+
+
+def heaviness(rows: Samples) -> Floats:
+    """The root of each row's term in the trace of C."""
+    return np.sqrt(rows.weights) * np.hypot.reduce(np.abs(rows.gradients), axis=1)
 
 
 def _trace(run: Run) -> float:

@@ -1,5 +1,7 @@
 """Looking for changes of f that no gradient shows, because f makes them in steps."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pdebench.core.arrays import Floats
@@ -26,11 +28,17 @@ def hidden_inputs(model: Model, rows: Samples, least: float) -> list[str]:
     ]
 
 
-def find_jump(model: Model, rows: Samples, least: float) -> tuple[Floats, float] | None:
-    """A point where f jumps by more than `least`, and by how much.
+class _Pairs(NamedTuple):
+    """Lines between samples."""
 
-    Bisects the line between the two samples whose gradients least explain their difference in f.
-    """
+    starts: Samples
+    ends: Samples
+    slopes: Floats  # (2, pairs) at both ends
+    #: How far the gradients fail to explain the difference in f; 0 if by no more than the least jump
+    scores: Floats
+
+
+def _pairs(rows: Samples, least: float) -> _Pairs:
     rows = rows[-_MOST_PAIRED:]
     squares = np.einsum("ij,ij->i", rows.x, rows.x)
     distances = squares[:, None] + squares - 2 * rows.x @ rows.x.T
@@ -42,9 +50,24 @@ def find_jump(model: Model, rows: Samples, least: float) -> tuple[Floats, float]
     slopes = np.array([np.einsum("ij,ij->i", ends.gradients, chords) for ends in (rows, others)])
     # Where f only bends or has a kink, the rise lies between those that the two ends' slopes give.
     unexplained = np.abs(rises - np.clip(rises, slopes.min(axis=0), slopes.max(axis=0)))
-    if unexplained.max() <= least:
+    scores = np.where(unexplained > least, unexplained / (np.ptp(slopes, axis=0) + least), 0)
+    return _Pairs(rows, others, slopes, scores)
+
+
+def suspicion(rows: Samples, least: float) -> float:
+    """How strongly the samples alone point to a jump of more than `least`."""
+    return float(_pairs(rows, least).scores.max())
+
+
+def find_jump(model: Model, rows: Samples, least: float) -> tuple[Floats, float] | None:
+    """A point where f jumps by more than `least`, and by how much.
+
+    Bisects the line between the two samples whose gradients least explain their difference in f.
+    """
+    rows, others, slopes, scores = _pairs(rows, least)
+    if not scores.any():
         return None
-    row = np.where(unexplained > least, unexplained / (np.ptp(slopes, axis=0) + least), 0).argmax()
+    row = scores.argmax()
     first, last = slopes[:, row]
 
     def residual(t: float, f: float) -> float:
@@ -54,7 +77,7 @@ def find_jump(model: Model, rows: Samples, least: float) -> tuple[Floats, float]
     sizes = []
     for _ in range(_HALVINGS):
         t = (low[0] + high[0]) / 2
-        point = rows.x[row] + t * chords[row]
+        point = rows.x[row] + t * (others.x[row] - rows.x[row])
         middle = t, residual(t, model.values(point[None])[0])
         low, high = max((low, middle), (middle, high), key=lambda half: abs(half[1][1] - half[0][1]))
         sizes.append(abs(high[1] - low[1]))

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.model import Model
+from pdebench.core.samples import Samples
 
 #: In the order tried. Long ones rise above noise, and short ones stay clear of kinks and curvature.
 _STEPS = 0.007 * 10 ** np.array([0, 1, -1, 0.5, -2, -3])
@@ -31,11 +32,13 @@ class Mismatch(NamedTuple):
     measured: float | None
 
 
-def mismatches(
-    model: Model, x: Floats, f: Floats, gradients: Floats, accuracy: SlopeTolerance
-) -> Iterator[Mismatch]:
-    """Two values of f for each of the points x (n, m), and up to ten more for each of two that disagree."""
-    directions = _directions(x, gradients, model.inputs.bounded)
+def mismatches(model: Model, rows: Samples, accuracy: SlopeTolerance, shared: bool) -> Iterator[Mismatch]:
+    """Two values of f for each of the rows, and up to ten more for each of two that disagree.
+
+    If the values are to be `shared` with other outputs, each line depends on nothing but its point.
+    """
+    x, f, gradients = rows.x, rows.f, rows.gradients
+    directions = _within_bounds(_by_point(x) if shared else _directions(gradients), x, model.inputs.bounded)
     terms = gradients * directions
     claimed = terms.sum(axis=1)
     sizes = np.maximum(np.abs(claimed), np.hypot.reduce(np.abs(terms), axis=1))
@@ -64,13 +67,23 @@ def mismatches(
             yield Mismatch(int(row), claimed[row], measured)
 
 
-def _directions(x: Floats, gradients: Floats, bounded: Floats) -> Floats:
+def _directions(gradients: Floats) -> Floats:
     """Every input moves, so that any wrong derivative shows. Some go uphill, where a wrong scale does."""
-    random = np.random.default_rng(len(x))
-    signs = random.choice([-1.0, 1.0], x.shape)
+    random = np.random.default_rng(len(gradients))
+    signs = random.choice([-1.0, 1.0], gradients.shape)
     signs[::3] = np.where(gradients[::3], np.sign(gradients[::3]), signs[::3])
-    directions = signs * random.uniform(0.4, 1, x.shape)
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    return signs * random.uniform(0.4, 1, gradients.shape)
+
+
+def _by_point(x: Floats) -> Floats:
+    randoms = (np.random.default_rng(int(1e4 * np.linalg.norm(point))) for point in x)
+    return np.array(
+        [each.choice([-1.0, 1.0], x.shape[1]) * each.uniform(0.4, 1, x.shape[1]) for each in randoms]
+    )
+
+
+def _within_bounds(directions: Floats, x: Floats, bounded: Floats) -> Floats:
+    directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
     room = np.where(bounded, 0.99 * (1 - np.abs(x)) / _STEPS.max(), np.inf)
     return np.clip(directions, -room, room)
 
