@@ -32,6 +32,11 @@ def _changes(node: Node) -> int:
     return node.loops & POINT
 
 
+def _is_function(part: Node) -> bool:
+    """Whether a part is more than a constant or a basis function, whose integrals are known beforehand."""
+    return bool(_changes(part)) and part.operation != "table"
+
+
 def _operations(nodes: list[Node]) -> int:
     free = ("number", "negate")
     return sum(_FUNCTION_OPERATIONS if n.operation == "library" else n.operation not in free for n in nodes)
@@ -43,7 +48,7 @@ def _whole(node: Node) -> Parts:
 
 
 def _separated(factors: list[Node]) -> dict[Node, Parts]:
-    """Take what is constant on a cell out of the integral: a (1 + u²) ∇u needs only the integral of u²."""
+    """Take what is constant on a cell out of the integral: in a (1 + u²) ∇u, only 1 + u² stays."""
     parts: dict[Node, Parts] = {}
     for node in in_order(factors, _changes):
         parts[node] = _whole(node)
@@ -56,9 +61,21 @@ def _separated(factors: list[Node]) -> dict[Node, Parts]:
             if all(map(_changes, node.arguments)):  # multiplying sums out would lose digits
                 x, y = (parts[each] if len(parts[each]) == 1 else _whole(each) for each in node.arguments)
             parts[node] = {p * q: x[p] * y[q] for p in x for q in y}
-        elif len(x | y) <= _MOST_PARTS:
+        elif _can_stay_apart(x | y):
             parts[node] = x | y | {part: x[part] + y[part] for part in x if part in y}
     return parts
+
+
+def _can_stay_apart(parts: Parts) -> bool:
+    """Integrated apart, the terms of 1 − χ or u − max(u, 0) would leave rounding where they cancel exactly.
+
+    Interpolation rounds anyway, and a sample's values do not cancel a source's.
+    """
+    functions = list(filter(_is_function, parts))
+    if len(parts) == 1 or not functions:
+        return len(parts) <= _MOST_PARTS
+    has_samples = any(part.operation == "table" and multiplier.varying for part, multiplier in parts.items())
+    return has_samples and len(functions) == 1 and not functions[0].varying
 
 
 def _distinct(table: BasisTable) -> int:
@@ -70,34 +87,31 @@ def _estimated_operations(points: int, terms: list[IntegrandTerm], parts: dict[N
     changing = [part for term in terms for part in parts[term.factor]]
     count = points * _operations([node for node in in_order(changing, _changes) if _changes(node)])
     for term in terms:
-        sums = sum(
-            points if _changes(part) and part.operation != "table" else 1 for part in parts[term.factor]
-        )
+        sums = sum(points if _is_function(part) else 1 for part in parts[term.factor])
         count += _distinct(term.test) * _distinct(term.trial) * sums
     return count + sum(len(test) * len(trial) for test, trial in {(t.test.dofs, t.trial.dofs) for t in terms})
 
 
 def _entries(weights: Floats, terms: list[IntegrandTerm], parts: dict[Node, Parts], facet: Node) -> Entries:
+    """Basis functions stay inside the integrals if they change within a cell, and otherwise go outside."""
     graph = facet.graph
     needed = list(dict.fromkeys(part for term in terms for part in parts[term.factor]))
-    at_points = dict(
-        zip(needed, zip(*(_at(needed, k) for k in range(len(weights))), strict=True), strict=True)
-    )
+    at_points = [dict(zip(needed, _at(needed, point), strict=True)) for point in range(len(weights))]
 
     def inside(table: BasisTable, function: int) -> Floats:
         return table.values[:, :, function] if table.values.shape[1] > 1 else np.ones(1)
 
     def outside(table: BasisTable, function: int) -> Node:
-        return (
-            graph.number(1) if table.values.shape[1] > 1 else graph.table(table.values[:, 0, function], facet)
-        )
+        if table.values.shape[1] > 1:
+            return graph.number(1)
+        return graph.table(table.values[:, 0, function], facet)
 
     @cache
     def integral(term: IntegrandTerm, i: int, j: int) -> Node:
         products = np.atleast_2d(weights * (inside(term.test, i) * inside(term.trial, j)))
-        at_point = [graph.table(column, facet) for column in products.T]
+        weighted = [(graph.table(each, facet), at) for each, at in zip(products.T, at_points, strict=True)]
         return graph.total(
-            multiplier * graph.total(map(Node.__mul__, at_point, at_points[part]))
+            multiplier * graph.total(weight * at[part] for weight, at in weighted)
             for part, multiplier in parts[term.factor].items()
         )
 

@@ -103,3 +103,13 @@ def test_a_one_point_rule_beside_another(rng):
     terms, values = (u**2 * dx(degree=1), u**4 * dx(degree=4)), lane_values([u], rng)
     expected = sum(by_dolfinx(term, values) for term in terms)
     np.testing.assert_allclose(on_lanes(sum(terms), values), expected, rtol=1e-12)
+
+
+def test_terms_that_cancel_exactly_do_so_whatever_multiplies_them(rng):
+    """As in a material of high contrast, or a penalty that is not active."""
+    mesh = crooked_mesh("triangle", rng)
+    u, x = function_on(mesh, ("P", 1), rng), ufl.SpatialCoordinate(mesh)
+    steps = [ufl.conditional(ufl.gt(x[0], edge), 1, 0) for edge in (-1, -2)]
+    zeros = [1 - steps[0], steps[0] - steps[1], 1 - ufl.tanh(99 + u), u - ufl.max_value(u, -2)]
+    v = ufl.TestFunction(dolfinx.fem.functionspace(mesh, ("P", 1, (len(zeros),))))
+    assert not on_lanes(1e30 * dot(ufl.as_vector(zeros), v) * dx(degree=4), lane_values([u], rng)).any()
