@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-MODULES = ("throughput", "commands", "scaling", "bootstrap", "solver_choice", "growth_data", "growth_pde")
+MODULES = (
+    "throughput",
+    "any_pde",
+    "example_runs",
+    "commands",
+    "scaling",
+    "bootstrap",
+    "solver_choice",
+    "growth_data",
+    "growth_pde",
+)
 
 statuses = [subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode for name in MODULES]
 sys.exit(any(statuses))

@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 from petsc4py import PETSc
 from scipy.sparse import csc_array
-from sksparse.cholmod import CholeskyFactor
+
+from benchmarks.direct_solvers import Cholmod
 
 Solve = Callable[[np.ndarray], np.ndarray]
 
@@ -28,12 +29,10 @@ PRECONDITIONERS = {
 
 
 def cholmod(matrix: csc_array, mode: str, order: str) -> Solve:
-    symbolic = CholeskyFactor(matrix, lower=True, supernodal_mode=mode, order=order)
+    factor = Cholmod(matrix, mode, order)
 
     def solve(loads: np.ndarray) -> np.ndarray:
-        # scikit-sparse leaves every numeric factor simplicial, so refactorising it would lose the supernodes.
-        factor = symbolic.copy() if mode == "supernodal" else symbolic
-        factor.factorize(matrix)
+        factor.update()
         return factor.solve(loads)
 
     return solve

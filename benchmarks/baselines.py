@@ -19,10 +19,11 @@ from pdebench.fields.settings import FieldSettings
 
 #: Samples that share one matrix product with the modes
 BLOCK = 64
+JIT_OPTIONS = {"cffi_extra_compile_args": ["-O3", "-march=native"]}
 
 
 def compiled(form: ufl.Form) -> fem.Form:
-    return fem.form(form, jit_options={"cffi_extra_compile_args": ["-O3", "-march=native"]})
+    return fem.form(form, jit_options=JIT_OPTIONS)
 
 
 def write_unstructured_square(path: Path, side: int = 128) -> Path:

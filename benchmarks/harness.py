@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 ALLOWED_CORES = sorted(os.sched_getaffinity(0))
 Work = Callable[[], object]
+Clock = Callable[[], float]
 
 
 def run_cases(description: str, cases: dict[str, Callable[[], None]], slow: Collection[str] = ()) -> None:
@@ -58,15 +59,15 @@ def points(count: int, terms: int = 100) -> np.ndarray:
     return np.random.default_rng(0).standard_normal((count, terms))
 
 
-def seconds(work: Work) -> float:
-    start = time.perf_counter()
+def seconds(work: Work, clock: Clock = time.perf_counter) -> float:
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def interleaved(*works: Work, rounds: int = 5) -> list[float]:
+def interleaved(*works: Work, rounds: int = 5, clock: Clock = time.perf_counter) -> list[float]:
     """The median time of each work. Taking turns gives each the same share of any drift in the machine."""
-    times = [[seconds(work) for work in works] for _ in range(rounds)]
+    times = [[seconds(work, clock) for work in works] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 

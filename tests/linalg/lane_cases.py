@@ -1,6 +1,5 @@
 """Matrices on a grid, and how they get into lanes."""
 
-
 import numpy as np
 import pytest
 from scipy import sparse

@@ -1,6 +1,5 @@
 """The error that `factor` estimates, for singular and ill-conditioned matrices."""
 
-
 import numpy as np
 import pytest
 
