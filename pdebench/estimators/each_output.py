@@ -1,24 +1,42 @@
 """Going through a run's several outputs, with few passes over samples that may be on disk."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
-from pdebench.core.samples import OutputRows, Rows, Samples, spans
+from pdebench.core.arrays import Floats
+from pdebench.core.samples import OutputRows, Rows, Samples
+from pdebench.parallel.resources import parallel_map
 
-#: How many numbers of the gradients are read at once, and the most of one output that are held whole
-_SLAB, _WHOLE = 2**23, 2**24
-
-
-def output_rows(rows: Rows, first: int, stop: int) -> list[Rows]:
-    """The rows of each of these outputs, without their points if they are read now."""
-    count, selected = len(rows), slice(first, stop)
-    if count * rows.read("gradients", 0, 1, first).size > _WHOLE:
-        return [OutputRows(rows, index) for index in range(first, stop)]
-    f, gradients, weights = (rows.read(name, 0, count, selected) for name in ("f", "gradients", "weights"))
-    slab = Samples(f[:, :0], f, gradients, weights)
-    return [OutputRows(slab, index) for index in range(stop - first)]
+#: In numbers: what is read at once, the most of one output that is held whole, and what all threads may hold
+_SLAB, _WHOLE, _IN_HAND = 2**22, 2**24, 2**25
+#: Takes an output's index and rows, which may lack their points
+Visitor = Callable[[int, Rows], None]
 
 
-def slabs(rows: Rows) -> Iterator[tuple[int, int]]:
-    """The spans of outputs to read together."""
-    each = len(rows) * max(rows.read("gradients", 0, 1, 0).size, 1)
-    return spans(rows.read("f", 0, 1).shape[1], max(_SLAB // each, 1))
+def visit_outputs(rows: Rows, outputs: range, visitor: Visitor, threads: int = 1) -> Iterator[range]:
+    """Neighbouring outputs are read together. Yields those that have been visited, as it goes."""
+    count, weights = len(rows), rows.read("weights", 0, len(rows))
+    each = count * max(rows.read("gradients", 0, 1, 0).size, 1)
+    together = min(_SLAB // each, math.ceil(len(outputs) / threads)) or 1
+    threads = min(threads, _IN_HAND // (2 * together * each + _SLAB)) or 1
+
+    def visit(f: Floats, first: int, slab: range) -> None:
+        source, offset = rows, 0
+        if each <= _WHOLE:
+            gradients = rows.read("gradients", 0, count, slice(slab.start, slab.stop))
+            own = f[:, slab.start - first : slab.stop - first]
+            source, offset = Samples(f[:, :0], own, gradients, weights), slab.start
+        for index in slab:
+            visitor(index, OutputRows(source, index - offset))
+
+    for block in _parts(outputs, _SLAB // count):
+        f = rows.read("f", 0, count, slice(block.start, block.stop))
+        for wave in _parts(block, together * threads):
+            parallel_map(partial(visit, f, block.start), _parts(wave, together), threads)
+            yield wave
+
+
+def _parts(outputs: range, size: int) -> Sequence[range]:
+    size = max(size, 1)
+    return [outputs[first : first + size] for first in range(0, len(outputs), size)]

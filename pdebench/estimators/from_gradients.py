@@ -16,9 +16,9 @@ from pdebench.core.results import Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples
 from pdebench.core.weights import effective_sample_size
+from pdebench.estimators.outputs_summary import OutputsSummary
 from pdebench.estimators.settings import SamplingSettings
 from pdebench.estimators.subspace import estimate_subspace
-from pdebench.estimators.summarise import OutputsSummary
 
 _DEFAULT = SamplingSettings.defaults()
 #: Weights in a table often have only a few digits.

@@ -38,10 +38,12 @@ def student_factor(count: int, replicates: int) -> float:
     return float(stdtrit(max(count - 1, 1), 0.985 if replicates else 0.975))
 
 
-def bootstrap(groups: Groups, eigenvalues: Floats, depth: int, seed: int) -> Spread:
+def bootstrap(
+    groups: Groups, eigenvalues: Floats, depth: int, seed: int, resamples: int = BOOTSTRAP_REPLICATES
+) -> Spread:
     """Percentile intervals, stretched where need be to hold the estimate."""
     count = len(groups.sizes)
-    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), BOOTSTRAP_REPLICATES)
+    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
     values, vectors = _resampled_eigenpairs(groups, draws)
     low, high = np.percentile(values, [2.5, 97.5], axis=0)
     intervals = np.column_stack([np.minimum(low, eigenvalues), np.maximum(high, eigenvalues)])

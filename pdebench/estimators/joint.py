@@ -8,7 +8,6 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.results import LEADING, ZERO, Moments, Subspace
 from pdebench.core.samples import Rows, rows_per_chunk, spans
-from pdebench.estimators.gradient_sums import Totals
 from pdebench.estimators.intervals import Groups
 from pdebench.estimators.rotated_sums import RotatedSums, second_pass
 from pdebench.estimators.subspace import subspace_from, unseen_errors
@@ -20,33 +19,35 @@ ALL_CONSTANT = "no output varies among the samples but by rounding error, so no 
 
 
 class JointSums:
-    """Takes the outputs' own sums one by one, in any order. An output that is never added is left out."""
+    """Takes the outputs' own C one by one, in any order. An output that is never added is left out."""
 
     def __init__(self, rows: Rows) -> None:
         _, outputs, self._inputs = rows.read("gradients", 0, 1).shape
         self._rows, self._means, self._scales = rows, np.zeros(outputs), np.zeros(outputs)
-        self._totals: dict[int, Totals] = {}
+        self._covariances: dict[int, Floats] = {}
 
-    def add(self, index: int, moments: Moments, totals: Totals) -> None:
+    def add(self, index: int, moments: Moments, covariance: Floats) -> None:
         self._means[index], self._scales[index] = moments.mean, 1 / moments.std
-        self._totals[index] = totals
+        self._covariances[index] = covariance
 
     def subspace(self, replicates: int, seed: int, searched: bool) -> Subspace:
         rows, covariance = self._rows, np.zeros((self._inputs, self._inputs))
-        weights, squares = rows.read("weights", 0, len(rows)), np.zeros(len(rows))
-        for index, totals in sorted(self._totals.items()):
-            covariance += self._scaled(totals.covariance, index)
-            squares += self._scaled(totals.squares, index)
+        for index in sorted(self._covariances):
+            covariance += self._scaled(index)
         sums = second_pass(rows, covariance, replicates, self._scales)
         with serial_blas():
-            groups, further = self._with_variances(sums, weights)
-        trace = Tail.of(squares[weights > 0])
+            groups, further = self._with_variances(sums, rows.read("weights", 0, len(rows)))
+        trace = Tail.of(sums.traces)
         space, tails = subspace_from(sums._replace(groups=groups), trace, seed, further=further)
-        warnings = eigenvalue_warnings(trace, tails, False, searched) if self._totals else (ALL_CONSTANT,)
+        warnings = (
+            eigenvalue_warnings(trace, tails, False, searched) if self._covariances else (ALL_CONSTANT,)
+        )
         return replace(space, warnings=warnings)
 
-    def _scaled(self, values: Floats, index: int) -> Floats:
-        return values * self._scales[index] * self._scales[index]  # whose square may overflow
+    def _scaled(self, index: int) -> Floats:
+        return (
+            self._covariances[index] * self._scales[index] * self._scales[index]
+        )  # whose square may overflow
 
     def _with_variances(self, sums: RotatedSums, weights: Floats) -> tuple[Groups, Floats]:
         """The groups' sums with their effect through the variances, and the errors from undrawn values of f.
@@ -60,8 +61,8 @@ class JointSums:
         basis = sums.basis[:, :size] * (diagonal > ZERO * diagonal.max())
         corners = np.zeros((len(self._scales), window, window))
         diagonals = np.zeros((len(self._scales), size))
-        for index, totals in self._totals.items():
-            image = self._scaled(totals.covariance, index) @ basis
+        for index in self._covariances:
+            image = self._scaled(index) @ basis
             corners[index] = basis[:, :window].T @ image[:, :window]
             diagonals[index] = np.maximum(np.einsum("ik,ik->k", basis, image), 0)
         excess, leading, ranges = self._variance_terms(weights, len(sizes), diagonals)

@@ -1,8 +1,8 @@
 """The estimator of several outputs' C, each one's own and the joint one."""
 
 from pdebench.core.samples import Rows
+from pdebench.estimators.outputs_summary import OutputsSummary
 from pdebench.estimators.subspace_estimator import SubspaceEstimator
-from pdebench.estimators.summarise import OutputsSummary
 from pdebench.sampling.outputs_pilot import OutputsPilot
 from pdebench.sampling.pilot import Pilot
 
@@ -32,6 +32,7 @@ class OutputsEstimator(SubspaceEstimator):
             self._replicates,
             tuple(self._model.output_names),
             lambda space: self._missed_tolerance(space, len(rows)),
+            threads=self._model.threads,
         )
         if not last and (suspect := summary.first_unreliable(self._suspect)) is not None:
             self._suspect = suspect

@@ -35,6 +35,8 @@ class RotatedSums(NamedTuple):
     #: (LEADING, n) the terms on the diagonal, of the rows that have weight
     leading: Floats
     ranges: Floats  # (k,) of the terms on the diagonal
+    #: (n,) the terms of the trace, of the rows that have weight; only for several outputs
+    traces: Floats
 
 
 def group_count(count: int, replicates: int) -> int:
@@ -56,6 +58,7 @@ def second_pass(rows: Rows, covariance: Floats, replicates: int, scales: Floats 
     blocks_are_folds = (fold_count, size) == (count, window)
     diagonals, leading = np.zeros((count, size)), np.empty((min(size, LEADING), has_weight.sum()))
     least, largest, kept = np.full(size, np.inf), np.zeros(size), 0
+    traces = np.empty(0 if scales is None else leading.shape[1])
     with serial_blas():
         basis = _rough_eigenvectors(rows, covariance, rank, scales)
         step = count * max(1, rows_per_chunk(outputs * len(basis)) // count)
@@ -78,12 +81,14 @@ def second_pass(rows: Rows, covariance: Floats, replicates: int, scales: Floats 
             terms, counted = terms[: stop - start], has_weight[start:stop]
             terms = terms if counted.all() else terms[counted]
             leading[:, kept : kept + len(terms)] = terms[:, :LEADING].T
+            if scales is not None:
+                traces[kept : kept + len(terms)] = terms.sum(axis=1)
             kept += len(terms)
             least = np.minimum(least, terms.min(axis=0, initial=np.inf))
             largest = np.maximum(largest, terms.max(axis=0, initial=0))
     groups = Groups(np.bincount(np.arange(len(rows)) % count), blocks, diagonals[:, window:])
     folds = blocks if blocks_are_folds else folds
-    return RotatedSums(covariance, basis, rank, replicates, folds, groups, leading, largest - least)
+    return RotatedSums(covariance, basis, rank, replicates, folds, groups, leading, largest - least, traces)
 
 
 def _chunks(rows: Rows, start: int, stop: int, scales: Floats | None, most: int) -> Iterator[Floats]:

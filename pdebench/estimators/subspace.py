@@ -10,6 +10,7 @@ from pdebench.core.results import LEADING, ZERO, Subspace
 from pdebench.core.samples import Rows
 from pdebench.estimators.gradient_sums import GradientSums, Totals
 from pdebench.estimators.intervals import (
+    BOOTSTRAP_REPLICATES,
     bootstrap,
     cross_validated,
     diagonal_errors,
@@ -31,6 +32,7 @@ def estimate_subspace(
     searched: bool = False,
     textbook: bool = False,
     totals: Totals | None = None,
+    resamples: int = BOOTSTRAP_REPLICATES,
 ) -> Subspace:
     """Intervals come from the jackknife over `replicates`, or from the bootstrap if that is 0.
 
@@ -41,13 +43,18 @@ def estimate_subspace(
     covariance, squares = totals or first_pass(rows)
     sums = second_pass(rows, covariance, replicates)
     trace = Tail.of(squares[rows.read("weights", 0, len(rows)) > 0])
-    space, tails = subspace_from(sums, trace, seed, textbook)
+    space, tails = subspace_from(sums, trace, seed, textbook, resamples)
     constant = has_constant_output(rows, squares)
     return replace(space, warnings=eigenvalue_warnings(trace, tails, constant, searched))
 
 
 def subspace_from(
-    sums: RotatedSums, trace: Tail, seed: int, textbook: bool = False, further: Floats | float = 0.0
+    sums: RotatedSums,
+    trace: Tail,
+    seed: int,
+    textbook: bool = False,
+    resamples: int = BOOTSTRAP_REPLICATES,
+    further: Floats | float = 0.0,
 ) -> tuple[Subspace, list[Tail]]:
     """The subspace, not yet judged, and the tails of its leading eigenvalues' terms.
 
@@ -62,7 +69,7 @@ def subspace_from(
         spread = (
             jackknife(sums.groups, eigenvalues, depth)
             if replicates
-            else bootstrap(sums.groups, eigenvalues, depth, seed)
+            else bootstrap(sums.groups, eigenvalues, depth, seed, resamples)
         )
         resolved = eigenvalues[:LEADING] > ZERO * eigenvalues[0]
         tails = [Tail.of(sums.leading[k]) for k in np.flatnonzero(resolved)]

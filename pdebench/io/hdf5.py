@@ -4,6 +4,7 @@ import math
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.samples import COLUMNS, Outputs, Rows, rows_per_chunk, selection, spans
 from pdebench.io.atomic import atomic_path
+from pdebench.io.chunk_index import ChunkIndex, stamp_of
 from pdebench.io.requeue import this_attempt
 
 
@@ -77,13 +79,29 @@ class FileRows:
         self.path, self._id, self._count = path.absolute(), file.attrs["id"], len(file["f"])
         if any(len(file[column]) != self._count for column in COLUMNS):
             raise ValueError("its datasets differ in length")
+        self._has_outputs = file["gradients"].ndim == 3
 
     def __len__(self) -> int:
         return self._count
 
     def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
+        if column == "gradients" and outputs is not None and self._has_outputs:
+            values = self._chunk_index.read(start, stop, outputs)
+            if values is not None:
+                return values
+        with self._opened() as file:
+            dataset = file[column]
+            return dataset[selection(column, dataset.ndim, start, stop, outputs)]
+
+    @cached_property
+    def _chunk_index(self) -> ChunkIndex:
+        stamp = stamp_of(self.path)  # first, so that it cannot be that of a later file
+        with self._opened() as file:
+            return ChunkIndex(self.path, stamp, file["gradients"])
+
+    @contextmanager
+    def _opened(self) -> Iterator[h5py.File]:
         with open_hdf5(self.path) as file:
             if file.attrs["id"] != self._id:
                 raise InputError(f"{self.path} has been replaced since it was opened; load it again")
-            dataset = file[column]
-            return dataset[selection(column, dataset.ndim, start, stop, outputs)]
+            yield file

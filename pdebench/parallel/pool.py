@@ -81,7 +81,7 @@ class ModelPool(Model):
         self._ranks, self._worker, self._task = ranks, worker, task
         self._model = worker.model
         self.inputs, self.has_gradients = self._model.inputs, self._model.has_gradients
-        self.output_names = tuple(self._model.output_names)
+        self.output_names, self.threads = tuple(self._model.output_names), self._model.threads
         self._scheduler = Scheduler(ranks, worker)
         self._coarse: Model | None = None
         self._signals = Interruptions(worker.stop)

@@ -16,7 +16,7 @@ from pdebench.core.one_output import OneOutput
 from pdebench.core.results import warnings_by_name
 from pdebench.core.run import Run
 from pdebench.core.samples import OutputRows, Samples, rows_per_chunk, take
-from pdebench.estimators.summarise import with_output_warnings
+from pdebench.estimators.outputs_summary import with_output_warnings
 from pdebench.verify.gradient_check import GradientCheck, heaviness, ordinary_samples
 from pdebench.verify.jumps import suspicion
 

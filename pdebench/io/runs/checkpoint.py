@@ -40,7 +40,7 @@ class SampleStore(Blocks):
         return True
 
     def require_room(self, count: int, inputs: int, outputs: int, gradients: bool) -> None:
-        needed = 2.5 * count * _row_bytes(inputs, outputs, gradients)
+        needed = 2.5 * count * row_bytes(inputs, outputs, gradients)
         require_memory(needed, f"a run of {count:,} samples", f"give it a file with {option('out')}")
 
     def count_missing(self, count: int) -> int:
@@ -112,7 +112,7 @@ class Checkpoint(SampleStore):
         self._unsaved_rows += len(samples)
 
     def require_room(self, count: int, inputs: int, outputs: int, gradients: bool) -> None:
-        needed = (count + self.count_missing(count)) * _row_bytes(inputs, outputs, gradients)
+        needed = (count + self.count_missing(count)) * row_bytes(inputs, outputs, gradients)
         if needed > (free := shutil.disk_usage(self.folder).free):
             raise InputError(
                 f"cannot write {self.path}: no space left on the disk for {count:,} samples, which need "
@@ -164,7 +164,7 @@ class Checkpoint(SampleStore):
         require_same(self.path, differences(stored, self._identity))
 
 
-def _row_bytes(inputs: int, outputs: int, gradients: bool) -> float:
+def row_bytes(inputs: int, outputs: int, gradients: bool) -> float:
     return 8.0 * (inputs + 1 + outputs + inputs * (outputs if gradients else 1))
 
 

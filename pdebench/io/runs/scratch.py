@@ -1,5 +1,6 @@
-"""Several outputs' gradients that are too many for memory, in a temporary file that has no name."""
+"""Several outputs' samples that are too many for memory, in a temporary file that has no name."""
 
+import math
 import os
 import shutil
 import tempfile
@@ -13,14 +14,14 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.samples import Outputs, Rows, Samples, take
 from pdebench.core.wording import option
-from pdebench.io.runs.checkpoint import SampleStore
+from pdebench.io.runs.checkpoint import SampleStore, row_bytes
 
 #: How many numbers of the gradients stay in memory
-MOST_HELD = 2**24
+MOST_HELD = 2**23
 
 
 class ScratchStore(SampleStore):
-    """Keeps the first samples in memory, and later ones' gradients on disk for as long as they are in use."""
+    """Keeps the first samples in memory, and later ones on disk for as long as they are in use."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -32,9 +33,8 @@ class ScratchStore(SampleStore):
         return self._file is None
 
     def require_room(self, count: int, inputs: int, outputs: int, gradients: bool) -> None:
-        super().require_room(count, inputs, outputs, gradients=False)
         if count * inputs * outputs > MOST_HELD:
-            needed = 8.0 * self.count_missing(count) * inputs * outputs
+            needed = self.count_missing(count) * row_bytes(inputs, outputs, gradients)
             if needed > (free := shutil.disk_usage(tempfile.gettempdir()).free):
                 raise _no_room(f"{needed / 1e6:,.1f} MB are needed, and {free / 1e6:,.1f} MB are free")
 
@@ -52,7 +52,7 @@ class ScratchStore(SampleStore):
 
 def _no_room(cause: str | None) -> InputError:
     return InputError(
-        f"cannot keep the run's gradients in {tempfile.gettempdir()}: {cause}; "
+        f"cannot keep the run's samples in {tempfile.gettempdir()}: {cause}; "
         f"set TMPDIR to another folder, or give the run a file with {option('out')}"
     )
 
@@ -70,28 +70,36 @@ class _ScratchFile:
         self._stream.flush()
         return place
 
-    def read(self, place: int, count: int) -> Floats:
-        return np.frombuffer(os.pread(self._stream.fileno(), 8 * count, 8 * place))
+    def read(self, place: int, shape: tuple[int, ...]) -> Floats:
+        stored = os.pread(self._stream.fileno(), 8 * math.prod(shape), 8 * place)
+        return np.frombuffer(stored).reshape(shape)
 
 
 class _ScratchRows:
-    """One span's samples. Each output's gradients lie together, so that it can be read without the others."""
+    """One span's samples. Each output's part lies together, so that it can be read without the others."""
 
     def __init__(self, samples: Samples, file: _ScratchFile) -> None:
-        self._rest = Samples(samples.x, samples.f.copy(), samples.x[:, :0], samples.weights)
-        self._file, self._place = file, file.append(samples.gradients.swapaxes(0, 1))
+        self._file, self._weights = file, samples.weights.copy()
+        self._outputs, self._inputs = samples.gradients.shape[1:]
+        stored = {"x": samples.x, "f": samples.f.T, "gradients": samples.gradients.swapaxes(0, 1)}
+        self._places = {column: file.append(values) for column, values in stored.items()}
 
     def __len__(self) -> int:
-        return len(self._rest)
+        return len(self._weights)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Samples, tuple(vars(take(self, 0, len(self))).values())
 
     def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
-        if column != "gradients":
-            return self._rest.read(column, start, stop, outputs)
-        wanted = range(self._rest.f.shape[1])[slice(None) if outputs is None else outputs]
-        first, count = (wanted, 1) if isinstance(wanted, int) else (wanted.start, len(wanted))
-        size = self._rest.x.size
-        stored = self._file.read(self._place + first * size, count * size).reshape(count, len(self), -1)
-        return stored[0, start:stop] if isinstance(wanted, int) else stored.swapaxes(0, 1)[start:stop]
+        if column == "weights":
+            return self._weights[start:stop]
+        shape = (len(self),) if column == "f" else (len(self), self._inputs)
+        if column == "x":
+            return self._file.read(self._places[column], shape)[start:stop]
+        wanted = range(self._outputs)[slice(None) if outputs is None else outputs]
+        place = self._places[column] + (wanted if isinstance(wanted, int) else wanted.start) * math.prod(
+            shape
+        )
+        if isinstance(wanted, int):
+            return self._file.read(place, shape)[start:stop]
+        return self._file.read(place, (len(wanted), *shape)).swapaxes(0, 1)[start:stop]

@@ -1,0 +1,100 @@
+"""Turn the samples of several outputs into a Run: each one's own estimates, and then the joint C."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from pdebench.core.config import RunConfig
+from pdebench.core.inputs import Inputs
+from pdebench.core.outputs import check_output_count
+from pdebench.core.results import OutputEstimates, Subspace, stacked_moments, warned, warnings_by_name
+from pdebench.core.run import Run
+from pdebench.core.samples import Rows
+from pdebench.estimators.constant_outputs import without_variance
+from pdebench.estimators.each_output import visit_outputs
+from pdebench.estimators.intervals import BOOTSTRAP_REPLICATES
+from pdebench.estimators.joint import JointSums
+from pdebench.estimators.single_output import estimate_output
+from pdebench.estimators.subspace import first_pass
+
+#: Further reasons not to trust a subspace
+Judge = Callable[[Subspace], Sequence[str]]
+#: The bootstrap is most of the cost, so more outputs than this share its resamples, down to this many each.
+_FULLY_RESAMPLED, _FEWEST_RESAMPLES = 8, 200
+
+
+def with_output_warnings(run: Run, warnings: Sequence[Sequence[str]]) -> Run:
+    """With more `warnings` for each of its several outputs. Those of a constant stay its own."""
+    counted = [() if own.constant else more for own, more in zip(run.by_output, warnings, strict=True)]
+    whole = replace(run, by_output=()).with_warnings(*warnings_by_name(run.output_names, counted))
+    return replace(whole, by_output=tuple(map(warned, run.by_output, warnings)))
+
+
+class OutputsSummary:
+    """The analysis of several outputs, which may be given up as soon as one of them falls short."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        inputs: Inputs,
+        config: RunConfig,
+        replicates: int,
+        names: tuple[str, ...],
+        judge: Judge = lambda space: (),
+        knows_density: bool = True,
+        threads: int = 1,
+    ) -> None:
+        """Unless it `knows_density`, `inputs` only says how many there are."""
+        self._rows, self._inputs, self._config, self._replicates = rows, inputs, config, replicates
+        self._names, self._judge, self._density = names, judge, inputs if knows_density else None
+        has_gradients = rows.read("gradients", 0, 1).size > 0
+        check_output_count(len(names), len(inputs) * has_gradients)
+        self._joint = JointSums(rows) if has_gradients else None
+        self._found: dict[int, OutputEstimates] = {}
+        self._threads = threads
+        shared = BOOTSTRAP_REPLICATES * _FULLY_RESAMPLED // len(names)
+        self._resamples = min(max(shared, _FEWEST_RESAMPLES), BOOTSTRAP_REPLICATES)
+
+    def first_unreliable(self, suspect: int) -> int | None:
+        """An output that more samples might help, if there is one. The `suspect` is tried first."""
+        for index in chain(self._analysed(range(suspect, suspect + 1)), self._analysed()):
+            if self._found[index].warnings and not self._found[index].constant:
+                return index
+        return None
+
+    def run(self) -> Run:
+        config, replicates = self._config, self._replicates
+        if len(self._found) < len(self._names):
+            list(self._analysed())
+        outputs = [self._found[index] for index in range(len(self._names))]
+        space = self._joint.subspace(replicates, config.seed, config.searched) if self._joint else None
+        run = Run(self._rows, self._inputs, config, replicates, stacked_moments(outputs), space)
+        if space:
+            run = run.with_warnings(*(f"joint C: {each}" for each in (*space.warnings, *self._judge(space))))
+        run = replace(run, output_names=self._names, by_output=tuple(outputs))
+        return with_output_warnings(run, [own.warnings for own in outputs])
+
+    def _analysed(self, outputs: range | None = None) -> Iterator[int]:
+        """The indices of these outputs, or of all, as their estimates are found."""
+
+        def analyse(index: int, rows: Rows) -> None:
+            if index not in self._found:
+                self._found[index] = self._estimate(index, rows)
+
+        for done in visit_outputs(self._rows, outputs or range(len(self._names)), analyse, self._threads):
+            yield from done
+
+    def _estimate(self, index: int, rows: Rows) -> OutputEstimates:
+        config, name = self._config, self._names[index]
+        searched = config.searched and name not in (config.unsearched_outputs or ())
+        totals = first_pass(rows) if self._joint else None
+        own = estimate_output(
+            rows, self._density, self._replicates, config.seed, searched, totals, self._resamples
+        )
+        is_noise = name in (config.noisy_outputs or ())
+        if left_out := without_variance(own, rows, totals, self._inputs, is_noise):
+            return left_out
+        if self._joint and totals and own.subspace:
+            self._joint.add(index, own.moments, totals.covariance)
+            return warned(own, self._judge(own.subspace))
+        return own
