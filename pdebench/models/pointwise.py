@@ -106,27 +106,28 @@ class Pointwise(Model):
                 raise PointFailure(f"the model gave {np.ravel(f)[output]}{self._for(output)}")
             if gradient is None or not with_gradient:
                 return f, None
-            self._require_usable(gradient)
+            shape = x.shape if isinstance(f, float) else f.shape + x.shape
+            if gradient.shape != shape or not np.isfinite(gradient).all():
+                raise PointFailure(self._fault_of(gradient))
         except PointFailure as failure:
             raise self._error(row, x, str(failure)) from failure.__cause__
         return f, gradient
 
-    def _require_usable(self, gradient: Floats) -> None:
+    def _fault_of(self, gradient: Floats) -> str:
         outputs, inputs = len(self.output_names), len(self.inputs)
         if outputs == 1 and gradient.shape != (inputs,):
-            raise PointFailure(
+            return (
                 f"the gradient has shape {gradient.shape}, but there are {inputs} inputs; "
                 f"if it is another output, name them all with {option('outputs')}"
             )
         if outputs > 1 and gradient.shape != (outputs, inputs):
-            raise PointFailure(
+            return (
                 f"the gradients have shape {gradient.shape}, but should have ({outputs}, {inputs}): "
                 "a row for each output, and a column for each input"
             )
-        if not (finite := np.isfinite(gradient)).all():
-            output, bad = divmod(int(finite.argmin()), inputs)
-            value = gradient.flat[finite.argmin()]
-            raise PointFailure(f"the derivative by {self.inputs.names[bad]} is {value}{self._for(output)}")
+        bad = int(np.isfinite(gradient).argmin())
+        output, column = divmod(bad, inputs)
+        return f"the derivative by {self.inputs.names[column]} is {gradient.flat[bad]}{self._for(output)}"
 
     def _for(self, output: int) -> str:
         return f" for {self.output_names[output]!r}" if len(self.output_names) > 1 else ""
@@ -159,11 +160,12 @@ class Pointwise(Model):
         """`seen` (k, q) holds the outputs around the point x, and last at x itself."""
         for output, values in enumerate(seen.T):
             if self._is_too_coarse(values, output):
+                larger = option("step", float(f"{min(10 * self.step, 0.5):g}"))
                 raise self._error(
                     row,
                     x,
                     f"the output ({float(values[-1])!r}{self._for(output)}) has too few digits for finite "
-                    f"differences with step {self.step:g}; give more digits, or a larger {option('step')}",
+                    f"differences with step {self.step:g}; give more digits, or a larger step, as in {larger}",
                 )
 
     def _is_too_coarse(self, seen: Floats, output: int) -> bool:

@@ -172,9 +172,9 @@ def _allow_threads(model: Model, threads: int, dependencies: FileDependencies) -
     return ()
 
 
-def missing_inputs(subject: str) -> InputError:
+def missing_inputs(subject: str, hint: str = "") -> InputError:
     ways = f"{option('bounds', 'FILE')}, {option('inputs')}, or [inputs] in a config file"
-    return InputError(f"{subject} needs its inputs: give {ways}")
+    return InputError(f"{subject} needs its inputs: give {ways}{hint}")
 
 
 def model_from_file(reference: str, inputs: Inputs | None = None, **options: Any) -> Model:
@@ -185,6 +185,7 @@ def model_from_file(reference: str, inputs: Inputs | None = None, **options: Any
     path = user_path(file)
     (module, dependencies), threads = _import(path), options.pop("threads", None)
     found: Model | Callable[..., Any] | None = getattr(module, name, None)
+    models = [key for key, item in vars(module).items() if isinstance(item, Model)]
     if isinstance(found, Model):
         require_model(found)
         other_inputs = inputs is not None and tuple(inputs) != tuple(found.inputs)
@@ -197,12 +198,13 @@ def model_from_file(reference: str, inputs: Inputs | None = None, **options: Any
     elif callable(found):
         inputs = inputs or getattr(module, "inputs", None)
         if inputs is None:
-            raise missing_inputs(reference)
+            raise missing_inputs(reference, f"; or did you mean {file}:{models[0]}?" if models else "")
         found = Function(found, inputs, **options)
     else:
         own = [
             key for key, item in vars(module).items() if getattr(item, "__module__", "") == module.__name__
         ]
-        raise InputError(f"{path} has no function {name!r}; it defines {', '.join(own) or 'none'}")
+        defined = ", ".join(dict.fromkeys(models + own)) or "none"
+        raise InputError(f"{path} has no function or model {name!r}; it defines {defined}")
     notes = _allow_threads(found, threads, dependencies) if threads else ()
     return FileModel(found, f"{path.name}:{name}", dependencies, notes)

@@ -63,7 +63,7 @@ def _by_name(value: Any, names: tuple[str, ...]) -> dict[Any, Any] | None:
 
 def _in_order(value: Any, names: tuple[str, ...], what: str) -> Any:
     """Items that have names, in the order of `names`. Anything else is taken to be in that order already."""
-    if isinstance(value, np.ndarray):
+    if type(value) in (np.ndarray, list, tuple):
         return value
     items = value if isinstance(value, Mapping) else _by_name(value, names)
     if items is None:
