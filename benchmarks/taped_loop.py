@@ -36,7 +36,7 @@ class TapedLoop:
         else:
             a, load = ufl.system(ufl.replace(residual, {u: ufl.TrialFunction(space)}))
             if not isinstance(load, ufl.Form) or load.empty():
-                load = ufl.ZeroBaseForm(residual.arguments())
+                load = fem.Constant(problem.domain, 0.0) * residual.arguments()[0] * ufl.dx
             solver = dolfinx_adjoint.LinearProblem(a, load, u=u, petsc_options=DIRECT, **options)
         for step in range(problem.steps):
             if step:
