@@ -68,9 +68,9 @@ def single() -> None:
 
 def dgemm() -> None:
     model, square = pb.Diffusion(threads=1), points(1000, 1000)
-    system, plan, repeats = model._solver.system, model._solver.plan, 50
-    batch, factor = arrays_for(model._expansion), lane_array(plan.entries)
-    set_coefficient(model._expansion, batch, points(LANES))
+    system, plan, repeats = model._engine.solver.system, model._engine.solver.plan, 50
+    batch, factor = arrays_for(model._engine.expansion), lane_array(plan.entries)
+    set_coefficient(model._engine.expansion, batch, points(LANES))
     ours, blas = interleaved(
         lambda: [fused_pass(plan, batch.a[0], factor, lane_array(0), False, True) for _ in range(repeats)],
         lambda: square @ square,

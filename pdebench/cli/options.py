@@ -13,14 +13,20 @@ from pdebench.core.errors import InputError
 from pdebench.estimators.settings import SamplingSettings
 from pdebench.io.settings import OutputSettings
 from pdebench.models.settings import CommandSettings, ModelFileSettings
-from pdebench.pde.settings import DiffusionSettings
+from pdebench.pde.settings import DiffusionSettings, SolverSettings
+from pdebench.pde.solver_overrides import overriding
 
 if TYPE_CHECKING:
     from pdebench.core.model import Model
     from pdebench.pde.diffusion import Diffusion
 
+SOLVER = flags_of(SolverSettings)
 # The most used come first in the help.
-PROBLEM = flags_of(DiffusionSettings, "mesh", "length", "variance", "terms") | flags_of(DiffusionSettings)
+PROBLEM = (
+    flags_of(DiffusionSettings, "mesh", "length", "variance", "terms")
+    | without(flags_of(DiffusionSettings), *SOLVER)
+    | SOLVER
+)
 # A sweep's default folder is named after the settings as they are given, so one output stays text.
 PROBLEM["output"] = PROBLEM["output"]._replace(one_is_text=True)
 #: Every model has threads, which PROBLEM gives.
@@ -45,10 +51,15 @@ def build_model(settings: dict[str, Any]) -> "Model":
     if "model" in settings or "command" in settings:
         from pdebench.models.configured import model_from_settings
 
-        if misplaced := sorted(pick(settings, PROBLEM).keys() - {"threads"}):
+        if misplaced := sorted(pick(settings, PROBLEM).keys() - SOLVER.keys()):
             hint = "; name its outputs with --outputs lift,drag" if misplaced[0] == "output" else ""
             raise InputError(f"{misplaced[0]} is a setting of the built-in PDE, not of your own model{hint}")
-        return model_from_settings(settings)
+        SolverSettings.checked_among(settings)
+        with overriding(pick(settings, SOLVER)) as overrides:
+            model = model_from_settings(settings)
+        if not overrides.used and (misplaced := sorted(overrides.settings.keys() - {"threads"})):
+            raise InputError(f"{misplaced[0]} is a setting of a pb.PDE, but your model builds none")
+        return model
     return build_pde(settings)
 
 

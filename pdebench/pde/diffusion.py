@@ -1,50 +1,45 @@
-"""The benchmark's model: diffusion through a log-normal coefficient."""
+"""The benchmark's model: a PDE for diffusion through a log-normal coefficient, stated by its settings."""
 
-import copy
-import numbers
+import threading
 from collections.abc import Mapping, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from numpy.typing import ArrayLike
-
-from pdebench.core.arguments import require_kind
-from pdebench.core.arrays import Floats, finite_matrix, one_or_many
+from pdebench.core.arrays import Floats
 from pdebench.core.communicator import Comm
 from pdebench.core.display import Description
-from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
-from pdebench.core.model import Model
 from pdebench.core.paths import PathLike
 from pdebench.core.run import Picture, Run
+from pdebench.core.wording import option
 from pdebench.fields.field import KarhunenLoeveField
 from pdebench.fields.random_field import LengthLike
 from pdebench.fields.settings import FieldSettings, KernelName
 from pdebench.fields.truncation import truncation_doubts
-from pdebench.parallel.ranks import ranks_of
-from pdebench.pde.runtime import load_fenicsx, mesh_communicator
-from pdebench.pde.settings import DiffusionSettings, ElementDegree, SolverName
-from pdebench.pde.solution_fields import Fields, first_sample
+from pdebench.pde.equation import PDE
+from pdebench.pde.settings import DiffusionSettings, ElementDegree, SolverName, SolverSettings
+from pdebench.pde.solution_fields import Fields
+from pdebench.pde.solver_overrides import overridden
 
 if TYPE_CHECKING:
-    from pdebench.pde.discrete_problem import DiscreteProblem
+    from pdebench.pde.statement.problem import Statement
 
 __all__ = ["Diffusion", "Fields"]
 
 WellsLike = Sequence[Sequence[float] | str] | str | Floats
 _DEFAULT = DiffusionSettings.defaults()
-#: These decide how f is computed, but not what it is.
-_MEANS = {"solver", "threads", "ranks_per_sample"}
+_MEANS = set(SolverSettings.model_fields)
+_restating = threading.Lock()
 
 
-class Diffusion(Model):
+class Diffusion(PDE):
     """-div(a grad u) = source, where log a is a Karhunen-Loève expansion in x ~ N(0, I).
 
     Under MPI, building one is collective on `comm`. With `ranks_per_sample` above 1, every call is also
     collective on each group of that many ranks.
 
     Args:
-        mesh: N for the N × N unit square, `"cube:N"`, or the path of a Gmsh or XDMF file.
+        mesh: N for the N × N unit square, `"quad:N"`, `"cube:N"`, `"hex:N"`, or a Gmsh or XDMF file.
         length: The correlation length ℓ in the mesh's units, or one for each axis.
         variance: The variance σ² of log a. Text such as `"1/64"` works.
         terms: The number of inputs, or the share of the variance to keep, as in 0.95 or `"95%"`.
@@ -69,16 +64,14 @@ class Diffusion(Model):
         InputError: If a setting or the mesh cannot be used, or the problem would not fit in the memory.
     """
 
-    incidental = (*Model.incidental, "comm")
+    incidental = (*PDE.incidental, "_stated", "_shared_mesh")
+    #: Always the batched solver, whose results are the same to the bit however they are shared out
+    _COARSE: ClassVar[dict[str, Any]] = {"solver": "batched", "degree": 1}
     #: The checked settings
-    settings: DiffusionSettings
-    #: The random field log a. It has `eigenvalues` (terms,), the share `variance_kept`, and `modes(points)`,
-    #: which takes (n, d) places to the (n, terms) scaled modes there.
+    settings: DiffusionSettings  # type: ignore[assignment]
+    #: The random field log a, less any regions' means. It has `eigenvalues` (terms,), the share
+    #: `variance_kept`, and `modes(points)`, which takes (n, d) places to the (n, terms) scaled modes there.
     field: KarhunenLoeveField
-    #: The solver in use: "batched" or "petsc"
-    solver_name: str
-    #: The communicator that was given
-    comm: Comm | None = None
 
     def __init__(
         self,
@@ -101,62 +94,48 @@ class Diffusion(Model):
         ranks_per_sample: int = _DEFAULT.ranks_per_sample,
         comm: Comm | None = None,
     ) -> None:
-        self.settings = DiffusionSettings.checked(**DiffusionSettings.among(locals()))
-        if comm is not None:
-            self.comm = comm
-        ranks = ranks_of(comm)
-        load_fenicsx(ranks)
-        self._build(mesh_communicator(ranks, self.settings.ranks_per_sample))
+        self.settings = DiffusionSettings.checked(**overridden(DiffusionSettings.among(locals())))
+        self._start(comm)
 
-    def _build(self, group: Comm | None) -> None:
-        from pdebench.pde.discrete_problem import problem_from_settings
+    def _state(self, comm: Comm) -> "Statement":
+        from pdebench.pde.diffusion_equation import check_domain, check_statement, splits_nodes
+        from pdebench.pde.statement.problem import state
 
-        self._adopt(problem_from_settings(self.settings, group))
+        check_domain(self.settings, self._domain, comm.size)
+        self._take_settings()
+        statement = state(self._equation, self._domain, comm)
+        check_statement(self.settings, statement)
+        self._splits_nodes = splits_nodes(statement)
+        # Built again, a mesh might be cut differently.
+        self._shared_mesh = statement.mesh if comm.size > 1 else None
+        return statement
 
-    def _adopt(self, problem: "DiscreteProblem") -> None:
-        # A subclass's run is matched by the names of these attributes too, so they must not change.
-        self._problem, self.field, self._mesh = problem, problem.field, problem.mesh
-        self._domain, self._expansion, self._solver = problem.domain, problem.expansion, problem.solver
-        self.inputs = Inputs.standard_normal(self.field.terms)
-        if not isinstance(problem.settings.output, str):
-            self.output_names = tuple(problem.settings.outputs)
-        self.group = group if (group := problem.mesh.partition.comm).size > 1 else None
-        self.solver_name, self.threads = self._solver.name, self._solver.threads
-        self.batch, self.thread_safe = self._solver.batch, self.solver_name == "batched"
+    def _take_settings(self) -> None:
+        from pdebench.pde.diffusion_equation import diffusion_equation
+        from pdebench.pde.inputs.placed_modes import modes_on
 
-    def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
-        f, gradients = self._solver.evaluate(self._expansion, finite_matrix(x, "x", self.field.terms), True)
-        return (f[:, 0], gradients[:, 0]) if f.shape[1] == 1 else (f, gradients)
+        self._equation = diffusion_equation(self.settings, self._domain)
+        self.field = modes_on(self.settings.random_field, self._domain)
+        self.inputs = self._own_inputs = Inputs.standard_normal(self.field.terms)
+        self._own_outputs = tuple(self.settings.outputs)
+        self._stated: Statement | None = None
 
-    def values(self, x: ArrayLike) -> Floats:
-        f = self._solver.evaluate(self._expansion, finite_matrix(x, "x", self.field.terms), False)[0]
-        return f[:, 0] if f.shape[1] == 1 else f
+    @property
+    def _statement(self) -> "Statement":  # type: ignore[override]
+        """Made again if it is needed: it holds much memory, and some of MPI's few communicators."""
+        from mpi4py import MPI
 
-    def _pull_back(self, x: Floats, r: Floats) -> Floats:
-        if type(self).evaluate is not Diffusion.evaluate:
-            return super()._pull_back(x, r)
-        return self._solver.pull_back(self._expansion, x, r)
+        from pdebench.pde.statement.problem import Statement
 
-    def fields(self, x: ArrayLike) -> Fields:
-        """log a, u and the adjoint on the mesh.
+        with _restating:
+            if self._stated is None:
+                comm = self.group or MPI.COMM_SELF
+                self._stated = Statement(self._equation, self._domain, comm, mesh=self._shared_mesh)
+        return self._stated
 
-        Args:
-            x: One point, (terms,).
-        """
-        row = one_or_many(x, "x", self.field.terms)[0]
-        if len(row) != 1:
-            raise InputError(f"x must be one point, with shape ({self.field.terms},), not {row.shape}")
-        return first_sample(self.many_fields(row))
-
-    def many_fields(self, x: ArrayLike) -> Fields:
-        """As `fields`, but all except the mesh gain a leading axis of length n.
-
-        Args:
-            x: (n, terms) points. One point, (terms,), gives the same as `fields`.
-        """
-        rows, is_one = one_or_many(x, "x", self.field.terms)
-        many = self._problem.fields(rows)
-        return first_sample(many) if is_one else many
+    def _inputs_on_cells(self, x: Floats) -> dict[str, Floats]:
+        log_a, *means = super()._inputs_on_cells(x).values()
+        return {"log_a": sum(means, log_a)}
 
     def with_field(
         self,
@@ -178,54 +157,18 @@ class Diffusion(Model):
             nu: The smoothness of the Matérn kernel. Other kernels need None.
             mean: The mean of log a.
         """
+        from pdebench.pde.fast_case.edge_engine import EdgeEngine
+
         given = FieldSettings.among(locals())
         other = self._copy({name: value for name, value in given.items() if value is not ...})
-        other._adopt(self._problem.with_field(other.settings))
+        means = (self.settings.mean, other.settings.mean)
+        # The regions' means are part of the solver.
+        if isinstance(self._engine, EdgeEngine) and (dict not in map(type, means) or means[0] == means[1]):
+            other._take_settings()
+            other._engine = self._engine.with_field(other.field)
+        else:
+            other._build(self.group)
         return other
-
-    def with_mesh(self, divisions: int) -> Self:
-        """The same problem on a finer or coarser built-in square or cube. Collective on the model's group.
-
-        Args:
-            divisions: The number of cells along each side, at least 2.
-        """
-        require_kind(divisions, numbers.Real, "divisions", "a whole number")
-        return self._remeshed(divisions, self.group)
-
-    def _remeshed(self, divisions: int, group: Comm | None, **changes: Any) -> Self:
-        if self._domain.digest:
-            raise InputError("only the built-in square and cube can be refined or coarsened")
-        mesh = divisions if self._domain.dimension == 2 else f"cube:{divisions}"
-        other = self._copy(dict(changes, mesh=mesh))
-        other._build(group)
-        return other
-
-    def _copy(self, changes: dict[str, Any]) -> Self:
-        """A model of the same class with other settings, which are yet to take effect."""
-        if type(self).__init__ is not Diffusion.__init__:
-            raise InputError(
-                f"{type(self).__name__} has its own __init__, so it cannot be rebuilt with another mesh or "
-                "field; construct the other model yourself, or override with_mesh and with_field"
-            )
-        other = copy.copy(self)
-        other.settings = DiffusionSettings.checked(**self.settings.model_dump() | changes)
-        return other
-
-    @property
-    def _is_subclass(self) -> bool:
-        return type(self) is not Diffusion
-
-    def coarse(self) -> "Diffusion | None":
-        divisions = getattr(self._domain, "divisions", 0)
-        # What a subclass adds may hold on its own mesh alone.
-        if divisions < 8 or self._is_subclass:
-            return None
-        coarser = min(divisions // 2, 24 if self._domain.dimension == 2 else 8)
-        try:
-            # Always the batched solver, whose results are the same to the bit however they are shared out.
-            return self._remeshed(coarser, None, degree=1, solver="batched", ranks_per_sample=1)
-        except InputError:
-            return None
 
     def identity(self) -> dict[str, Any]:
         settings = self.settings.model_dump(mode="json", exclude=_MEANS)
@@ -234,7 +177,7 @@ class Diffusion(Model):
                 del settings[name]
         if len(self.settings.length) == 1:
             settings["length"] = self.settings.length[0]
-        if self._mesh.splits_nodes:
+        if self._splits_nodes:
             # Runs that counted such nodes wholly lack this entry, and so are never extended with this f.
             settings["corner_flux"] = "shared"
         kind = f"{type(self).__name__}-diffusion" if self._is_subclass else "diffusion"
@@ -244,15 +187,27 @@ class Diffusion(Model):
         return None if self._is_subclass else "diffusion"
 
     def details(self) -> dict[str, Any]:
-        return self._problem.details()
+        from pdebench.pde.diffusion_equation import spelt_out
+
+        return spelt_out(self.settings, self._domain) | {
+            "kernel": self.field.formula,
+            "variance_kept": self.field.variance_kept,
+            "solver": self.solver_name,
+            "ranks_per_sample": self.settings.ranks_per_sample,
+            "cells": self._domain.cell_count,
+            "bounding_box": [corner.tolist() for corner in self._domain.bounds()],
+            "notes": list(self.field.notes),
+        }
 
     def doubts(self, run: Run) -> tuple[str, ...]:
-        from pdebench.pde.doubts.mesh_verdict import mesh_doubts
-
-        return (*truncation_doubts(self.settings.random_field, self.field), *mesh_doubts(self._problem, run))
+        doubts = truncation_doubts(self.settings.random_field, self.field)
+        return doubts + self._mesh_doubts(run, self.field, option("degree", 2))
 
     def picture(self, direction: Floats) -> Picture | None:
-        return self._problem.picture(direction)
+        if self._domain.dimension != 2:
+            return None
+        points, cells = self._domain.triangles()
+        return Picture(points, cells, self.field.deviations(points[cells.T].mean(axis=0), direction))
 
     def _description(self) -> Description:
         shown = {name: getattr(self.settings, name) for name in ("mesh", "kernel", "length", "variance")}

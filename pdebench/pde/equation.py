@@ -1,10 +1,11 @@
 """Any PDE that can be written in UFL, as a model with exact gradients."""
 
 import copy
+import gc
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
 
@@ -17,15 +18,14 @@ from pdebench.core.input_specs import InputsLike
 from pdebench.core.model import Model
 from pdebench.core.paths import PathLike
 from pdebench.core.run import Picture, Run
+from pdebench.fields.field import KarhunenLoeveField
 from pdebench.mesh.names import built_in, built_in_name
 from pdebench.parallel.ranks import Ranks, ranks_of
-from pdebench.parallel.resources import default_threads
-from pdebench.pde.engine import Engine
 from pdebench.pde.output_spec import Measurement, Output
-from pdebench.pde.pde_settings import PdeSettings
 from pdebench.pde.runtime import load_fenicsx, mesh_communicator, uninterrupted
-from pdebench.pde.settings import SolverName
+from pdebench.pde.settings import PdeSettings, SolverName
 from pdebench.pde.solution_model import ModelOnMesh
+from pdebench.pde.solver_overrides import overridden
 from pdebench.pde.statement.equation_parts import Equation
 from pdebench.pde.statement.timeline import Timeline
 
@@ -71,6 +71,8 @@ class PDE(ModelOnMesh):
     """
 
     incidental = (*Model.incidental, "comm", "_engine", "_statement")
+    #: The settings of the coarse model, besides its mesh
+    _COARSE: ClassVar[dict[str, Any]] = {"solver": "auto"}
     #: The checked settings
     settings: PdeSettings
     #: The solver in use: "batched" or "petsc"
@@ -95,38 +97,60 @@ class PDE(ModelOnMesh):
         ranks_per_sample: int = _DEFAULT.ranks_per_sample,
         comm: Comm | None = None,
     ) -> None:
-        settings = self.settings = PdeSettings.checked(**PdeSettings.among(locals()))
+        settings = self.settings = PdeSettings.checked(**overridden(PdeSettings.among(locals())))
         require_callable(residual, "residual", "a function of (u, v, w) that returns a UFL form")
         timeline = Timeline(settings.steps or 1, settings.end)
         fixed = {} if dirichlet is None else dirichlet
         self._equation = Equation(residual, element, inputs, fixed, outputs, timeline, initial)
+        self._start(comm)
+
+    def _start(self, comm: Comm | None) -> None:
         if comm is not None:
             self.comm = comm
         ranks = ranks_of(comm)
         load_fenicsx(ranks)
-        self._build(mesh_communicator(ranks, settings.ranks_per_sample))
+        self._build(mesh_communicator(ranks, self.settings.ranks_per_sample))
 
     def _build(self, group: Comm | None) -> None:
         """Collective on `group`, whose ranks share the mesh. None is this rank alone."""
         from mpi4py import MPI
 
         from pdebench.mesh.domains import open_domain
+        from pdebench.pde.engine_choice import engine_maker
+
+        comm, settings = group or MPI.COMM_SELF, self.settings
+        with uninterrupted(Ranks(comm)) if comm.size > 1 else nullcontext():
+            self._domain = open_domain(settings.mesh)
+            make_engine = engine_maker(self._state(comm), settings.solver, settings.threads)
+            gc.collect(1)  # UFL's algorithms leave cycles, which would keep a mesh that is no longer needed
+            self._engine = engine = make_engine()
+        self.inputs = self._own_inputs
+        if self._own_outputs != Model.output_names:
+            self.output_names = self._own_outputs
+        self.group = comm if comm.size > 1 else None
+        self.solver_name, self.threads = engine.name, engine.threads
+        self.batch, self.thread_safe = engine.batch, engine.name == "batched"
+
+    def _state(self, comm: Comm) -> "Statement":
+        """Collective: state the problem on the domain, and keep what the model needs of that."""
         from pdebench.pde.statement.problem import state
         from pdebench.pde.statement.signature import signature
 
-        comm = group or MPI.COMM_SELF
-        with uninterrupted(Ranks(comm)) if comm.size > 1 else nullcontext():
-            self._statement = statement = state(self._equation, open_domain(self.settings.mesh), comm)
-            self._engine, self._signature = self._engine_for(statement), signature(statement)
-        self.inputs, self.output_names = statement.inputs.inputs, statement.outputs.names
-        self.group = comm if comm.size > 1 else None
-        self.solver_name, self.threads = self._engine.name, self._engine.threads
-        self.batch, self.thread_safe = self._engine.batch, self.solver_name == "batched"
+        self._statement = statement = state(self._equation, self._domain, comm)
+        self._own_inputs, self._own_outputs = statement.inputs.inputs, statement.outputs.names
+        self._signature = signature(statement)
+        return statement
 
-    def _engine_for(self, statement: "Statement") -> Engine:
-        from pdebench.pde.stepping.stepping_engine import SteppingEngine
+    @classmethod
+    def _built_in_class(cls) -> type:
+        """This class, or the package's own from which a user's derives."""
+        return next(
+            base for base in cls.__mro__ if base.__module__.startswith("pdebench.") and issubclass(base, PDE)
+        )
 
-        return SteppingEngine(statement, self.settings.solver, self.settings.threads or default_threads())
+    @property
+    def _is_subclass(self) -> bool:
+        return type(self) is not self._built_in_class()
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
         f, gradients = self._engine.evaluate(self._points(x))
@@ -153,30 +177,32 @@ class PDE(ModelOnMesh):
     def _remeshed(self, divisions: int, group: Comm | None, **changes: Any) -> Self:
         if not (kind := built_in(self.settings.mesh)):
             raise InputError("only the built-in meshes can be refined or coarsened")
-        if type(self).__init__ is not PDE.__init__:
-            raise InputError(
-                f"{type(self).__name__} has its own __init__, so it cannot be rebuilt on another mesh; "
-                "construct the other model yourself, or override with_mesh"
-            )
-        other, changes["mesh"] = copy.copy(self), built_in_name(kind[0], divisions)
-        other.settings = type(self.settings).checked(**self.settings.model_dump() | changes)
+        other = self._copy(dict(changes, mesh=built_in_name(kind[0], divisions)))
         other._build(group)
+        return other
+
+    def _copy(self, changes: dict[str, Any]) -> Self:
+        """A model of the same class with other settings, which are yet to take effect."""
+        if type(self).__init__ is not vars(self._built_in_class())["__init__"]:
+            raise InputError(
+                f"{type(self).__name__} has its own __init__, so it cannot be rebuilt with another mesh or "
+                "field; construct the other model yourself, or override the method that you called"
+            )
+        other = copy.copy(self)
+        other.settings = type(self.settings).checked(**self.settings.model_dump() | changes)
         return other
 
     def coarse(self) -> "PDE | None":
         # What a subclass adds may hold on its own mesh alone.
-        if type(self) is not PDE or not (coarser := self._statement.domain.coarse()):
+        if self._is_subclass or not (coarser := self._domain.coarse()):
             return None
         try:
             # On one rank, whose results are the same to the bit however the samples are shared out.
-            other = self._remeshed(coarser.divisions, None, solver="auto", ranks_per_sample=1)
+            other = self._remeshed(coarser.divisions, None, ranks_per_sample=1, **self._COARSE)
         except InputError:
             return None
-        return (
-            other
-            if (other.inputs.names, other.output_names) == (self.inputs.names, self.output_names)
-            else None
-        )
+        is_alike = (other.inputs.names, other.output_names) == (self.inputs.names, self.output_names)
+        return other if is_alike else None
 
     def identity(self) -> dict[str, Any]:
         statement, kind = self._statement, "pde" if type(self) is PDE else f"{type(self).__name__}-pde"
@@ -197,7 +223,22 @@ class PDE(ModelOnMesh):
         }
 
     def doubts(self, run: Run) -> tuple[str, ...]:
-        return tuple(doubt for field in self._statement.inputs.fields.values() for doubt in field.doubts())
+        from pdebench.pde.fast_case.edge_engine import EdgeEngine
+
+        doubts = tuple(doubt for field in self._statement.inputs.fields.values() for doubt in field.doubts())
+        if isinstance(self._engine, EdgeEngine):
+            doubts += self._mesh_doubts(run, self._engine.field, "an element of degree 2")
+        return doubts
+
+    def _mesh_doubts(self, run: Run, field: KarhunenLoeveField, higher_degree: str) -> tuple[str, ...]:
+        from pdebench.pde.doubts.discretised import Discretised
+        from pdebench.pde.doubts.mesh_verdict import mesh_doubts
+
+        is_shared, threads = self.group is not None, self.settings.threads
+        problem = Discretised(
+            self._equation, self._domain, self._engine, field, self._own_outputs, is_shared, threads
+        )
+        return mesh_doubts(problem, run, higher_degree)
 
     def picture(self, direction: Floats) -> Picture | None:
         inputs = self._statement.inputs  # of several fields, the one with the largest share is shown

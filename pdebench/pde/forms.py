@@ -1,4 +1,4 @@
-"""The diffusion problem in UFL, and its compilation."""
+"""Compiling forms for DOLFINx."""
 
 import shutil
 import sys
@@ -9,22 +9,11 @@ from typing import Any
 
 import dolfinx
 import ffcx
-import ufl
 from mpi4py import MPI
 
 from pdebench.core.digest import digest_name
 from pdebench.core.errors import PdebenchError
 from pdebench.parallel.resources import cache_folder
-
-
-def stiffness(space: Any, a: Any, dx: Any) -> Any:
-    """Must be symmetric, linear in a and zero on constants. edges.py refuses anything else."""
-    return a * ufl.inner(ufl.grad(ufl.TrialFunction(space)), ufl.grad(ufl.TestFunction(space))) * dx
-
-
-def integral(space: Any, weight: Any, measure: Any) -> Any:
-    """The load of a source, and the functional of an average."""
-    return weight * ufl.TestFunction(space) * measure
 
 
 def compile_form(form: Any) -> Any:

@@ -1,10 +1,10 @@
-"""The settings of the diffusion problem. Checking them loads no solver."""
+"""The settings of any PDE, and of the diffusion problem. Checking them loads no solver."""
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, field_serializer, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_serializer, model_validator
 
-from pdebench.core.schema import Count, Number, setting, to_whole
+from pdebench.core.schema import Count, Number, Positive, Settings, setting, to_whole
 from pdebench.fields.settings import FieldSettings
 from pdebench.mesh.names import mesh_name
 from pdebench.pde.named_outputs import OUTPUT_KINDS, NamedOutput
@@ -12,16 +12,43 @@ from pdebench.pde.setting_values import read_dirichlet, read_inflow, read_mean, 
 
 SolverName = Literal["auto", "batched", "petsc"]
 ElementDegree = Literal[1, 2]
+MAX_STEPS = 1_000_000
 
 
-class DiffusionSettings(FieldSettings):
+class SolverSettings(Settings):
+    """These decide how f is computed, but not what it is."""
+
+    solver: SolverName = setting("auto", "The linear solver.", "NAME")
+    threads: Count | None = setting(None, "Threads in each process.", shown="all cores, or 1 under mpiexec")
+    ranks_per_sample: Count = setting(1, "MPI ranks that share each solve, for very large meshes.", "K")
+
+    @model_validator(mode="after")
+    def _groups_use_petsc(self) -> Self:
+        if self.ranks_per_sample > 1 and self.solver == "batched":
+            raise ValueError("ranks_per_sample above 1 needs the petsc solver, not batched")
+        return self
+
+
+class PdeSettings(SolverSettings):
+    mesh: Annotated[int | str, BeforeValidator(mesh_name)] = setting(64, "The mesh.", "MESH")
+    steps: Annotated[Count, Field(le=MAX_STEPS)] | None = setting(None, "The number of time steps.")
+    end: Positive | None = setting(None, "The time at which the last step ends.", "T")
+
+    @model_validator(mode="after")
+    def _steps_go_with_end(self) -> Self:
+        if (self.steps is None) != (self.end is None):
+            raise ValueError("a problem in time needs both steps and end")
+        return self
+
+
+class DiffusionSettings(SolverSettings, FieldSettings):
     model_config = ConfigDict(populate_by_name=True)
 
     mean: Annotated[float | dict[str, float], BeforeValidator(read_mean)] = setting(  # type: ignore[assignment]
         FieldSettings.defaults().mean, "Mean of log a, or one for each region, as in clay=-3,sand=1.", "M"
     )
     mesh: Annotated[int | str, BeforeValidator(mesh_name)] = setting(
-        128, "N for the N × N unit square, cube:N, a Gmsh file, or FILE.xdmf[:ARRAY].", "MESH"
+        128, "N for the N × N unit square, quad:N, cube:N, hex:N, a Gmsh file, or FILE.xdmf[:ARRAY].", "MESH"
     )
     degree: Annotated[ElementDegree, BeforeValidator(to_whole)] = setting(1, "Degree of the finite elements.")
     source: Number = setting(1.0, "The constant source.", "S")
@@ -56,9 +83,6 @@ class DiffusionSettings(FieldSettings):
         shown="the average on the right side, or on a file's group named output",
         repeated=True,
     )
-    solver: SolverName = setting("auto", "The linear solver.", "NAME")
-    threads: Count | None = setting(None, "Threads in each process.", shown="all cores, or 1 under mpiexec")
-    ranks_per_sample: Count = setting(1, "MPI ranks that share each solve, for very large meshes.", "K")
 
     @field_serializer("dirichlet", when_used="json-unless-none")
     def _in_order(self, values: dict[str, float]) -> list[str]:
@@ -90,10 +114,4 @@ class DiffusionSettings(FieldSettings):
                     f"output {text} is at a well, where u is infinite and has no limit as the mesh is "
                     "refined; move it to the well's radius or beyond"
                 )
-        return self
-
-    @model_validator(mode="after")
-    def _groups_use_petsc(self) -> Self:
-        if self.ranks_per_sample > 1 and self.solver == "batched":
-            raise ValueError("ranks_per_sample above 1 needs the petsc solver, not batched")
         return self

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats, finite_matrix, one_or_many
 from pdebench.core.errors import InputError
+from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
 from pdebench.core.samples import rows_per_chunk, spans
 from pdebench.parallel.resources import require_memory
@@ -22,12 +23,15 @@ class ModelOnMesh(Model):
     """A model whose engine solves a statement."""
 
     _engine: Engine
+    #: The engine's inputs and outputs. A subclass may show others, and pass on only these.
+    _own_inputs: Inputs
+    _own_outputs: tuple[str, ...]
     if TYPE_CHECKING:  # importing it would load DOLFINx
         _statement: Statement
 
     def _points(self, x: ArrayLike) -> Floats:
-        points = finite_matrix(x, "x", len(self.inputs))
-        self.inputs.require_within_bounds(points)
+        points = finite_matrix(x, "x", len(self._own_inputs))
+        self._own_inputs.require_within_bounds(points)
         return points
 
     def fields(self, x: ArrayLike) -> Fields:
@@ -36,9 +40,9 @@ class ModelOnMesh(Model):
         Args:
             x: One point, (m,), in normalised units.
         """
-        row = one_or_many(x, "x", len(self.inputs))[0]
+        row = one_or_many(x, "x", len(self._own_inputs))[0]
         if len(row) != 1:
-            raise InputError(f"x must be one point, with shape ({len(self.inputs)},), not {row.shape}")
+            raise InputError(f"x must be one point, with shape ({len(self._own_inputs)},), not {row.shape}")
         return first_sample(self.many_fields(row))
 
     def many_fields(self, x: ArrayLike) -> Fields:
@@ -47,13 +51,13 @@ class ModelOnMesh(Model):
         Args:
             x: (n, m) points in normalised units. One point, (m,), gives the same as `fields`.
         """
-        rows, is_one = one_or_many(x, "x", len(self.inputs))
-        many = self._fields(self._points(rows), len(self.output_names))
+        rows, is_one = one_or_many(x, "x", len(self._own_inputs))
+        many = self._fields(self._points(rows), len(self._own_outputs))
         return first_sample(many) if is_one else many
 
     def _fields(self, x: Floats, adjoints: int) -> Fields:
         """With the adjoints of only the first few outputs, and at least one."""
-        mesh, count = self._statement.solution_mesh, len(self.output_names)
+        mesh, count = self._statement.solution_mesh, len(self._own_outputs)
         if count == 1:
             f, gradients, *on_dofs = self._engine.states(x, np.ones((len(x), 1)))
             f, (u, adjoint) = f[:, 0], map(mesh.on_vertices, on_dofs)
@@ -62,7 +66,7 @@ class ModelOnMesh(Model):
             u, adjoint = self._states_of_each(x, adjoints)
         inputs = {name: mesh.on_cells(values) for name, values in self._inputs_on_cells(x).items()}
         shapes = tuple(self._statement.unknowns.shapes)
-        return Fields(mesh.points, mesh.cells, inputs, u, adjoint, f, gradients, self.output_names, shapes)
+        return Fields(mesh.points, mesh.cells, inputs, u, adjoint, f, gradients, self._own_outputs, shapes)
 
     def _states_of_each(self, x: Floats, adjoints: int) -> tuple[Floats, Floats]:
         """u (n, vertices, …) and the adjoints (n, adjoints, vertices, …). Each pair takes a lane."""
@@ -74,7 +78,7 @@ class ModelOnMesh(Model):
         together = max(rows_per_chunk(unknowns.total) // self.batch, 1) * self.batch
         for span in spans(len(x) * adjoints, together):
             sample, output = np.divmod(np.arange(*span), adjoints)
-            r = np.equal.outer(output, np.arange(len(self.output_names))).astype(float)
+            r = np.equal.outer(output, np.arange(len(self._own_outputs))).astype(float)
             states = self._engine.states(x[sample], r)
             u[sample[output == 0]] = mesh.on_vertices(states.u[output == 0])
             adjoint[sample, output] = mesh.on_vertices(states.adjoint)
@@ -82,7 +86,7 @@ class ModelOnMesh(Model):
 
     def _inputs_on_cells(self, x: Floats) -> dict[str, Floats]:
         """Each field's (n, cells) values on this rank."""
-        placed, physical = self._statement.inputs, self.inputs.to_physical(x)
+        placed, physical = self._statement.inputs, self._own_inputs.to_physical(x)
         return {
             name: field.on_cells(physical[:, placed.columns[field.function]])
             for name, field in placed.fields.items()

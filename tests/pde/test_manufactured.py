@@ -1,44 +1,44 @@
 """Convergence of u to a manufactured solution, with a coefficient that varies along every axis."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import ufl
 from dolfinx import fem
-from mpi4py import MPI
 
-from pdebench.mesh.domains import open_domain
-from pdebench.pde.discretisation import discretise
+import pdebench as pb
+from pdebench.pde.fast_case.edge_engine import EdgeEngine
 from pdebench.pde.forms import compile_form
 from pdebench.pde.inputs.expansion import Expansion, in_blocks
-from pdebench.pde.settings import DiffusionSettings
-from pdebench.pde.solvers.choice import choose_solver
 
 
 def log_a(s, library):
     return library.sin(3 * s[0] + 2 * s[1]) + s[0] * s[len(s) - 1]
 
 
-def l2_error(name, degree, solver):
-    domain = open_domain(name)
-    discrete = discretise(domain, DiffusionSettings(mesh=name, degree=degree), MPI.COMM_SELF)
-    mesh = domain.build(MPI.COMM_SELF)
-    space, s = fem.functionspace(mesh, ("Lagrange", degree)), ufl.SpatialCoordinate(mesh)
-    # Zero on every side but the right, where its normal derivative is zero
-    exact = ufl.sin(ufl.pi * s[0] / 2) * math.prod(ufl.sin(ufl.pi * s[i]) for i in range(1, len(s)))
-    source = -ufl.div(ufl.exp(log_a(s, ufl)) * ufl.grad(exact))
-    dx = ufl.dx(degree=6)
-    load = fem.assemble_vector(compile_form(source * ufl.TestFunction(space) * dx)).array
+def exact(s):
+    """Zero on every side but the right, where its normal derivative is zero."""
+    return ufl.sin(ufl.pi * s[0] / 2) * math.prod(ufl.sin(ufl.pi * s[i]) for i in range(1, len(s)))
 
-    table, one = log_a(discrete.points.T, np)[:, None], np.ones((1, 1))
-    one_mode = Expansion.dense(0.0, len(table), in_blocks(table))
-    problem = replace(discrete.problem, system=discrete.problem.system._replace(load=load))
-    chosen = choose_solver(solver, problem, discrete.partition, len(s), 1)
-    u = fem.Function(space)
-    u.x.array[:] = chosen.states(one_mode, one)[2][0, 0]
-    return np.sqrt(fem.assemble_scalar(compile_form((u - exact) ** 2 * dx)))
+
+def residual(u, v, w):
+    source = -ufl.div(ufl.exp(log_a(w.x, ufl)) * ufl.grad(exact(w.x)))
+    return ufl.exp(w.log_a) * ufl.dot(ufl.grad(u), ufl.grad(v)) * w.dx - source * v * w.dx(degree=6)
+
+
+def l2_error(mesh, degree, solver):
+    sides = ["left", "bottom", "top", "back", "front"][: 3 if isinstance(mesh, int) else 5]
+    inputs = {"log_a": pb.RandomField(terms=1)}
+    model = pb.PDE(residual, mesh, ("P", degree), inputs, dict.fromkeys(sides, 0), "boundary", solver=solver)
+    engine, statement, one = model._engine, model._statement, np.ones((1, 1))
+    assert isinstance(engine, EdgeEngine)
+    table = log_a(statement.inputs.fields["log_a"].points.T, np)[:, None]
+    engine.expansion = Expansion.dense(0.0, len(table), in_blocks(table))
+    u = fem.Function(statement.unknowns.space)
+    u.x.array[:] = engine.states(one, one).u[0]
+    error = u - exact(ufl.SpatialCoordinate(statement.mesh))
+    return np.sqrt(fem.assemble_scalar(compile_form(error**2 * ufl.dx(degree=6))))
 
 
 @pytest.mark.parametrize("solver", ["batched", "petsc"])

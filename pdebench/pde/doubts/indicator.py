@@ -1,35 +1,48 @@
 """A cheap bound on the mesh's error, which spares most runs the measurement on a finer mesh."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.pde.discrete_problem import DiscreteProblem
-from pdebench.pde.discretisation import Discretisation
+from pdebench.core.samples import rows_per_chunk, spans
+from pdebench.pde.fast_case.edge_engine import EdgeEngine
+from pdebench.pde.fast_case.reduction import Simplices
+from pdebench.pde.solvers.coefficient import log_coefficient
 from pdebench.pde.solvers.interface import ACCURACY
 
 
-def indicator(problem: DiscreteProblem, x: Floats) -> float:
-    """A generous guess of the relative error of f and its gradient at (n, terms) points, on one rank."""
-    f, gradients, states = problem.solver.states(problem.expansion, x)
-    # The error changes with x as a does, so it can be small beside f and yet large beside f's changes.
-    changes = np.linalg.norm(gradients, axis=2) / problem.field.deviation
-    sizes = np.maximum(np.minimum(np.abs(f), changes), ACCURACY * np.abs(f) + 1e-300)
-    return float(
-        (_recovery_bound(problem.mesh, problem.log_a_on_cells(x), states) / sizes).mean(axis=0).max()
-    )
+def indicator(engine: EdgeEngine, mesh: Simplices, x: Floats) -> float:
+    """A generous guess of the relative error of any output and its gradient, at (n, terms) points."""
+    outputs, bound = engine.solver.count, _recovery_bound(mesh)
+    counts = np.bincount(mesh.cell_of_point)
+    a = [
+        np.exp(np.bincount(mesh.cell_of_point, log) / counts) for log in log_coefficient(engine.expansion, x)
+    ]
+    errors = np.empty((len(x), outputs))
+    for span in spans(errors.size, rows_per_chunk(len(mesh.node_points))):
+        samples, chosen = np.divmod(np.arange(*span), outputs)
+        r = 1.0 * np.equal.outer(chosen, np.arange(outputs))
+        states = engine.states(x[samples], r)
+        f = np.abs(states.f[r > 0])
+        # The error changes with x as a does, so it can be small beside f and yet large beside f's changes.
+        changes = np.linalg.norm(states.gradients, axis=1) / engine.field.deviation
+        bounds = [
+            bound(a[sample], u, p) for sample, u, p in zip(samples, states.u, states.adjoint, strict=True)
+        ]
+        errors[samples, chosen] = bounds / np.maximum(np.minimum(f, changes), ACCURACY * f + 1e-300)
+    return float(errors.mean(axis=0).max())
 
 
-def _recovery_bound(mesh: Discretisation, log_a: Floats, states: Floats) -> Floats:
-    """(n, q) ∫ a |∇(u - u_h)| |∇(p - p_h)|, which bounds the error in f.
+def _recovery_bound(mesh: Simplices) -> Callable[[Floats, Floats, Floats], float]:
+    """From a on the cells, u and p to ∫ a |∇(u - u_h)| |∇(p - p_h)|, which bounds the error in f.
 
-    `log_a` is (n, cells) and `states` is (n, 1 + q, nodes). As in Zienkiewicz and Zhu's estimator, the
-    mean of the gradients around a vertex stands for the exact one. Only vertices count, which overstates
-    degree 2.
+    As in Zienkiewicz and Zhu's estimator, the mean of the gradients around a vertex stands for the exact one.
+    Only vertices count, so degree 2 is overstated.
     """
-    nodes, dimension = np.ascontiguousarray(mesh.cell_nodes.T), mesh.node_points.shape[1]
-    corners = mesh.node_points[mesh.cell_nodes]
+    nodes, dimension = np.ascontiguousarray(mesh.nodes.T), mesh.node_points.shape[1]
+    corners = mesh.node_points[mesh.nodes]
     edges = corners[:, 1:] - corners[:, :1]
     inverse = np.ascontiguousarray(np.linalg.inv(edges).transpose(1, 2, 0))
     volumes = np.abs(np.linalg.det(edges)) / math.factorial(dimension)
@@ -45,8 +58,6 @@ def _recovery_bound(mesh: Discretisation, log_a: Floats, states: Floats) -> Floa
             squares += (((around_vertices(volumes * slope) / patches)[nodes] - slope) ** 2).mean(axis=0)
         return np.sqrt(squares)
 
-    def bounds(log: Floats, u: Floats, *adjoints: Floats) -> list[float]:
-        flux_error = slope_error(u) * np.exp(log)
-        return [volumes @ (flux_error * slope_error(p)) for p in adjoints]
-
-    return np.array([bounds(log, *state) for log, state in zip(log_a, states, strict=True)])
+    # The volumes, times the size of whatever else multiplies a
+    weights = mesh.conductances * (volumes * math.factorial(dimension)) ** (2 / dimension)
+    return lambda a, u, p: float((slope_error(u) * a) @ (weights * slope_error(p)))

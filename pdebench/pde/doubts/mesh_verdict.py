@@ -4,19 +4,19 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from mpi4py import MPI
 
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples, rows_per_chunk, take
-from pdebench.core.wording import option
 from pdebench.mesh.domains import Domain, UnitBox
 from pdebench.parallel.resources import memory_per_rank
-from pdebench.pde.discrete_problem import DiscreteProblem
-from pdebench.pde.discretisation import building_bytes
+from pdebench.pde.doubts.discretised import Discretised
 from pdebench.pde.doubts.indicator import indicator
+from pdebench.pde.fast_case.edge_engine import EdgeEngine
+from pdebench.pde.fast_case.reduction import edge_bytes
 from pdebench.pde.solvers.interface import ACCURACY
+from pdebench.pde.statement.problem import building_bytes
 
 #: A larger relative error makes a run unreliable. It is the default tolerance of the sampling error too.
 LARGE_ERROR = 0.05
@@ -33,10 +33,10 @@ _CANDIDATES, _INDICATED = 1024, 4
 _SMALL_BOX = {2: 128, 3: 24}
 
 
-def mesh_doubts(problem: DiscreteProblem, run: Run) -> tuple[str, ...]:
+def mesh_doubts(problem: Discretised, run: Run, higher_degree: str) -> tuple[str, ...]:
     """Involves no other rank. Most meshes are cleared cheaply; only the rest are solved on a finer one."""
     domain, count = problem.domain, _affordable(problem, run)
-    telling, is_shared = _telling_rows(run, problem, count), problem.mesh.partition.comm.size > 1
+    telling, is_shared = _telling_rows(run, problem, count), problem.is_shared
     with suppress(InputError, SampleError):
         if is_shared and _small_box_agrees(problem, telling):
             return ()
@@ -49,7 +49,7 @@ def mesh_doubts(problem: DiscreteProblem, run: Run) -> tuple[str, ...]:
     with suppress(InputError, SampleError):
         if _clearly_fine(own, rows, run):
             return ()
-    remedy = "use a finer mesh" + (f", or {option('degree', 2)}" if problem.settings.degree == 1 else "")
+    remedy = "use a finer mesh" + (f", or {higher_degree}" if problem.degree == 1 else "")
     try:
         finer = _solved(_on(domain, problem, refine=True), rows.x, rows.weights)
     except (InputError, SampleError) as error:
@@ -66,11 +66,11 @@ def mesh_doubts(problem: DiscreteProblem, run: Run) -> tuple[str, ...]:
     )
 
 
-def _unresolved(problem: DiscreteProblem) -> float:
-    return problem.field.unresolved_share(problem.mesh.cell_extent / problem.settings.degree)
+def _unresolved(problem: Discretised) -> float:
+    return problem.field.unresolved_share(problem.cell_extent / problem.degree)
 
 
-def _small_box_agrees(problem: DiscreteProblem, stored: Samples) -> bool:
+def _small_box_agrees(problem: Discretised, stored: Samples) -> bool:
     """Spares one rank a mesh that was shared because of its size."""
     box = problem.domain
     if not isinstance(box, UnitBox) or box.divisions < 8 or _unresolved(problem) > _UNRESOLVED_IN_BOX:
@@ -78,12 +78,15 @@ def _small_box_agrees(problem: DiscreteProblem, stored: Samples) -> bool:
     return _agrees(problem, stored, box, min(box.divisions // 2, _SMALL_BOX[box.dimension]))
 
 
-def _clearly_fine(problem: DiscreteProblem, rows: Samples, run: Run) -> bool:
+def _clearly_fine(problem: Discretised, rows: Samples, run: Run) -> bool:
     domain, unresolved = problem.domain, _unresolved(problem)
     if not isinstance(domain, UnitBox):
-        if unresolved > _UNRESOLVED_IN_FILE:
+        engine = problem.engine
+        if unresolved > _UNRESOLVED_IN_FILE or not isinstance(engine, EdgeEngine) or not engine.simplices:
             return False
-        return indicator(problem, _telling_rows(run, problem, _INDICATED).x) < _SMALL_INDICATOR
+        return (
+            indicator(engine, engine.simplices, _telling_rows(run, problem, _INDICATED).x) < _SMALL_INDICATOR
+        )
     if domain.divisions < 8 or unresolved > _UNRESOLVED_IN_BOX:
         return False
     # In 3D a finer mesh costs so much that a second, nearer comparison pays.
@@ -91,7 +94,7 @@ def _clearly_fine(problem: DiscreteProblem, rows: Samples, run: Run) -> bool:
     return any(_agrees(problem, rows, domain, int(share * domain.divisions)) for share in shares)
 
 
-def _agrees(problem: DiscreteProblem, rows: Samples, box: UnitBox, divisions: int) -> bool:
+def _agrees(problem: Discretised, rows: Samples, box: UnitBox, divisions: int) -> bool:
     """Whether a coarser box differs so little that this one's error must be small."""
     coarser = _solved(_on(box.with_divisions(divisions), problem), rows.x, rows.weights)
     # Errors of single values cannot cancel by chance, as those of the estimates can.
@@ -103,9 +106,9 @@ def _agrees(problem: DiscreteProblem, rows: Samples, box: UnitBox, divisions: in
     return bool(np.abs(changes).max() < LARGE_ERROR * (ratio**_LEAST_ORDER - 1))
 
 
-def _changes(coarse: Samples, fine: Samples, problem: DiscreteProblem) -> dict[str, float]:
+def _changes(coarse: Samples, fine: Samples, problem: Discretised) -> dict[str, float]:
     """The logarithm of each output's estimates on the coarse mesh over those on the fine one."""
-    weights, names, changes = fine.weights / fine.weights.sum(), list(problem.settings.outputs), {}
+    weights, names, changes = fine.weights / fine.weights.sum(), problem.output_names, {}
     for output, name in enumerate(names):
         f = fine.f[:, output]
         size = float(weights @ np.abs(f)) + 1e-300
@@ -122,16 +125,16 @@ def _changes(coarse: Samples, fine: Samples, problem: DiscreteProblem) -> dict[s
     return changes
 
 
-def _affordable(problem: DiscreteProblem, run: Run) -> int:
+def _affordable(problem: Discretised, run: Run) -> int:
     """Sampling error cancels between the meshes, so few samples settle the difference."""
-    domain, passes = problem.domain, 1 + problem.solver.count // 8
+    domain, passes = problem.domain, 1 + len(problem.output_names) // 8
     cheap = _CHEAP // (passes * domain.cell_count * 2**domain.dimension)
     return int(max(np.clip(cheap, 4, 256), min(len(run) // 128, 32)))
 
 
-def _telling_rows(run: Run, problem: DiscreteProblem, count: int) -> Samples:
+def _telling_rows(run: Run, problem: Discretised, count: int) -> Samples:
     """Up to `count` of the run's samples, thinned toward those that carry λ₁ and f, with an axis of q."""
-    terms, outputs = problem.field.terms, problem.solver.count
+    terms, outputs = problem.field.terms, len(problem.output_names)
     start = int(np.flatnonzero(run.weights)[0])
     rows = take(run.rows, start, min(start + min(_CANDIDATES, rows_per_chunk(outputs * terms)), len(run)))
     if rows.x.shape[1] != terms or rows.f[0].size != outputs:
@@ -150,17 +153,14 @@ def _telling_rows(run: Run, problem: DiscreteProblem, count: int) -> Samples:
     return replace(rows[chosen], weights=rows.weights[chosen] * repeats / chance[chosen])
 
 
-def _on(domain: Domain, problem: DiscreteProblem, refine: bool = False) -> DiscreteProblem:
+def _on(domain: Domain, problem: Discretised, refine: bool = False) -> Discretised:
     """The same problem on another mesh, on this rank alone."""
-    settings, cells = problem.settings, domain.cell_count * 2 ** (domain.dimension * refine)
+    estimate = edge_bytes if isinstance(problem.engine, EdgeEngine) else building_bytes
     # The run's own mesh still holds its share.
-    if building_bytes(cells, domain.dimension, settings.degree) > memory_per_rank() / 2:
+    if estimate(domain, problem.element) * 2 ** (domain.dimension * refine) > memory_per_rank() / 2:
         raise InputError("it would not fit in the memory")
-    settings = settings.model_copy(update={"solver": "petsc" if problem.solver.name == "petsc" else "auto"})
-    return DiscreteProblem.build(
-        domain.refined() if refine else domain, settings, problem.field, MPI.COMM_SELF
-    )
+    return problem.on(domain.refined() if refine else domain)
 
 
-def _solved(problem: DiscreteProblem, x: Floats, weights: Floats) -> Samples:
-    return Samples(x, *problem.solver.evaluate(problem.expansion, x, True), weights)
+def _solved(problem: Discretised, x: Floats, weights: Floats) -> Samples:
+    return Samples(x, *problem.engine.evaluate(x), weights)

@@ -4,13 +4,16 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.random_input import Input
 from pdebench.fields.build import build_field
+from pdebench.fields.field import KarhunenLoeveField
 from pdebench.fields.random_field import RandomField
+from pdebench.fields.settings import FieldSettings
 from pdebench.fields.truncation import truncation_doubts
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import LANES, at, load, splat, store
@@ -59,11 +62,22 @@ def _pull(expansion: Expansion, arrays: SumArrays, dofs: Integers, by_dofs: Floa
     finish_gradients(expansion, arrays, 1, by_x)
 
 
+#: The modes that some model holds. They are slow to find, and the same on every mesh of a domain.
+_IN_USE = WeakValueDictionary[object, KarhunenLoeveField]()
+
+
+def modes_on(settings: FieldSettings, domain: Domain) -> KarhunenLoeveField:
+    key = (settings.model_dump_json(), np.array(domain.bounds()).tobytes())
+    if (modes := _IN_USE.get(key)) is None:
+        modes = _IN_USE[key] = build_field(settings, *domain.bounds())
+    return modes
+
+
 class PlacedModes(PlacedField):
     def __init__(self, name: str, field: RandomField, domain: Domain, mesh: Any, degree: int) -> None:
         self.name, self.domain, self.settings = name, domain, field.settings
         #: The modes and their eigenvalues
-        self.field = build_field(field.settings, *domain.bounds())
+        self.field = modes_on(field.settings, domain)
         self.notes, self.shortest_wave = self.field.notes, float(self.field.wavelengths.min())
         self.inputs = [Input(f"{name}_{k + 1}", "normal", 0.0, 1.0) for k in range(self.field.terms)]
         self.function, nodes, self.least_quadrature = field_function(name, mesh, degree)

@@ -16,6 +16,7 @@ from pdebench.linalg.symbolic.panel_layout import LEFT, MINUS_PRODUCT
 from pdebench.linalg.symbolic.plan import Assembly, Plan, build_plan
 from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map
+from pdebench.pde.engine import States
 from pdebench.pde.inputs.expansion import Expansion
 from pdebench.pde.inputs.mode_sums import SumArrays
 from pdebench.pde.solvers.coefficient import (
@@ -26,12 +27,10 @@ from pdebench.pde.solvers.coefficient import (
 )
 from pdebench.pde.solvers.edge_plan import edge_assembly
 from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
-from pdebench.pde.solvers.interface import DiffusionSolver, check_samples, relative
+from pdebench.pde.solvers.interface import Checks, DiffusionSolver, check_samples, relative
 from pdebench.pde.solvers.sensitivity import set_sensitivities
 from pdebench.pde.solvers.weighted_sum import WeightedSum, complete_adjoint, set_functional
 
-#: For each sample: the largest |log a|, whether its results are finite, and their estimated relative error
-Checks = tuple[Floats, np.ndarray, Floats]
 _NO_WEIGHTS = np.empty((0, 0, LANES))
 
 
@@ -99,7 +98,7 @@ class BatchedSolver(DiffusionSolver):
         threads: int,
     ) -> None:
         plan = build_plan(supernodes, assembly)
-        self.count, self._offset, self._further_rows = problem.count, problem.offsets[0], 0
+        self.count, self._offset, self._further_rows = problem.count, problem.joint_offset, 0
         # Numbered as the edges meet them, the nodes' states are read in order, which the processor foresees.
         count, ends = len(system.load), system.edge_nodes.ravel()
         met = np.full(count, len(ends))
@@ -120,24 +119,14 @@ class BatchedSolver(DiffusionSolver):
         self._can_cancel = self._has_negative_edges or bool(system.boundary.any())
 
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
-        f, slopes, _, checks = self._fused(expansion, x, gradients, keep_states=False)
+        states, checks = self._fused(expansion, x, gradients, keep_states=False)
         check_samples(*checks)
-        return f[:, None], slopes[:, None]
+        return states.f, states.gradients[:, None]
 
-    def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
-        f, slopes, states, checks = self._fused(expansion, x, True, keep_states=True)
-        check_samples(*checks)
-        return (
-            f[:, None],
-            slopes[:, None],
-            self._as_given(states.reshape(len(x), len(self.system.load), 2).mT),
-        )
-
-    def _as_given(self, states: Floats) -> Floats:
-        """(n, 1 + q, nodes) with the problem's own numbers of the nodes, and u's own level."""
-        states = states[..., self._number[:-2]]
-        states[:, 0] += self._offset
-        return states
+    def _one_adjoint(
+        self, expansion: Expansion, x: Floats, r: Floats, keep_states: bool
+    ) -> tuple[States, Checks]:
+        return self._fused(expansion, x, True, keep_states)
 
     def _fused(
         self,
@@ -147,8 +136,8 @@ class BatchedSolver(DiffusionSolver):
         keep_states: bool,
         total: WeightedSum | None = None,
         r: Floats = _NO_WEIGHTS,
-    ) -> tuple[Floats, Floats, Floats, Checks]:
-        states = np.empty((len(x), 2 * len(self.system.load) * keep_states))
+    ) -> tuple[States, Checks]:
+        u, p = np.empty((2, len(x), len(self.system.load) * keep_states))
         results = np.empty((-(-len(x) // LANES), 4, LANES))
         slopes = np.empty((len(x), x.shape[1] if gradients else 0))
         with_states = gradients or self._can_cancel
@@ -159,7 +148,8 @@ class BatchedSolver(DiffusionSolver):
                 wanted = (with_states, results[parts], slopes[rows])
                 _solve(self.system, self.plan, expansion, work, x[rows], *wanted, total, r[parts])
                 if keep_states:
-                    states[rows] = work.states[: states.shape[1], : span[1] - span[0]].T
+                    kept = work.states.reshape(-1, 2, LANES)[self._number[:-2], :, : span[1] - span[0]]
+                    u[rows], p[rows] = kept[:, 0].T + self._offset, kept[:, 1].T
 
         step = LANES if keep_states else self._samples_per_call(len(x), shared_parts(expansion))
         parallel_map(solve, spans(len(x), step), self.threads)
@@ -168,7 +158,7 @@ class BatchedSolver(DiffusionSolver):
         finite = np.isfinite(minus_f) & np.isfinite(slopes).all(axis=1)
         with np.errstate(invalid="ignore"):
             error = relative(lagrangian + minus_f, scale) if with_states else np.zeros(len(x))
-        return -minus_f, slopes, states, (extreme_log, finite, error)
+        return States(-minus_f[:, None], slopes, u, p), (extreme_log, finite, error)
 
     def _samples_per_call(self, count: int, parts: int, passes: int = 1) -> int:
         """Calls of about 0.2 s balance the threads and let Ctrl-C through, yet overlap their parts."""

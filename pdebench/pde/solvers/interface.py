@@ -8,12 +8,15 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import SampleError
 from pdebench.core.samples import rows_per_chunk, spans
+from pdebench.pde.engine import States
 from pdebench.pde.inputs.expansion import Expansion
 
 #: The largest estimated relative error that a solve may have.
 ACCURACY = 1e-8
 #: exp overflows a little beyond this.
 LARGEST_LOG = 700.0
+#: For each sample: the largest |log a|, whether its results are finite, and their estimated relative error
+Checks = tuple[Floats, np.ndarray, Floats]
 
 
 class DiffusionSolver(ABC):
@@ -30,19 +33,23 @@ class DiffusionSolver(ABC):
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
         """(n, terms) -> f (n, q) and its gradients, (n, q, terms), or (n, q, 0) if they are not wanted."""
 
-    @abstractmethod
-    def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
-        """(n, terms) -> f, its gradients, and u and then each output's p, shaped (n, 1 + q, nodes)."""
-
-    def pull_back(self, expansion: Expansion, x: Floats, r: Floats) -> Floats:
-        """(n, terms), (n, q) -> (n, terms) the gradient of Σ r_j f_j."""
+    def pull_back(self, expansion: Expansion, x: Floats, r: Floats, keep_states: bool) -> States:
+        """For weights r (n, q). Without `keep_states`, only the gradients mean anything."""
         if self.count == 1:
-            return r * self.evaluate(expansion, x, True)[1][:, 0]
-        gradients, sound = self._one_adjoint(expansion, x, r)
+            states, checks = self._one_adjoint(expansion, x, np.ones_like(r), keep_states)
+            check_samples(*checks)
+            return states._replace(gradients=r * states.gradients, adjoint=r * states.adjoint)
+        states, checks = self._one_adjoint(expansion, x, r, keep_states)
         # One u cannot be zero at two fluxes' boundaries, which matters only at extreme contrasts.
-        for rows, each in self._one_by_one(expansion, x, ~sound):
-            gradients[rows] = (r[rows, :, None] * each).sum(axis=1)
-        return gradients
+        for rows, each in self._one_by_one(expansion, x, ~is_sound(*checks)):
+            states.gradients[rows] = (r[rows, :, None] * each).sum(axis=1)
+        return states._replace(f=self.evaluate(expansion, x, False)[0]) if keep_states else states
+
+    @abstractmethod
+    def _one_adjoint(
+        self, expansion: Expansion, x: Floats, r: Floats, keep_states: bool
+    ) -> tuple[States, Checks]:
+        """From one solve for Σ r_j f_j, unchecked. f is right only if there is one output."""
 
     def _one_by_one(
         self, expansion: Expansion, x: Floats, doubtful: np.ndarray
@@ -55,10 +62,6 @@ class DiffusionSolver(ABC):
                 yield some, self.evaluate(expansion, x[some], True)[1]
             except SampleError as error:
                 raise SampleError(int(some[error.sample]), error.cause) from None
-
-    def _one_adjoint(self, expansion: Expansion, x: Floats, r: Floats) -> tuple[Floats, np.ndarray]:
-        """The pullback from one adjoint solve, and (n,) whether it is accurate. Only for several outputs."""
-        raise NotImplementedError
 
 
 def is_sound(extreme_log: Floats, finite: np.ndarray, error: Floats) -> np.ndarray:

@@ -1,6 +1,5 @@
 """One sample at a time through PETSc: sparse Cholesky, or preconditioned conjugate gradients."""
 
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +10,11 @@ from pdebench.core.errors import SampleError
 from pdebench.linalg.lanes import LANES
 from pdebench.linalg.partition import Partition
 from pdebench.linalg.petsc.distributed import DistributedMatrix, Method, SolveFailed
+from pdebench.pde.engine import States
 from pdebench.pde.inputs.expansion import Expansion
 from pdebench.pde.solvers.coefficient import arrays_for, project_gradients, set_coefficient
 from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
-from pdebench.pde.solvers.interface import DiffusionSolver, check_sample
+from pdebench.pde.solvers.interface import Checks, DiffusionSolver, check_sample
 from pdebench.pde.solvers.sensitivity import set_sensitivities
 
 _REFINED = 1e-12
@@ -56,46 +56,39 @@ class PetscSolver(DiffusionSolver):
         self._arrays: Any = None
 
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
-        return self._evaluate(expansion, x, gradients, keep_states=False)[:2]
-
-    def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
-        return self._evaluate(expansion, x, True, keep_states=True)
-
-    def _evaluate(
-        self, expansion: Expansion, x: Floats, gradients: bool, keep_states: bool
-    ) -> tuple[Floats, Floats, Floats]:
-        problem, shape = self.problem, (len(x), self.count)
-        f, slopes = np.empty(shape), np.empty((*shape, x.shape[1] * gradients))
-        kept = np.empty((len(x), 1 + self.count, len(self.system.load) * keep_states))
-        with_adjoint = self._is_flux | gradients
+        problem, with_adjoint = self.problem, self._is_flux | gradients
+        f, slopes = np.empty((len(x), self.count)), np.empty((len(x), self.count, x.shape[1] * gradients))
         for number in range(len(x)):
             sample, solutions = self._set_matrix(expansion, x, number), dict[float, Floats]()
             for output in np.flatnonzero(with_adjoint).tolist():
-                offset = problem.offsets[output]
-                f[number, output], states = self._solve(
-                    problem.of_output(output), sample, True, solutions.get(offset)
-                )
+                system, offset = problem.of_output(output), problem.offsets[output]
+                f[number, output], states, error = self._solve(system, sample, True, solutions.get(offset))
+                check_sample(number, sample.extreme_log, np.isfinite(f[number, output]), error)
                 solutions[offset] = states[0]
                 if gradients:
                     slopes[number, output] = self._gradient(expansion, sample, states)
-                if keep_states:
-                    kept[number, 0], kept[number, 1 + output] = states[0] + offset, states[1]
             if not with_adjoint.all():
-                u = self._solve(self.system, sample, False, solutions.get(0.0))[1][0]
+                _, (u,), error = self._solve(self.system, sample, False, solutions.get(0.0))
                 f[number, ~with_adjoint] = self._sum(problem.functionals @ u)[~with_adjoint]
-                check_sample(number, sample.extreme_log, np.isfinite(f[number]).all())
-        return f, slopes, kept
+                check_sample(number, sample.extreme_log, np.isfinite(f[number]).all(), error)
+        return f, slopes
 
-    def _one_adjoint(self, expansion: Expansion, x: Floats, r: Floats) -> tuple[Floats, np.ndarray]:
-        gradients, sound = np.empty(x.shape), np.zeros(len(x), bool)
+    def _one_adjoint(
+        self, expansion: Expansion, x: Floats, r: Floats, keep_states: bool
+    ) -> tuple[States, Checks]:
+        (f, extreme_log, error), gradients = np.empty((3, len(x))), np.empty(x.shape)
+        u, p = np.empty((2, len(x), len(self.system.load) * keep_states))
+        offset = self.problem.joint_offset
         for number in range(len(x)):
-            sample = self._set_matrix(expansion, x, number)
-            with suppress(SampleError):
-                states = self._solve(
-                    self.problem.weighted(r[number], self.problem.joint_offset), sample, True
-                )[1]
-                gradients[number], sound[number] = self._gradient(expansion, sample, states), True
-        return gradients, sound
+            sample, system = self._set_matrix(expansion, x, number), self.problem.weighted(r[number], offset)
+            f[number], states, error[number] = self._solve(system, sample, True)
+            gradients[number], extreme_log[number] = (
+                self._gradient(expansion, sample, states),
+                sample.extreme_log,
+            )
+            if keep_states:
+                u[number], p[number] = states[0] + offset, states[1]
+        return States(f[:, None], gradients, u, p), (extreme_log, np.isfinite(f), error)
 
     def _gradient(self, expansion: Expansion, sample: _Sample, states: Floats) -> Floats:
         """(terms,) from u and p."""
@@ -126,8 +119,8 @@ class PetscSolver(DiffusionSolver):
 
     def _solve(
         self, system: EdgeSystem, sample: _Sample, with_adjoint: bool, u: Floats | None = None
-    ) -> tuple[float, Floats]:
-        """f, and u with or without p. `u` is the solution if it is known."""
+    ) -> tuple[float, Floats, float]:
+        """f, u with or without p, and the relative error. `u` is the solution if it is known."""
         loads = [system.load, system.functional][: 1 + with_adjoint]
         states, solved = system.boundary.T[: len(loads)].copy(), int(u is not None)
         if u is not None:
@@ -145,9 +138,7 @@ class PetscSolver(DiffusionSolver):
             f = system.functional @ states[0]
             if with_adjoint:
                 f += system.load @ states[1] - flows[0] @ (self._difference @ states[1])
-        f = self._sum(f)
-        check_sample(sample.number, sample.extreme_log, np.isfinite(f), error)
-        return f, states
+        return self._sum(f), states, error
 
     def _keeps_constants(self, conductance: Floats, sample: int) -> bool:
         """Whether u = 1 on the boundary gives 1 inside.

@@ -12,13 +12,21 @@ from pdebench.core.samples import spans
 from pdebench.linalg.lanes import LANES, lane_array
 from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map
+from pdebench.pde.engine import States
 from pdebench.pde.inputs.expansion import BLOCK, Expansion
-from pdebench.pde.solvers.batched_solver import BatchedSolver, Checks
+from pdebench.pde.solvers.batched_solver import BatchedSolver
 from pdebench.pde.solvers.coefficient import arrays_for, shared_parts
 from pdebench.pde.solvers.edge_plan import edge_assembly, unknowns_of
 from pdebench.pde.solvers.edge_system import EdgeProblem
-from pdebench.pde.solvers.interface import check_samples, is_sound, relative
-from pdebench.pde.solvers.kept_factor import SolveArrays, Solves, estimate_errors, solve_adjoints, solve_part
+from pdebench.pde.solvers.interface import Checks, check_samples, is_sound, relative
+from pdebench.pde.solvers.kept_factor import (
+    ERROR,
+    SolveArrays,
+    Solves,
+    estimate_errors,
+    solve_adjoints,
+    solve_part,
+)
 from pdebench.pde.solvers.sides import SparseRows, sides_of, touched_nodes
 from pdebench.pde.solvers.weighted_sum import WeightedSum
 
@@ -53,7 +61,7 @@ class SeveralOutputsSolver(BatchedSolver):
         self._idle_arrays: deque[SolveArrays] = deque()
 
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
-        f, slopes, _, checks = self._solve_all(expansion, x, gradients, keep_states=False)
+        f, slopes, checks = self._solve_all(expansion, x, gradients)
         if gradients:
             check_samples(*checks)
         else:
@@ -62,55 +70,38 @@ class SeveralOutputsSolver(BatchedSolver):
                 pass
         return f, slopes
 
-    def states(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats, Floats]:
-        f, slopes, states, checks = self._solve_all(expansion, x, True, keep_states=True)
-        check_samples(*checks)
-        return f, slopes, self._as_given(states)
-
-    def _one_adjoint(self, expansion: Expansion, x: Floats, r: Floats) -> tuple[Floats, np.ndarray]:
+    def _one_adjoint(
+        self, expansion: Expansion, x: Floats, r: Floats, keep_states: bool
+    ) -> tuple[States, Checks]:
         weights = np.pad(r, ((0, -len(r) % LANES), (0, 0))).reshape(-1, LANES, r.shape[1]).mT.copy()
-        _, gradients, _, checks = self._fused(expansion, x, True, False, self._solves.total, weights)
-        return gradients, is_sound(*checks)
+        return self._fused(expansion, x, True, keep_states, self._solves.total, weights)
 
-    def _solve_all(
-        self, expansion: Expansion, x: Floats, gradients: bool, keep_states: bool
-    ) -> tuple[Floats, Floats, Floats, Checks]:
-        solves, count, nodes = self._solves, self.count, len(self.system.load)
+    def _solve_all(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats, Checks]:
+        solves, count = self._solves, self.count
         results = np.empty((-(-len(x) // LANES), count, 4, LANES))
         slopes = np.empty((len(x), count, x.shape[1] * gradients))
-        states = np.empty((len(x), 1 + count, nodes * keep_states))
-
-        def keep(rows: slice, first: int, pairs: Floats, wanted: range) -> None:
-            for place, number in enumerate(wanted if keep_states else ()):
-                states[rows, first + place] = pairs[number // 2, number % 2 : 2 * nodes : 2].T[: len(x[rows])]
 
         def solve(span: tuple[int, int]) -> None:
-            in_lanes = np.empty((count, LANES, slopes.shape[2]))
+            in_lanes = np.empty((count * LANES, slopes.shape[2]))
             with self._arrays(expansion) as arrays:
                 for part, start in enumerate(range(*span, LANES)):
-                    rows, own = slice(start, min(start + LANES, span[1])), results[start // LANES]
+                    own, stop = results[start // LANES], min(start + LANES, span[1])
                     solve_part(solves, expansion, arrays, x[slice(*span)], part, own)
-                    keep(rows, 0, arrays.solutions, range(solves.offset_of[0], solves.offset_of[0] + 1))
-                    for first, stop in spans(count * gradients, ADJOINTS_AT_ONCE):
-                        solve_adjoints(
-                            solves, expansion, arrays, part, first, own, in_lanes.reshape(-1, x.shape[1])
-                        )
-                        keep(rows, 1 + first, arrays.adjoints, range(stop - first))
-                    slopes[rows] = in_lanes.swapaxes(0, 1)[: rows.stop - start]
-                    if self._has_negative_edges and not gradients:
+                    if gradients:
+                        for first in range(0, count, ADJOINTS_AT_ONCE):
+                            solve_adjoints(solves, expansion, arrays, part, first, own, in_lanes)
+                        slopes[start:stop] = in_lanes.reshape(count, LANES, -1).swapaxes(0, 1)[: stop - start]
+                    elif self._has_negative_edges:
                         estimate_errors(solves, arrays, part, own)
+                    else:
+                        own[:, ERROR] = 0.0  # with edges of one sign, u is exact to rounding
 
-        step = self._samples_per_call(
-            len(x), shared_parts(expansion), 1 + count * gradients // ADJOINTS_AT_ONCE
-        )
+        passes = 1 + count * gradients // ADJOINTS_AT_ONCE
+        step = self._samples_per_call(len(x), shared_parts(expansion), passes)
         parallel_map(solve, spans(len(x), step), self.threads)
         f, error, scale, extreme_log = results.transpose(2, 0, 3, 1).reshape(4, -1, count)[:, : len(x)]
         finite = np.isfinite(f).all(axis=1) & np.isfinite(slopes).all(axis=(1, 2))
-        # With edges of one sign, u is exact to rounding.
-        error = (
-            relative(error, scale).max(axis=1) if gradients or self._has_negative_edges else np.zeros(len(x))
-        )
-        return f.copy(), slopes, states, (extreme_log[:, 0], finite, error)
+        return f.copy(), slopes, (extreme_log[:, 0], finite, relative(error, scale).max(axis=1))
 
     @contextmanager
     def _arrays(self, expansion: Expansion) -> Iterator[SolveArrays]:

@@ -34,7 +34,10 @@ class Statement:
     Those Functions are only symbols: engines keep the values. Making a statement is collective on `comm`.
     """
 
-    def __init__(self, equation: Equation, domain: Domain, comm: Any, ghosts: bool = False) -> None:
+    def __init__(
+        self, equation: Equation, domain: Domain, comm: Any, ghosts: bool = False, mesh: Any = None
+    ) -> None:
+        """`mesh` is the domain's, if it is built already."""
         self.equation, self.domain, self.timeline, self.comm = equation, domain, equation.timeline, comm
         element, inputs = read_element(equation.element, domain.cell_type), read_inputs(equation.inputs)
         require_memory(
@@ -42,7 +45,7 @@ class Statement:
             f"a mesh of {domain.cell_count:,} cells",
             f"use a coarser mesh, or share it with {option('ranks_per_sample')}",
         )
-        self.mesh = domain.build(comm, ghosts)
+        self.mesh = mesh or domain.build(comm, ghosts)
         self.unknowns, self.groups = Unknowns(self.mesh, element), MeshGroups(domain, self.mesh)
         self.inputs = PlacedInputs(inputs, domain, self.mesh, self.unknowns.degree)
         self.u = dolfinx.fem.Function(self.unknowns.space, name="u")

@@ -1,6 +1,7 @@
 """A problem's outputs: values at points, integrals and fluxes, each with its weights in time."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import dolfinx
@@ -56,18 +57,36 @@ class Quantities:
         self._context = context
         self.each: list[Quantity] = []
         names, moments = list[str](), list[tuple[Integers, Floats]]()
-        for name, output in _named(given).items():
-            output, what = output if isinstance(output, Output) else Output(output), f"output {name!r}"
-            times = timeline.moments(output.time, what)
+        outputs = {
+            name: each if isinstance(each, Output) else Output(each) for name, each in _named(given).items()
+        }
+        self._at_points = self._locate({f"output {name!r}": output for name, output in outputs.items()})
+        for name, output in outputs.items():
+            times = timeline.moments(output.time, what := f"output {name!r}")
             for ending, quantity in self._read(output, what):
                 names += [f"{name}{ending}{time}" for time in times]
                 self.each += [quantity] * len(times)
                 moments += times.values()
         self.names = tuple(names)
         steps, weights = (np.concatenate(column) for column in zip(*moments, strict=True))
-        outputs = np.repeat(np.arange(len(names)), [len(own) for own, _ in moments])
+        columns = np.repeat(np.arange(len(names)), [len(own) for own, _ in moments])
         #: (steps + 1, q) sparse: an output is the sum over the steps of its quantity, times these
-        self.weights = sparse.csr_array((weights, (steps, outputs)), (timeline.steps + 1, len(names)))
+        self.weights = sparse.csr_array((weights, (steps, columns)), (timeline.steps + 1, len(names)))
+
+    def _locate(self, outputs: Mapping[str, Output]) -> dict[str, list[Any]]:
+        """For each output at points, each component's rows. One search of the mesh finds them all."""
+        at_points = self._context.unknowns.at_points
+        given = {what: _points_of(output, what) for what, output in outputs.items()}
+        points = {what: read_points(own, what) for what, own in given.items() if own is not None}
+        try:
+            rows = at_points(np.vstack(list(points.values())), "a point")
+        except (InputError, ValueError):  # there are none, or the error should name the output at fault
+            return {what: at_points(own, f"{what}: the point") for what, own in points.items()}
+        ends = pairwise(np.cumsum([0, *map(len, points.values())]))
+        return {
+            what: [each[start:stop] for each in rows]
+            for what, (start, stop) in zip(points, ends, strict=True)
+        }
 
     def _read(self, output: Output, what: str) -> Iterator[tuple[str, Quantity]]:
         u, w, _, unknowns, _, checker, _ = self._context
@@ -81,15 +100,13 @@ class Quantities:
             )
         chosen = range(count) if output.component is None else [output.component]
         endings = {component: f"[{component}]" if len(chosen) > 1 else "" for component in chosen}
-        named = _parsed(output.what, what) if isinstance(output.what, str) else None
-        if named and named.kind != "point":
+        if (given := _points_of(output, what)) is None:
+            named = _parsed(str(output.what), what)
             yield from (
                 (ending, self._over_group(named, component, what)) for component, ending in endings.items()
             )
             return
-        given: Any = named.point if named else output.what
-        points = read_points(given, what)
-        rows = unknowns.at_points(points, f"{what}: the point")
+        points, rows = read_points(given, what), self._at_points[what]
         for k, point in enumerate(points.tolist()):
             number = f"_{k + 1}" if np.ndim(given) == 2 else ""
             for component, ending in endings.items():
@@ -109,17 +126,23 @@ class Quantities:
         own = component_expression(u, component)
         return Quantity(form=checker.checked(own * measure, what), is_average=True, label="average")
 
+    def linear_form(self, quantity: Quantity, varying: list[Any]) -> Any:
+        """Its form with a test function for u, or None unless it is linear in u and holds nothing else."""
+        test = ufl.TestFunction(self._context.unknowns.space)
+        form = ufl.replace(quantity.form, {self._context.u: test})
+        is_plain = form.arguments() and set(varying).isdisjoint(form.coefficients())
+        return form if is_plain and is_linear(form, test) else None
+
     def linear_rows(self, varying: list[Any], assemble: Callable[[Any], Floats]) -> tuple[Any, list[int]]:
         """The additive (q, dofs) matrix of the quantities that are linear in u and hold nothing else that
         varies, and the numbers of the others, whose rows are zero. `assemble` gives a form's (dofs,) vector.
         """
-        u, unknowns = self._context.u, self._context.unknowns
-        test, assembled = ufl.TestFunction(unknowns.space), dict[int, Any]()
+        unknowns, assembled = self._context.unknowns, dict[int, Any]()
         for quantity in self.each:
             if id(quantity) in assembled or quantity.form is None:
                 continue
-            form, assembled[id(quantity)] = ufl.replace(quantity.form, {u: test}), None
-            if form.arguments() and set(varying).isdisjoint(form.coefficients()) and is_linear(form, test):
+            assembled[id(quantity)] = None
+            if (form := self.linear_form(quantity, varying)) is not None:
                 vector = assemble(form)
                 scale = unknowns.comm.allreduce(vector.sum()) if quantity.is_average else 1.0
                 assembled[id(quantity)] = sparse.csr_array(vector[None] / scale)
@@ -144,6 +167,13 @@ def _named(given: Any) -> Mapping[str, Any]:
     if isinstance(given, list | tuple) and any(callable(item) or isinstance(item, Output) for item in given):
         refuse(given, "outputs", _OUTPUTS)
     return {"f": given}
+
+
+def _points_of(output: Output, what: str) -> Any:
+    """Its point or points, or None."""
+    if isinstance(output.what, str):
+        return _parsed(output.what, what).point or None
+    return None if callable(output.what) else output.what
 
 
 def _parsed(text: str, what: str) -> NamedOutput:

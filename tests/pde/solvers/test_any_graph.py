@@ -66,11 +66,15 @@ def test_agrees_with_dense_algebra(seed):
     modes, x = random.standard_normal((points, 3)), random.standard_normal((count, 3)) / 2
     expansion, r = Expansion.dense(0.0, points, in_blocks(modes)), random.standard_normal((count, outputs))
     f, gradients = solver.evaluate(expansion, x, gradients=True)
-    values, pulled = solver.evaluate(expansion, x, gradients=False)[0], solver.pull_back(expansion, x, r)
-    for row, found in enumerate(solver.states(expansion, x)[2]):
+    values, pulled = (
+        solver.evaluate(expansion, x, gradients=False)[0],
+        solver.pull_back(expansion, x, r, True),
+    )
+    for row in range(count):
         value, slopes, states = dense_solution(problem, modes @ x[row])
         assert f[row] == pytest.approx(value, rel=1e-9, abs=1e-10)
         assert values[row] == pytest.approx(value, rel=1e-9, abs=1e-10)
         assert gradients[row] == pytest.approx(slopes @ modes, rel=1e-9, abs=1e-10)
-        assert pulled[row] == pytest.approx(r[row] @ slopes @ modes, rel=1e-9, abs=1e-9)
-        assert found == pytest.approx(states, rel=1e-9, abs=1e-11)
+        assert pulled.gradients[row] == pytest.approx(r[row] @ slopes @ modes, rel=1e-9, abs=1e-9)
+        assert pulled.u[row] == pytest.approx(states[0], rel=1e-9, abs=1e-11)
+        assert pulled.adjoint[row] == pytest.approx(r[row] @ states[1:], rel=1e-9, abs=1e-11)

@@ -1,0 +1,1 @@
+"""The fast case of a PDE: steady diffusion through exp of one random field, which the edge solvers take."""
