@@ -63,11 +63,6 @@ class FormChecker:
         for bessel in extract_type(plain, ufl.classes.BesselFunction):
             if not isinstance(bessel.ufl_operands[0], ufl.classes.IntValue | ufl.classes.Zero):
                 raise InputError(f"{what} has a Bessel function whose order is not a whole number")
-        for name, field in self._fields.items():
-            if field.function in form.coefficients() and field.function not in plain.coefficients():
-                raise InputError(
-                    f"{what} uses only derivatives of {name}, which are zero: it is constant on each cell"
-                )
         alike = defaultdict(list)
         for integral in self._freeze(plain, what).integrals():
             key = (integral.integral_type(), integral.subdomain_id(), repr(integral.metadata()))
@@ -96,6 +91,8 @@ class FormChecker:
     def _prepared(self, integral: Any, what: str) -> Any:
         if (kind := integral.integral_type()) not in MEASURES:
             raise InputError(f"{what} has an integral over each {kind}; use w.dx, w.ds, w.dS or w.at")
+        if kind == "cell" and extract_type(integral, ufl.classes.GeometricFacetQuantity):
+            raise InputError(f"{what} uses w.n, or a facet's size, outside an integral over w.ds or w.dS")
         subdomains = self._groups.subdomains[kind]
         if integral.subdomain_id() != "everywhere" and integral.subdomain_data() is not subdomains:
             raise InputError(

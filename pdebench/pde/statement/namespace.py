@@ -4,7 +4,7 @@ import difflib
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from pdebench.core.errors import InputError, PdebenchError
 from pdebench.core.wording import listed
@@ -19,11 +19,13 @@ class UnknownName(InputError, AttributeError):
 class Namespace:
     """The inputs and the mesh's quantities, as `w.name` or `w["name"]`."""
 
-    def __init__(self, inputs: Mapping[str, Any], provided: Mapping[str, Any]) -> None:
+    def __init__(self, inputs: Mapping[str, Any], provided: Mapping[str, Any], read: set[str]) -> None:
+        """`read` collects the names of the inputs that are asked for."""
         for name in inputs.keys() & provided.keys():
             raise InputError(f"input {name!r} needs another name, since w.{name} already has a meaning")
-        self.__inputs, self.__provided = list(inputs), list(provided)
-        vars(self).update({**inputs, **provided})
+        self.__inputs, self.__provided = inputs, list(provided)
+        self.__read = read
+        vars(self).update(provided)
 
     def __getitem__(self, name: str) -> Any:
         if not isinstance(name, str):
@@ -31,15 +33,26 @@ class Namespace:
         return getattr(self, name)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        if name.startswith(("__", "_Namespace")):
             raise AttributeError(name)
+        if name in self.__inputs:
+            self.__read.add(name)
+            return self.__inputs[name]
         if name in IN_TIME:
             raise UnknownName(f"w.{name} exists only in a problem in time; give `steps` and `end`")
-        close = difflib.get_close_matches(name, self.__inputs + self.__provided, n=1)
+        close = difflib.get_close_matches(name, [*self.__inputs, *self.__provided], n=1)
         raise UnknownName(
             f"w has no {name!r}{f' (did you mean {close[0]!r}?)' if close else ''}; "
             f"the inputs are {listed(self.__inputs)}, and it also has {listed(self.__provided)}"
         )
+
+
+def refuse_value(*_: object) -> NoReturn:
+    """Replaces a Function's `evaluate`, with which math.exp(u) or u(point) would recurse without end."""
+    raise ValueError(
+        "u and the inputs are symbols, and have no value yet; use UFL's functions, such as ufl.exp, and "
+        "w.at(point) for a value at a point"
+    )
 
 
 def call_user(function: Callable[..., Any], what: str, *arguments: object, hint: str = "") -> Any:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import ufl
-from ufl.algorithms import extract_type
 
 from pdebench.core.arguments import described
 from pdebench.core.arrays import Floats, Integers
@@ -70,8 +69,6 @@ class NodalValues:
 
     def _formula(self, expression: Any, component: int, dofs: Integers, what: str) -> Formula:
         unknowns, (_, element, columns) = self._unknowns, self._unknowns.components[component]
-        if extract_type(expression, ufl.classes.GeometricFacetQuantity):
-            raise InputError(f"{what} cannot use w.n, since a node has no single normal")
         cell_dofs = unknowns.cell_dofs[:, columns]
         cells = np.flatnonzero(np.isin(cell_dofs, dofs).any(axis=1))
         cells = cells[cells < unknowns.mesh.topology.index_map(unknowns.mesh.topology.dim).size_local]

@@ -16,7 +16,7 @@ from pdebench.pde.statement.checked_forms import FormChecker, derivative, switch
 from pdebench.pde.statement.dirichlet import Dirichlet
 from pdebench.pde.statement.equation_parts import Equation
 from pdebench.pde.statement.measures import MEASURES, MeshGroups, PointMeasure
-from pdebench.pde.statement.namespace import Namespace, call_user
+from pdebench.pde.statement.namespace import Namespace, call_user, refuse_value
 from pdebench.pde.statement.nodal_values import NodalValues
 from pdebench.pde.statement.placed_inputs import PlacedInputs, read_inputs, real_function
 from pdebench.pde.statement.quantities import Context, Quantities
@@ -54,7 +54,10 @@ class Statement:
         #: Every Function whose values differ between samples or steps
         self.varying = [self.u, self.previous, self.time, *self.inputs.columns]
 
-        w, checker = self._namespace(), FormChecker(self.groups, self.inputs.fields, self.varying)
+        for function in self.varying:
+            function.evaluate = refuse_value
+        read: set[str] = set()
+        w, checker = self._namespace(read), FormChecker(self.groups, self.inputs.fields, self.varying)
         test = ufl.TestFunction(self.unknowns.space)
         given = call_user(equation.residual, "the residual", self.u, test, w)
         self.residual = checker.checked(given, "the residual", test)
@@ -70,8 +73,14 @@ class Statement:
             raise InputError("Dirichlet and initial values cannot use w.previous")
         context = Context(self.u, w, self.residual, self.unknowns, self.groups, checker, self.dirichlet)
         self.outputs = Quantities(equation.outputs, context, self.timeline)
+        for name, field in self.inputs.fields.items():
+            if name in read and not any(field.function in form.coefficients() for form in self.forms):
+                raise InputError(
+                    f"input {name!r} drops out of every form; a field that is constant on each cell has no "
+                    "derivatives, so use its values"
+                )
 
-    def _namespace(self) -> Namespace:
+    def _namespace(self, read: set[str]) -> Namespace:
         mesh, groups = self.mesh, self.groups
         provided = {"x": ufl.SpatialCoordinate(mesh), "n": ufl.FacetNormal(mesh), "mesh": mesh}
         provided |= {name: groups.measure(kind) for kind, name in MEASURES.items()}
@@ -79,7 +88,7 @@ class Statement:
         if self.timeline.end is not None:
             dt = dolfinx.fem.Constant(mesh, self.timeline.time(1))
             provided |= {"previous": self.previous, "t": self.time, "dt": dt}
-        return Namespace(self.inputs.symbols, provided)
+        return Namespace(self.inputs.symbols, provided, read)
 
     @cached_property
     def jacobian(self) -> Any:
