@@ -36,8 +36,7 @@ class Output(Displayed):
 
     def __post_init__(self) -> None:
         component, time = self.component, self.time
-        if not (callable(self.what) or isinstance(self.what, str | Sequence | np.ndarray)):
-            refuse(self.what, "an output", "a function of (u, w), a point, or text such as 'domain'")
+        require_measurement(self.what, "what")
         if component is not None and (isinstance(component, bool) or not _is_index(component)):
             refuse(component, "component", "a whole number, counted from 0")
         if component is not None and callable(self.what):
@@ -50,6 +49,11 @@ class Output(Displayed):
     def _description(self) -> Description:
         what = getattr(self.what, "__name__", self.what)
         return Description("Output", {"what": what, "component": self.component, "time": self.time})
+
+
+def require_measurement(value: object, name: str) -> None:
+    if not (callable(value) or isinstance(value, str | Sequence | np.ndarray)):
+        refuse(value, name, "a function of (u, w), a point, or text such as 'domain'")
 
 
 def _is_index(value: object) -> bool:

@@ -7,20 +7,20 @@ from scipy import sparse
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.linalg.partition import Partition
-from pdebench.linalg.petsc.distributed import DistributedMatrix, Method, SolveFailed
+from pdebench.linalg.petsc.distributed import FOR_SYMMETRIC, ITERATIVE, DistributedMatrix, Method, SolveFailed
 
 #: A residual may be this share of its row's summed sizes times the solution's largest entry.
 _BACKWARD_ERROR = 1e-9
 _ROUNDING = 1e-16
-#: Trial solves would treble the cost of an iterative method, so it always asks to be refined.
+#: A rough estimate of the error is good enough below this.
+_NEGLIGIBLE = 1e-11
+#: Trial solves would double the cost of an iterative method, so it always asks to be refined.
 _ITERATIVE_ERROR = 1e-10
-_ITERATIVE = ("multigrid", "gmres-multigrid")
 
 
 class CheckedMatrix:
-    """Numbered as `DistributedMatrix` is. Every call is collective, and has one outcome on all ranks.
-
-    `parts` (unknowns,) numbers the groups of unknowns that share their units.
+    """Numbered as `DistributedMatrix` is, with each place given once on a rank. Every call is collective, and
+    has one outcome on all ranks. `parts` (unknowns,) numbers the groups of unknowns that share their units.
     """
 
     def __init__(
@@ -31,18 +31,23 @@ class CheckedMatrix:
         parts: Integers,
         methods: Sequence[Method],
     ) -> None:
-        self._rows, self._columns, self._partition, self._methods = rows, columns, partition, list(methods)
-        self._parts = [parts == part for part in range(self._largest(parts).astype(int) + 1)]
+        self._partition, self._methods, self._parts = partition, list(methods), parts
+        self._part_count, size = int(self._largest(parts)) + 1, len(parts)
+        self._matrix = sparse.csr_array((np.arange(len(rows)), (rows, columns)), (size, size))
+        self._order, self._columns = self._matrix.data, self._matrix.indices
+        self._rows = np.repeat(np.arange(size, dtype=self._columns.dtype), np.diff(self._matrix.indptr))
+        self._sizes, self._scales = self._matrix.copy(), np.ones(size)
+        if self._part_count > 1:
+            self._block_of = parts[self._rows] * self._part_count + parts[self._columns]
         self._matrices: dict[tuple[Method, bool], DistributedMatrix] = {}
         self._loaded: set[tuple[Method, bool]] = set()
-        # Irregular, and the same for any number of ranks that number the unknowns alike
-        self._trial, self._signs = (np.sin(1e3 * k * (partition.global_index + 1.0) ** 1.5) for k in (1, 2))
+        self._trial, self._signs = np.random.default_rng(partition.comm.rank).standard_normal((2, size))
         self._trial[partition.owned :] = 0.0
 
     def drop_unsuited(self, values: Floats) -> None:
         """Give up iterative methods that fail on these typical values, as they do on a singular matrix."""
         self._load(values)
-        while self._methods[self._place] in _ITERATIVE and self._attempt(self._trial, False) is None:
+        while self._methods[0] in ITERATIVE and self._attempt(self._trial, False) is None:
             del self._methods[0]
 
     def factor(self, values: Floats) -> float:
@@ -50,49 +55,74 @@ class CheckedMatrix:
         if self._largest(~np.isfinite(values)):
             return np.nan
         self._load(values)
-        if self._methods[0] in _ITERATIVE:
+        if self._methods[0] in ITERATIVE:
             return _ITERATIVE_ERROR
-        # Rounding seldom leaves a pivot of exactly zero, so try what it does to a solution.
-        trial = self._trial * self._summed(self._sizes @ np.ones(len(self._trial)))
-        x = self.solve(trial)
+        # Rounding seldom leaves a pivot of exactly zero, so see how large a trial solution grows.
+        trial = self._trial * self._row_sums(False)
+        if (x := self._solve(trial, False)) is None:
+            return np.inf
+        if (rough := max(self._backward_error, _ROUNDING) * self._largest(np.abs(x))) < _NEGLIGIBLE:
+            return float(rough)
         # The residual may happen to round to zero, so the effect of rounding is also tried by itself.
         errors = trial - self._matrix @ x, _ROUNDING * self._signs * (self._sizes @ np.abs(x))
-        changes = np.abs([self._unchecked(error, False) for error in errors]).max(axis=0)
-        error = max(self._largest(changes[part]) / self._largest(np.abs(x[part])) for part in self._parts)
+        change = self._largest(np.abs([self._unchecked(error, False) for error in errors]))
+        error = change / self._largest(np.abs(x))
         return float(error) if np.isfinite(error) else np.inf
 
-    def solve(self, b: Floats, transposed: bool = False) -> Floats:
-        """All NaN if no method gives a small residual."""
-        while (x := self._attempt(b, transposed)) is None:
-            if self._place == len(self._methods) - 1:
-                return np.full(len(b), np.nan)
+    def solve(self, b: Floats, transposed: bool = False) -> Floats | None:
+        """None if no method gives a small residual."""
+        x = self._solve(self._scales * b, transposed)
+        return None if x is None else self._scales * x
+
+    def _load(self, values: Floats) -> None:
+        values = values[self._order]
+        if self._part_count > 1:
+            scales = self._part_scales(np.abs(values))
+            self._scales = scales[self._parts]
+            values *= np.outer(scales, scales).ravel()[self._block_of]
+        self._matrix.data, self._sizes.data = values, np.abs(values)
+        self._place, self._sums = 0, dict[bool, Floats]()
+        self._loaded.clear()
+
+    def _part_scales(self, sizes: Floats) -> Floats:
+        """Powers of 2 that bring each block near 1. Scaling by rows would miss a tiny viscosity."""
+        blocks = np.zeros(self._part_count**2)
+        np.maximum.at(blocks, self._block_of, sizes)
+        roots = np.sqrt(np.max(self._partition.comm.allgather(blocks), axis=0)).reshape(self._part_count, -1)
+        scales = np.zeros(self._part_count)
+        for part in np.argsort(roots.diagonal() == 0, kind="stable"):
+            size = max(roots[part, part], (roots[part] * roots[:, part] * scales).max())
+            scales[part] = 2.0 ** -np.rint(np.log2(size)) if size else 1.0
+        return scales
+
+    def _row_sums(self, transposed: bool) -> Floats:
+        if transposed not in self._sums:
+            sizes = self._sizes.T if transposed else self._sizes
+            self._sums[transposed] = self._summed(sizes @ np.ones(len(self._parts)))
+        return self._sums[transposed]
+
+    def _solve(self, b: Floats, transposed: bool) -> Floats | None:
+        while (x := self._attempt(b, transposed)) is None and self._place < len(self._methods) - 1:
             self._place += 1
         return x
 
-    def _load(self, values: Floats) -> None:
-        self._values, self._place, shape = values, 0, (len(self._trial),) * 2
-        self._matrix = sparse.coo_array((values, (self._rows, self._columns)), shape)
-        self._sizes = sparse.coo_array((np.abs(values), (self._rows, self._columns)), shape)
-        self._row_sizes: dict[bool, Floats] = {}
-        self._loaded.clear()
-
     def _attempt(self, b: Floats, transposed: bool) -> Floats | None:
-        x = self._unchecked(b, transposed)
-        if transposed not in self._row_sizes:
-            self._row_sizes[transposed] = self._summed(self._sizes.sum(axis=0 if transposed else 1))
+        x, owned = self._unchecked(b, transposed), slice(self._partition.owned)
         residual = self._summed(b - (self._matrix.T if transposed else self._matrix) @ x)
-        allowed = _BACKWARD_ERROR * self._row_sizes[transposed] * self._largest(np.abs(x))
-        return None if self._largest(~(np.abs(residual) <= allowed)) else x
+        with np.errstate(all="ignore"):
+            worst = self._largest(np.abs(residual[owned]) / self._row_sums(transposed)[owned])
+            self._backward_error = float(worst and worst / self._largest(np.abs(x)))
+        return x if self._backward_error <= _BACKWARD_ERROR else None
 
     def _unchecked(self, b: Floats, transposed: bool) -> Floats:
         method = self._methods[self._place]
         flipped = transposed and method == "gmres-multigrid"  # multigrid cannot be applied transposed
         matrix = self._distributed(method, flipped)
         if (method, flipped) not in self._loaded:
-            matrix.set_values(self._values)
+            matrix.set_values(self._matrix.data)
             self._loaded.add((method, flipped))
         try:
-            return matrix.solve(b, transposed and method == "lu")
+            return matrix.solve(b, transposed and not flipped and method not in FOR_SYMMETRIC)
         except SolveFailed:
             return np.full(len(b), np.nan)
 
@@ -104,7 +134,11 @@ class CheckedMatrix:
 
     def _summed(self, additive: Floats) -> Floats:
         """The sums over the ranks, at owned unknowns. Ghosts get 0."""
+        if self._partition.comm.size == 1:
+            return additive
         return self._distributed(self._methods[self._place], False).summed(additive)
 
     def _largest(self, values: np.ndarray) -> np.float64:
-        return np.max(self._partition.comm.allgather(float(values.max(initial=0))))
+        """NaN if any is."""
+        own, comm = np.float64(values.max(initial=0)), self._partition.comm
+        return own if comm.size == 1 else np.max(comm.allgather(own))

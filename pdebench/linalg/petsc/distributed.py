@@ -11,10 +11,18 @@ from pdebench.linalg.partition import Partition
 
 PETSc: Any = _PETSc  # its stubs do not describe the enumerations
 
-#: The last three need a symmetric positive definite matrix, and the last two precondition conjugate
-#: gradients. The two kinds of Cholesky work on one rank only.
-Method = Literal["lu", "gmres-multigrid", "cholesky", "incomplete-cholesky", "multigrid"]
-_KRYLOV = {"lu": "preonly", "cholesky": "preonly", "gmres-multigrid": "gmres"}
+#: The first three take any matrix, and "mumps-ldl" any symmetric one. The rest need it positive definite too.
+#: The two kinds of Cholesky work on one rank only.
+Method = Literal[
+    "lu", "mumps-lu", "gmres-multigrid", "mumps-ldl", "cholesky", "incomplete-cholesky", "multigrid"
+]
+#: The Krylov method of those that are iterative
+ITERATIVE = {"gmres-multigrid": "gmres", "incomplete-cholesky": "cg", "multigrid": "cg"}
+FOR_SYMMETRIC = ("mumps-ldl", "cholesky", "incomplete-cholesky", "multigrid")
+
+
+def has_mumps() -> bool:
+    return bool(PETSc.Sys.hasExternalPackage("mumps"))
 
 
 class SolveFailed(PdebenchError):
@@ -34,8 +42,10 @@ class DistributedMatrix:
         self._matrix.setSizes((sizes, sizes))
         self._matrix.setType("aij")
         self._matrix.setPreallocationCOO(index[rows], index[columns])
-        if method not in ("lu", "gmres-multigrid"):
-            self._matrix.setOption(PETSc.Mat.Option.SPD, True)
+        if method in FOR_SYMMETRIC:
+            self._matrix.setOption(
+                PETSc.Mat.Option.SYMMETRIC if method == "mumps-ldl" else PETSc.Mat.Option.SPD, True
+            )
         self._right = PETSc.Vec().createGhost(index[partition.owned :], sizes, comm=partition.comm)
         self._solution = self._right.duplicate()
         self._krylov = _krylov(self._matrix, method)
@@ -71,7 +81,7 @@ def _krylov(matrix: Any, method: Method) -> Any:
     krylov = PETSc.KSP().create(matrix.comm)
     krylov.setOptionsPrefix("pdebench_lu_" if method == "lu" else "pdebench_")
     krylov.setOperators(matrix)
-    krylov.setType(_KRYLOV.get(method, "cg"))
+    krylov.setType(ITERATIVE.get(method, "preonly"))
     krylov.setTolerances(rtol=1e-12, atol=0.0, max_it=300 if method == "gmres-multigrid" else 5000)
     if method == "lu":
         krylov.pc.setType("lu")
@@ -80,6 +90,11 @@ def _krylov(matrix: Any, method: Method) -> Any:
         krylov.pc.setFactorSolverType(next(filter(PETSc.Sys.hasExternalPackage, pivoting), "petsc"))
         # Left to choose, UMFPACK goes by the first values, which would then affect every later result.
         _suggest("pdebench_lu_mat_umfpack_", strategy="symmetric")
+    elif method in ("mumps-lu", "mumps-ldl"):
+        krylov.pc.setType("lu" if method == "mumps-lu" else "cholesky")
+        krylov.pc.setFactorSolverType("mumps")
+        # The ordering ignores the first values, and each matrix is scaled anew. Delayed pivots need room.
+        _suggest("pdebench_mat_mumps_", icntl_6=0, icntl_12=1, icntl_8=8, icntl_14=100)
     elif method == "cholesky":
         krylov.pc.setType("cholesky")
         krylov.pc.setFactorOrdering("nd")

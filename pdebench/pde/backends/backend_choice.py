@@ -49,7 +49,9 @@ def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes:
     traits = traits_on_lanes(statement, pattern)
     if traits.is_saddle:
         return "the matrix has zeros on its diagonal, as a saddle point problem does, and needs pivoting"
-    analysis = LaneAnalysis(pattern, ~statement.dirichlet.values.given, traits.is_symmetric, unknowns.points)
+    analysis = LaneAnalysis(
+        pattern, ~statement.dirichlet.values.given, traits.may_be_definite, unknowns.points
+    )
     fitting = min(threads, int((room - analysis.shared_bytes) / (analysis.workspace_bytes + vector_bytes)))
     solves = statement.timeline.steps if statement.has_constant_matrix else 1
     is_slower = analysis.multiplications > _ITERATIVE_COST * pattern.nnz * fitting * solves

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from pdebench.core.arrays import Floats
 from pdebench.linalg.petsc.checked import CheckedMatrix
-from pdebench.linalg.petsc.distributed import Method
+from pdebench.linalg.petsc.distributed import Method, has_mumps
 from pdebench.pde.backends.backend import Assembler, Backend, Jacobian, Mask, Values
 from pdebench.pde.backends.traits import MatrixTraits, matrix_traits, typical_values
 from pdebench.pde.forms import compile_form
@@ -72,29 +72,24 @@ class DolfinxBackend(Backend):
 
 
 class _PetscJacobian(Jacobian):
-    """Fixed dofs have the rows and columns of the identity."""
-
     def __init__(self, statement: Statement) -> None:
-        unknowns, typical = statement.unknowns, typical_values(statement, 1)
-        self._form, self._fixed = (
-            _Compiled(statement.jacobian, statement.varying),
-            statement.dirichlet.values.given,
-        )
+        unknowns, is_free = statement.unknowns, ~statement.dirichlet.values.given
+        self._form, self._free = _Compiled(statement.jacobian, statement.varying), np.flatnonzero(is_free)
         self._matrix = self._form.new_matrix()
+        entries, columns = self._assembled(typical_values(statement, 1)), self._matrix.indices
         rows = np.repeat(np.arange(unknowns.size, dtype=np.int32), np.diff(self._matrix.indptr))
-        columns = self._matrix.indices
         local = np.flatnonzero(columns < unknowns.size)  # the others are room for other ranks' entries
-        share = (self._assembled(typical)[local], (rows[local], columns[local]))
-        traits = matrix_traits(sparse.coo_array(share, (unknowns.size,) * 2), statement)
-        self._kept = local[~self._fixed[rows[local]] & ~self._fixed[columns[local]]]
-        ones = np.flatnonzero(self._fixed[: unknowns.owned])
-        self._entries = np.ones(len(self._kept) + len(ones))
-        rows, columns = (np.append(index[self._kept], ones) for index in (rows, columns))
-        self._solver = CheckedMatrix(
-            rows, columns, unknowns.partition, unknowns.part_of, _methods(statement, traits)
+        share = sparse.coo_array((entries[local], (rows[local], columns[local])), (unknowns.size,) * 2)
+        methods = _methods(statement, matrix_traits(share, statement))
+        self._kept = local[is_free[rows[local]] & is_free[columns[local]]]
+        number = np.cumsum(is_free, dtype=np.int32) - 1
+        rows, columns, parts = (
+            number[rows[self._kept]],
+            number[columns[self._kept]],
+            unknowns.part_of[is_free],
         )
-        self._entries[: len(self._kept)] = self._matrix.data[self._kept]
-        self._solver.drop_unsuited(self._entries)
+        self._solver = CheckedMatrix(rows, columns, unknowns.partition_of(is_free), parts, methods)
+        self._solver.drop_unsuited(entries[self._kept])
 
     def _assembled(self, values: Values) -> Floats:
         self._matrix.data[:] = 0.0
@@ -103,19 +98,25 @@ class _PetscJacobian(Jacobian):
         return self._matrix.data
 
     def factor(self, values: Values, wanted: Mask) -> Floats:
-        self._entries[: len(self._kept)] = self._assembled(values)[self._kept]
-        return np.array([self._solver.factor(self._entries)])
+        return np.array([self._solver.factor(self._assembled(values)[self._kept])])
 
     def solve(self, b: Floats, x: Floats, transposed: bool, wanted: Mask) -> Mask:
+        x.fill(0.0)
         for right, solution in zip(b[..., 0], x[..., 0], strict=True):
-            solution[:] = self._solver.solve(np.where(self._fixed, 0.0, right), transposed)
-        x[:, self._fixed] = 0.0
-        return np.array([np.isnan(x[:, 0]).any()])
+            if (found := self._solver.solve(right[self._free], transposed)) is None:
+                return wanted
+            solution[self._free] = found
+        return np.zeros(1, bool)
 
 
 def _methods(statement: Statement, traits: MatrixTraits) -> list[Method]:
     """The fastest first. The last works for any matrix that is not singular."""
-    unknowns = statement.unknowns
-    if unknowns.total > _DIRECT_DOFS[statement.domain.dimension] and len(unknowns.shapes) == 1:
-        return ["multigrid" if traits.is_symmetric else "gmres-multigrid", "lu"]
-    return ["cholesky", "lu"] if traits.is_symmetric and unknowns.comm.size == 1 else ["lu"]
+    unknowns, dimension, methods = statement.unknowns, statement.domain.dimension, list[Method]()
+    if unknowns.total > _DIRECT_DOFS[dimension] and len(unknowns.shapes) == 1:
+        methods.append("multigrid" if traits.may_be_definite else "gmres-multigrid")
+    is_light = dimension == 2 and unknowns.comm.size == 1  # where MUMPS's overhead outweighs its speed
+    if is_light and traits.may_be_definite:
+        methods.append("cholesky")
+    elif has_mumps() and (traits.is_symmetric or not is_light):
+        methods.append("mumps-ldl" if traits.is_symmetric else "mumps-lu")
+    return [*methods, "lu"]

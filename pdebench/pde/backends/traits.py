@@ -14,8 +14,9 @@ _ASYMMETRY = 1e-13
 class MatrixTraits(NamedTuple):
     """These only choose a solver. Each solve is checked, so a wrong guess costs time and nothing else."""
 
-    #: Symmetric with a positive diagonal, so that Cholesky's method may work
     is_symmetric: bool
+    #: Symmetric with a positive diagonal, so that Cholesky's method may work
+    may_be_definite: bool
     #: With zeros on the diagonal, so that elimination needs pivoting
     is_saddle: bool
 
@@ -40,8 +41,8 @@ def matrix_traits(matrix: Any, statement: Statement) -> MatrixTraits:
     unknowns, free = statement.unknowns, ~statement.dirichlet.values.given
     diagonal = unknowns.summed(matrix.diagonal())[free]
     inner = sparse.csr_array(matrix)[free][:, free]
-    skew, roots = sparse.coo_array(inner - inner.T), np.sqrt(np.abs(diagonal))
+    skew, roots = sparse.coo_array(inner - inner.T), np.sqrt(abs(inner).sum(axis=1))
     symmetric = (np.abs(skew.data) <= _ASYMMETRY * roots[skew.row] * roots[skew.col]).all()
-    faults = np.array([not (symmetric and (diagonal > 0).all()), (diagonal == 0).any()], int)
-    unsuited, saddle = unknowns.comm.allreduce(faults)
-    return MatrixTraits(not unsuited, bool(saddle))
+    faults = np.array([not symmetric, not (diagonal > 0).all(), (diagonal == 0).any()], int)
+    skewed, negative, saddle = unknowns.comm.allreduce(faults)
+    return MatrixTraits(not skewed, not (skewed or negative), bool(saddle))

@@ -1,6 +1,7 @@
 """`w`: all that a user's form may use."""
 
 import difflib
+import re
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -50,8 +51,7 @@ class Namespace:
 def refuse_value(*_: object) -> NoReturn:
     """Replaces a Function's `evaluate`, with which math.exp(u) or u(point) would recurse without end."""
     raise ValueError(
-        "u and the inputs are symbols, and have no value yet; use UFL's functions, such as ufl.exp, and "
-        "w.at(point) for a value at a point"
+        "u and the inputs are symbols, which have no values yet; for a point, use u * w.at(point)"
     )
 
 
@@ -65,4 +65,6 @@ def call_user(function: Callable[..., Any], what: str, *arguments: object, hint:
         inside = traceback.extract_tb(error.__traceback__)[1:]
         where = f" at line {inside[0].lineno} of {Path(inside[0].filename).name}" if inside else ""
         cause = f"{type(error).__name__}: {error!s:.300}"
+        if not hint and re.search("__float__|ufunc", cause):
+            hint = "use UFL's functions, such as ufl.exp, and not those of math or NumPy"
         raise InputError(f"{what} failed{where}, with {cause}{'; ' if hint else ''}{hint}") from error

@@ -13,7 +13,7 @@ from pdebench.core.arguments import refuse
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.pde.named_outputs import NamedOutput
-from pdebench.pde.output_spec import Output
+from pdebench.pde.output_spec import Output, require_measurement
 from pdebench.pde.statement.checked_forms import FormChecker, is_linear
 from pdebench.pde.statement.dirichlet import Dirichlet
 from pdebench.pde.statement.measures import MeshGroups, read_points
@@ -57,9 +57,7 @@ class Quantities:
         self._context = context
         self.each: list[Quantity] = []
         names, moments = list[str](), list[tuple[Integers, Floats]]()
-        outputs = {
-            name: each if isinstance(each, Output) else Output(each) for name, each in _named(given).items()
-        }
+        outputs = {name: _as_output(each, f"output {name!r}") for name, each in _named(given).items()}
         self._at_points = self._locate({f"output {name!r}": output for name, output in outputs.items()})
         for name, output in outputs.items():
             times = timeline.moments(output.time, what := f"output {name!r}")
@@ -174,6 +172,13 @@ def _points_of(output: Output, what: str) -> Any:
     if isinstance(output.what, str):
         return _parsed(output.what, what).point or None
     return None if callable(output.what) else output.what
+
+
+def _as_output(given: Any, what: str) -> Output:
+    if isinstance(given, Output):
+        return given
+    require_measurement(given, what)
+    return Output(given)
 
 
 def _parsed(text: str, what: str) -> NamedOutput:

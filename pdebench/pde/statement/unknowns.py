@@ -37,7 +37,9 @@ def read_element(given: Any, cell_type: str) -> Any:
         element = _element(given, cell_type)
     except (TypeError, ValueError, RuntimeError, AttributeError) as error:
         shown = f"{given!r:.80}" if isinstance(given, tuple | list) else described(given)
-        raise InputError(f"element should be {_ELEMENTS}, not {shown}: {error}") from None
+        raise InputError(
+            f"element should be a family and a degree, {_ELEMENTS}, not {shown}: {error}"
+        ) from None
     if element.cell.cellname != cell_type:
         raise InputError(
             f"the element is for a {element.cell.cellname}, but the mesh's cell is a {cell_type}"
@@ -54,7 +56,7 @@ def _element(given: Any, cell_type: str) -> Any:
     if isinstance(given, ufl.AbstractFiniteElement):
         return given
     if not isinstance(given, Sequence) or isinstance(given, str) or not given:
-        raise TypeError("it needs a family and a degree")
+        raise TypeError("it is no tuple")
     if not isinstance(given[0], str):
         parts = [_element(part, cell_type) for part in given]
         return basix.ufl.mixed_element(parts) if len(parts) > 1 else parts[0]
@@ -117,6 +119,12 @@ class Unknowns:
             self.comm, self.owned, self._unrolled(self.space.dofmap.index_map.local_to_global(nodes))
         )
 
+    def partition_of(self, chosen: np.ndarray) -> Partition:
+        """That of some of the dofs, which are numbered anew. `chosen` (dofs,) is consistent."""
+        own, numbers = np.flatnonzero(chosen[: self.owned]), np.zeros(self.size)
+        numbers[own] = (self.comm.exscan(len(own)) or 0) + np.arange(len(own))
+        return Partition(self.comm, len(own), self.summed(numbers)[chosen].astype(np.int64))
+
     @cached_property
     def component_of(self) -> Integers:
         """(dofs,)"""
@@ -168,6 +176,7 @@ class Unknowns:
         matrices = []
         for _, element, columns in self.components:
             weights = element.tabulate(0, reference)[0].ravel() if len(which) else np.zeros(0)
+            weights[np.abs(weights) < 1e-12] = 0.0  # so that u is exactly its Dirichlet value on the boundary
             places = np.repeat(which, len(columns)), self.cell_dofs[cells][:, columns].ravel()
             matrices.append(sparse.csr_array((weights, places), (len(points), self.size)))
         return matrices
