@@ -9,7 +9,7 @@ import ufl
 from scipy import sparse
 
 from pdebench.core.arrays import Floats
-from pdebench.linalg.petsc.checked import CheckedMatrix
+from pdebench.linalg.petsc.checked_matrix import CheckedMatrix
 from pdebench.linalg.petsc.distributed import Method, has_mumps
 from pdebench.pde.backends.backend import Assembler, Backend, Jacobian, Mask, Values
 from pdebench.pde.backends.traits import MatrixTraits, matrix_traits, typical_values
