@@ -165,7 +165,7 @@ class Pointwise(Model):
                     row,
                     x,
                     f"the output ({float(values[-1])!r}{self._for(output)}) has too few digits for finite "
-                    f"differences with step {self.step:g}; give more digits, or a larger step, as in {larger}",
+                    f"differences with step {self.step:g}; give more digits, or try {larger}",
                 )
 
     def _is_too_coarse(self, seen: Floats, output: int) -> bool:

@@ -107,7 +107,7 @@ class _OutputTrial:
         )
         self.gradient, self.best_step = gradient, best_steps[worst]
         resolved = errors.max() < USELESS * scale
-        self.badness = wrong, noisy, resolved, self.result.relative_error
+        self.badness = wrong, noisy, resolved, bool(orders.size), self.result.relative_error
         #: Brings the gradient to size 1; 0 if it is wrong or all rounding, and so nothing to compare with
         self.weight = 1 / scale if resolved and not wrong else 0.0
         #: How far another way to compute the gradient may be from it

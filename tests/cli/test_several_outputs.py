@@ -18,8 +18,10 @@ SLOPES = np.array([[3.0, 1, 0], [0, 2e6, 1e6], [1e-6, 0, -2e-6]])
 UNIT = SLOPES / np.linalg.norm(SLOPES, axis=1, keepdims=True)
 #: Each input has variance 1/3, so C_j / Var f_j = 3 w wᵀ.
 JOINT = 3 * UNIT.T @ UNIT
+INPUTS = "a=-2:2,b=-2:2,c=-2:2"
 MODEL = f"""
 import numpy as np
+import pdebench as pb
 
 def f(x):
     slopes = np.array({SLOPES.tolist()})
@@ -27,8 +29,13 @@ def f(x):
 
 def wrong(x):
     return f(x)[0], f(x)[1] * [[1], [1], [2]]
+
+class Unsigned(pb.Function):
+    def pullback(self, x, r):
+        return super().pullback(x, abs(r))
+
+unsigned = Unsigned(f, "{INPUTS}", outputs=3)
 """
-INPUTS = "a=-2:2,b=-2:2,c=-2:2"
 FLAGS = ("--inputs", INPUTS, "--outputs", ",".join(NAMES))
 
 
@@ -72,6 +79,10 @@ def test_verify_names_the_wrong_output():
     assert pdebench("verify", "--model", "m.py:f", *FLAGS, "--json")["passed"]
     data = pdebench("verify", "--model", "m.py:wrong", *FLAGS, "--json", status=1)
     assert data["verdicts"] == dict(zip(NAMES, ["correct", "correct", "wrong"], strict=True))
+
+
+def test_verify_reaches_the_models_own_pullback():
+    assert pdebench("verify", "--model", "m.py:unsigned", "--json", status=1)["wrong_pullback"] == ["f2"]
 
 
 def test_check_fits_every_output_of_a_command_from_one_set_of_runs():
