@@ -30,6 +30,36 @@ class Formula(pb.Model):
         return self.function.__name__
 
 
+class Outputs(Formula):
+    """Several outputs, each a function that gives f and its gradients. They are named a, b, c, …"""
+
+    def __init__(self, functions, inputs=3, names=None, threads=1):
+        super().__init__(functions, inputs, threads)
+        self.output_names = names or tuple("abcdefgh"[: len(functions)])
+
+    def evaluate(self, x):
+        self.calls += len(x)
+        return tuple(np.stack(part, 1) for part in zip(*(each(x) for each in self.function), strict=True))
+
+    def fingerprint(self):
+        return None
+
+    @staticmethod
+    def growth(*rates, scale=1.0, shift=0.0):
+        """exp(rates · x), in other units"""
+
+        def output(x):
+            f = np.exp((x * rates).sum(axis=1))
+            return scale * (f + shift), scale * np.outer(f, rates)
+
+        return output
+
+
+@pytest.fixture
+def outputs():
+    return Outputs
+
+
 @pytest.fixture
 def formula():
     return Formula

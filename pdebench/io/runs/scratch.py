@@ -28,6 +28,10 @@ class ScratchStore(SampleStore):
         self._held = 0
         self._file: _ScratchFile | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled run holds the samples themselves, and no file."""
+        return vars(self) | {"_file": None}
+
     @property
     def is_in_memory(self) -> bool:
         return self._file is None
