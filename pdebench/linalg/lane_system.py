@@ -45,8 +45,9 @@ class LaneAnalysis:
             unknown[dofs[self.entries]] for dofs in (self.pattern.rows, self.pattern.columns)
         )
         edges = np.column_stack([self.rows, self.columns])[self.rows > self.columns]
+        dimension = None if points is None else points.shape[1]
         self.supernodes = find_supernodes(
-            len(self.free_dofs), edges, points=None if points is None else points[free]
+            len(self.free_dofs), edges, dimension, every_order=points is not None
         )
         halves, (tiles, factor) = 1 if symmetric else 2, plan_bytes(self.supernodes, bordered=False)
         #: The memory of the `LaneSystem`

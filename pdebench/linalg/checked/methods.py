@@ -8,13 +8,9 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.linalg.checked.lane_values import LaneValues
 from pdebench.linalg.lanes import LANES, lane_array
-from pdebench.linalg.numeric.by_rows import copy_free, find_asymmetry, read_diagonal
-from pdebench.linalg.numeric.factorisation import (
-    MAGNIFICATION,
-    MINUS_LEAST_SHRINKAGE,
-    SHRINKAGE,
-    factor_panels,
-)
+from pdebench.linalg.numeric.by_rows import copy_free, find_asymmetry
+from pdebench.linalg.numeric.factorisation import factor_panels
+from pdebench.linalg.numeric.strips import MAGNIFICATION, MINUS_LEAST_SHRINKAGE, SHRINKAGE
 from pdebench.linalg.numeric.triangular import SIDES_AT_ONCE, solve_block, solve_one
 from pdebench.linalg.petsc.lu import PivotedFactors
 from pdebench.linalg.symbolic.plan import Plan
@@ -74,11 +70,10 @@ class PanelMethod(LaneMethod):
     def _factor(self) -> None:
         slots, values, signs = self.matrices.slots, self.matrices.values, self._signs
         roots, probes = self._vectors[0], self._vectors[1:]
-        read_diagonal(slots, values, self._noise, roots, probes)
+        factor_panels(self._plan, values, self._noise, self._factors, roots, probes, signs)
         if self._halves == 1:
             find_asymmetry(slots, values, roots, signs[-1:])
             self.asymmetric = signs[-1] > _SYMMETRY_TOLERANCE
-        factor_panels(self._plan, values, self._factors, roots, probes, signs)
         self.usable = (signs[-1] <= _SYMMETRY_TOLERANCE) & np.isfinite(signs[MAGNIFICATION])
         self._trusted = (
             self.usable

@@ -7,7 +7,7 @@ from numba import int64
 from pdebench.core.arrays import Floats
 from pdebench.linalg.compiling import inlined
 from pdebench.linalg.lanes import at, fnma, keep_rolled, load, registers, splat, sqrt, store
-from pdebench.linalg.numeric.tiles import divide_rows, update_strip
+from pdebench.linalg.numeric.tiles import divide_row, update_strip
 from pdebench.linalg.symbolic.plan import BELOW, OFFSET, PANEL_FIELDS, SUMMED, Plan
 
 
@@ -36,7 +36,7 @@ def _factor_block(block: Any, sums: Any, count: int) -> None:
 @inlined
 def _factor_strip(factor: Floats, plan: Plan, panel: int, width: int, left: int, count: int) -> None:
     """Factor `count` columns from `left` on, which already have every update from the columns before."""
-    sums, block = registers(), registers()
+    sums, block, row = registers(), registers(), registers()
     start, later = at(plan.panels, panel + OFFSET) + left * width + left, width - left - count
     under = start + count * width
     for j in range(count):
@@ -52,7 +52,9 @@ def _factor_strip(factor: Floats, plan: Plan, panel: int, width: int, left: int,
     for i in range(count):
         for j in range(i + 1):
             store(factor, start + i * width + j, load(block, i * count + j))
-    divide_rows(factor, block, under, later + at(plan.panels, panel + BELOW) + 1, width, count)
+    for i in range(later + at(plan.panels, panel + BELOW) + 1):
+        keep_rolled()
+        divide_row(factor, under + i * width, block, row, count)
 
 
 @inlined

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.linalg.compiling import kernel
-from pdebench.linalg.lanes import at, fma, keep_rolled, larger, load, magnitude, splat, sqrt, store
+from pdebench.linalg.lanes import at, fma, keep_rolled, larger, load, magnitude, splat, store
 
 #: Sums below this have lost digits to underflow, so no residual beside them is held against a solution.
 _UNDERFLOW = 1e-290
@@ -28,17 +28,6 @@ def copy_free(slots: RowSlots, b: Floats, x: Floats) -> None:
             keep_rolled()
             free = at(slots.start, i + 1) > at(slots.start, i)
             store(x, side * dofs + i, load(b, side * dofs + i) if free else splat(0.0))
-
-
-@kernel
-def read_diagonal(slots: RowSlots, values: Floats, noise: Floats, roots: Floats, probes: Floats) -> None:
-    """Set `roots` to √|A_ii|, and each of `probes` to those times `noise`."""
-    for i in range(len(roots)):
-        root = sqrt(magnitude(load(values, at(slots.diagonal, i))))
-        store(roots, i, root)
-        for half in range(len(probes)):
-            keep_rolled()
-            store(probes, half * len(roots) + i, root * splat(at(noise, i)))
 
 
 @kernel

@@ -1,9 +1,4 @@
-"""Cholesky, and LU without pivoting, in one kernel. It also watches the pivots for lost digits.
-
-A pivot may be ruined by one cancellation, or by many small ones in its subtree. So a random vector is solved
-with each triangular factor while its panels are in the cache. The product of the two solutions at an unknown
-is about how many times the rounding errors of the whole subtree are magnified in its pivot.
-"""
+"""Cholesky, and LU without pivoting, in one kernel."""
 
 from numba import int64
 
@@ -12,29 +7,27 @@ from pdebench.linalg.compiling import inlined, kernel
 from pdebench.linalg.lanes import (
     LANES,
     at,
-    fma,
-    fnma,
     keep_rolled,
-    larger,
     load,
     magnitude,
     prefetch,
-    registers,
     splat,
     sqrt,
-    stack_rows,
     store,
+)
+from pdebench.linalg.numeric.strips import (
+    MAGNIFICATION,
+    MINUS_LEAST_SHRINKAGE,
+    SHRINKAGE,
+    factor_panel,
+    watch_pivots,
 )
 from pdebench.linalg.numeric.tiles import (
     FETCHED_AHEAD,
-    divide_rows,
     subtract_corners,
     subtract_tiles,
-    update_strip,
 )
-from pdebench.linalg.numeric.triangular import forward_panel
 from pdebench.linalg.symbolic.plan import (
-    BELOW,
     CORNERS_END,
     ENTRIES_END,
     NODES,
@@ -47,11 +40,7 @@ from pdebench.linalg.symbolic.plan import (
     group_field,
     group_shape,
 )
-from pdebench.linalg.symbolic.supernodes import MAX_WIDTH
 
-#: The rows of `signs`: the largest |diagonal entry / pivot|, minus the least, and the largest magnification.
-#: The last is NaN if a pivot is not finite, or in Cholesky not positive.
-SHRINKAGE, MINUS_LEAST_SHRINKAGE, MAGNIFICATION = range(3)
 _SUMMANDS_AHEAD = 64
 
 
@@ -69,102 +58,34 @@ def _assemble(lower: Floats, upper: Floats, plan: Plan, values: Floats, first: i
 
 
 @inlined
-def _factor_square(lower: Floats, upper: Floats, start: int, width: int, count: int, symmetric: bool) -> None:
-    """Factor the block at the top of a strip. In LU, L gets the unit diagonal."""
-    for i in range(count):
-        keep_rolled()
-        row = start + i * width
-        pivot = load(lower, row + i)
-        for j in range(i):
+def _start_probes(
+    lower: Floats, plan: Plan, group: int, noise: Floats, drawn: int, roots: Floats, probes: Floats
+) -> int:
+    """For a group that has just been assembled. Returns how many numbers of `noise` have then been drawn."""
+    panels, width, _ = group_shape(plan, group)
+    for panel in range(panels[0], panels[1], PANEL_FIELDS):
+        for j in range(width):
             keep_rolled()
-            above, left, right = start + j * width, load(lower, row + j), load(upper, row + j)
-            for k in range(j):
-                keep_rolled()
-                left = fnma(load(lower, row + k), load(upper, above + k), left)
-                right = fnma(load(upper, row + k), load(lower, above + k), right)
-            left, right = left * load(upper, above + j), right * load(lower, above + j)
-            store(lower, row + j, left)
-            store(upper, row + j, right)
-            pivot = fnma(left, right, pivot)
-        inverse = splat(1.0) / pivot
-        store(lower, row + i, splat(1.0))
-        store(upper, row + i, sqrt(pivot) * inverse if symmetric else inverse)
-
-
-@inlined
-def _finish_strip(factor: Floats, other: Floats, start: int, rows: int, width: int, count: int) -> None:
-    block = registers()
-    for i in range(count):
-        for j in range(i + 1):
-            store(block, i * count + j, load(other, start + i * width + j))
-    divide_rows(factor, block, start + count * width, rows - count, width, count)
-
-
-@inlined
-def _factor_panel(factors: Floats, offset: int, height: int, width: int, head: int) -> None:
-    left, count, last = int64(0), head, len(factors) - 1
-    while left < width:
-        start = offset + left * width + left
-        for half in range(len(factors) if left else 0):
-            update_strip(factors[half], factors[last - half], offset, width, left, left, height)
-        _factor_square(factors[0], factors[last], start, width, count, last == 0)
-        for half in range(len(factors)):
-            factor, other = factors[half], factors[last - half]
-            if count == 3:
-                _finish_strip(factor, other, start, height - left, width, int64(3))
-            elif count == 1:
-                _finish_strip(factor, other, start, height - left, width, int64(1))
-            elif count == 2:
-                _finish_strip(factor, other, start, height - left, width, int64(2))
-            elif count == 4:
-                _finish_strip(factor, other, start, height - left, width, int64(4))
-            else:
-                _finish_strip(factor, other, start, height - left, width, int64(5))
-        left, count = left + count, 3
-
-
-@inlined
-def _watch_pivots(
-    factors: Floats, plan: Plan, panel: int, width: int, roots: Floats, probes: Floats, signs: Floats
-) -> None:
-    known, last = stack_rows(MAX_WIDTH), len(factors) - 1
-    for half in range(len(factors)):
-        forward_panel(
-            factors[half], plan, panel, width, probes[half], (int64(0), int64(0)), known, int64(4), int64(1)
-        )
-    most, least, worst = (
-        load(signs, SHRINKAGE),
-        load(signs, MINUS_LEAST_SHRINKAGE),
-        load(signs, MAGNIFICATION),
-    )
-    for j in range(width):
-        keep_rolled()
-        node, pivot = (
-            at(plan.nodes, at(plan.panels, panel + NODES) + j),
-            at(plan.panels, panel + OFFSET) + j * (width + 1),
-        )
-        root = load(roots, node)
-        shrinkage = magnitude(root * load(factors[0], pivot) * root * load(factors[last], pivot))
-        most, least = larger(shrinkage, most), larger(splat(0.0) - shrinkage, least)
-        magnification = magnitude(load(probes[0], node) * load(probes[last], node))
-        worst = fma(
-            magnification, splat(0.0), larger(magnification, worst)
-        )  # `larger` alone would drop a NaN
-    store(signs, SHRINKAGE, most)
-    store(signs, MINUS_LEAST_SHRINKAGE, least)
-    store(signs, MAGNIFICATION, worst)
+            node = at(plan.nodes, at(plan.panels, panel + NODES) + j)
+            root = sqrt(magnitude(load(lower, at(plan.panels, panel + OFFSET) + j * (width + 1))))
+            store(roots, node, root)
+            store(probes, node, root * splat(at(noise, drawn)))
+            store(probes[len(probes) - 1], node, load(probes, node))
+            drawn += 1
+    return drawn
 
 
 @kernel
 def factor_panels(
-    plan: Plan, values: Floats, factors: Floats, roots: Floats, probes: Floats, signs: Floats
+    plan: Plan, values: Floats, noise: Floats, factors: Floats, roots: Floats, probes: Floats, signs: Floats
 ) -> None:
     """Overwrite `factors`: (1, entries, LANES) for Cholesky's L, or (2, entries, LANES) for L and Uᵀ.
 
-    `roots` (nodes, LANES) holds √|A_ii|. `probes` holds, for each factor, those times random numbers, and is
-    used up. `signs` is (3, LANES).
+    `noise` is a random number for each node. `roots`, (nodes, LANES), gets √|A_ii|, and `signs` what the
+    pivots showed. `probes` is room for one vector with each factor.
     """
-    opened = cleared = assembled = corner = tile = fetched = int64(0)
+    opened = assembled = drawn = corner = tile = int64(0)
+    cleared, fetched = plan.entries, LANES * plan.entries
     last = len(factors) - 1
     store(signs, SHRINKAGE, splat(0.0))
     store(signs, MINUS_LEAST_SHRINKAGE, splat(-1.0))
@@ -173,21 +94,21 @@ def factor_panels(
         while opened < group_field(plan, group, OPENED):
             other, opened = int64(at(plan.stored, opened)), opened + 1
             for half in range(len(factors)):
-                for address in range(cleared, group_field(plan, other, ENTRIES_END)):
+                for address in range(cleared - 1, group_field(plan, other, ENTRIES_END) - 1, -1):
                     store(factors[half], address, splat(0.0))
             _assemble(
                 factors[0], factors[last], plan, values, assembled, group_field(plan, other, SUMMANDS_END)
             )
+            drawn = _start_probes(factors[0], plan, other, noise, drawn, roots, probes)
             cleared, assembled = group_field(plan, other, ENTRIES_END), group_field(plan, other, SUMMANDS_END)
         panels, width, head = group_shape(plan, group)
         for panel in range(panels[0], panels[1], PANEL_FIELDS):
-            offset, height = int64(at(plan.panels, panel + OFFSET)), width + at(plan.panels, panel + BELOW)
-            _factor_panel(factors, offset, height, width, head)
-            _watch_pivots(factors, plan, panel, width, roots, probes, signs)
+            factor_panel(factors, probes, plan, panel, width, head)
+            watch_pivots(factors, plan, panel, width, roots, probes, signs)
         corners_end, tiles_end = group_field(plan, group, CORNERS_END), group_field(plan, group, TILES_END)
-        start, horizon = max(fetched, LANES * cleared), LANES * (cleared + FETCHED_AHEAD // len(factors))
+        start, horizon = min(fetched, LANES * cleared), LANES * (cleared - FETCHED_AHEAD // len(factors))
         for half in range(len(factors)):
             factor, partner = factors[half], factors[last - half]
             subtract_corners(factor, partner, plan.corners, corner, corners_end, width, False)
-            fetched = subtract_tiles(factor, partner, plan.tiles, tile, tiles_end, width, start, horizon)
+            fetched = subtract_tiles(factor, partner, plan.tiles, tile, tiles_end, width, start, horizon, -1)
         corner, tile = corners_end, tiles_end

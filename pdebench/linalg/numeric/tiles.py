@@ -63,17 +63,14 @@ def update_strip(
 
 
 @inlined
-def divide_rows(factor: Floats, block: Any, under: int, rows: int, width: int, count: int) -> None:
-    """Finish the rows under a strip's square `block`, which is the other factor's and has `count` columns."""
-    row = registers()
-    for i in range(rows):
-        keep_rolled()
-        for j in range(count):
-            entry = load(factor, under + i * width + j)
-            for k in range(j):
-                entry = fnma(load(row, k), load(block, j * count + k), entry)
-            store(row, j, entry * load(block, j * count + j))
-            store(factor, under + i * width + j, load(row, j))
+def divide_row(factor: Floats, start: int, block: Any, row: Any, count: int) -> None:
+    """Finish `count` entries under the other factor's square `block`, and leave a copy of them in `row`."""
+    for j in range(count):
+        entry = load(factor, start + j)
+        for k in range(j):
+            entry = fnma(load(row, k), load(block, j * count + k), entry)
+        store(row, j, entry * load(block, j * count + j))
+        store(factor, start + j, load(row, j))
 
 
 @inlined
@@ -108,15 +105,16 @@ def subtract_tiles(
     width: int,
     fetched: int,
     horizon: int,
+    direction: int,
 ) -> int:
     """Meanwhile fetch factor.flat[fetched:horizon], evenly. Returns how far that got."""
-    sums, step = registers(), min(_FETCHED_PER_TILE, (horizon - fetched) // max(stop - first, 1))
+    sums, step = registers(), min(_FETCHED_PER_TILE, direction * (horizon - fetched) // max(stop - first, 1))
     for tile in range(first, stop):
         entry = tile * TILE
         prefetch(tiles, entry + _LOOKAHEAD * TILE)
         for line in range(0, _FETCHED_PER_TILE, 8):
-            prefetch(factor, fetched + line)
-        fetched += step
+            prefetch(factor, fetched + direction * line)
+        fetched += direction * step
         if width > 5:  # then the products take long enough to hide the wait for the next tile's targets
             for i in range(4):
                 prefetch(factor, at(tiles, entry + TILE + 2 + 3 * i))

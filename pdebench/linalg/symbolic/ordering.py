@@ -6,25 +6,34 @@ from pdebench.core.arrays import Integers
 from pdebench.linalg.compiling import compiled
 
 #: How uneven METIS's cuts may be, in thousandths. In 3D the cost swings by a third, so several are tried.
-_IMBALANCES = {None: (300,), 2: (300,), 3: (300, 400, 500, 600)}
+_IMBALANCES = 300, 400, 500, 600
 #: A piece is searched from this many roots. Each is the last search's far end, but for one on its flank.
 _SEARCHES, _FLANK_SEARCH = 5, 3
 _UNSEEN, _OUTSIDE = -1, -2
 
 
-def candidate_orders(start: Integers, neighbours: Integers, dimension: int | None) -> list[Integers]:
+def candidate_orders(
+    start: Integers, neighbours: Integers, dimension: int | None, every: bool
+) -> list[Integers]:
     """`dimension` is that of the space in which the graph lies, or None if it could be any graph."""
     nodes = len(start) - 1
-    if dimension is None and not len(neighbours):
+    if not len(neighbours) and (every or dimension is None):
         return [np.arange(nodes)]
+    if every:  # levels beat METIS by up to a tenth on grids, and lose to it on other meshes
+        return [_dissect_by_levels(start, neighbours), *_metis_orders(start, neighbours, dimension)]
     # A grid of right angles has edges only along its axes. Its best cuts are diagonal; METIS misses some.
     if dimension and len(neighbours) <= 2 * dimension * nodes:
         return [_dissect_by_levels(start, neighbours)]
+    return _metis_orders(start, neighbours, dimension)
 
+
+def _metis_orders(start: Integers, neighbours: Integers, dimension: int | None) -> list[Integers]:
+    """METIS itself merges the nodes that have the same neighbours, as a vector's components do."""
     import pymetis
 
     graph = pymetis.CSRAdjacency(start, neighbours)
-    choices = (pymetis.Options(ufactor=imbalance, nseps=3) for imbalance in _IMBALANCES[dimension])
+    imbalances = _IMBALANCES if dimension == 3 else _IMBALANCES[:1]
+    choices = (pymetis.Options(ufactor=imbalance, nseps=3) for imbalance in imbalances)
     return [np.asarray(pymetis.nested_dissection(graph, options=options)[0]) for options in choices]
 
 

@@ -87,9 +87,9 @@ def build_plain_plan(supernodes: Supernodes, rows: Integers, columns: Integers, 
     position = _positions(supernodes)
     lower = np.flatnonzero(position[rows] >= position[columns])
     row, column = position[rows[lower]], position[columns[lower]]
-    layout = lay_out(supernodes, position, row, column, _stored_panels(supernodes), False)
+    layout = lay_out(supernodes, position, row, column, _stored_panels(supernodes)[::-1].copy(), False)
     summands = np.column_stack([LANES * addresses(layout, row, column), lower, mirror[lower]])
-    return _plan(supernodes, layout, summands[np.argsort(summands[:, 0])], np.empty((0, 2)))
+    return _plan(supernodes, layout, summands[np.argsort(-summands[:, 0])], np.empty((0, 2)))
 
 
 def _order(supernodes: Supernodes) -> Integers:
@@ -119,8 +119,12 @@ def _plan(supernodes: Supernodes, layout: PanelLayout, summands: Integers, weigh
     groups[:, PANELS_START], groups[:, PANELS_END] = starts[:-1], starts[1:]
     groups[:, [CORNERS_END, TILES_END]] = np.cumsum(piece_counts(layout.below), axis=1).T[last]
     entries_end = (layout.offset + panel_entries(layout.width, layout.below, layout.bordered))[last]
-    groups[:, ENTRIES_END] = entries_end
-    groups[:, SUMMANDS_END] = np.searchsorted(summands[:, 0], LANES * entries_end)
+    if layout.bordered:
+        groups[:, ENTRIES_END] = entries_end
+        groups[:, SUMMANDS_END] = np.searchsorted(summands[:, 0], LANES * entries_end)
+    else:
+        groups[:, ENTRIES_END] = lowest = layout.offset[last]
+        groups[:, SUMMANDS_END] = np.searchsorted(-summands[:, 0], -LANES * lowest, "right")
     groups[:, OPENED] = np.searchsorted(first_touch[stored], first_touch, "right")
     panels = np.column_stack([layout.offset, layout.below, layout.below - layout.has_left, layout.listing])
     corners, tiles = list_pieces(layout)

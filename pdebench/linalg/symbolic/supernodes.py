@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdebench.core.arrays import Floats, Integers
+from pdebench.core.arrays import Integers
 from pdebench.linalg.compiling import compiled
 from pdebench.linalg.symbolic.ordering import candidate_orders
 
@@ -35,14 +35,15 @@ class Supernodes(NamedTuple):
 
 
 def find_supernodes(
-    unknowns: int, edges: Integers, dimension: int | None = None, points: Floats | None = None
+    unknowns: int, edges: Integers, dimension: int | None = None, every_order: bool = False
 ) -> Supernodes:
     """For a symmetric pattern with entries off the diagonal at `edges` (k, 2), which may repeat.
 
-    `dimension` is that of the space in which the graph lies, if it is known to lie in 2 or 3.
+    `dimension` is that of the space in which the graph lies, if it is known. With `every_order`, every way
+    of ordering is tried.
     """
     start, graph = _neighbours(unknowns, edges)
-    orders = candidate_orders(start, graph, dimension)
+    orders = candidate_orders(start, graph, dimension, every_order)
     candidates = (_supernodes(order.astype(np.int64), start, graph) for order in orders)
     return min(candidates, key=lambda supernodes: supernodes.multiplications)
 
