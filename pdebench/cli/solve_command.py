@@ -6,7 +6,7 @@ import typer
 
 from pdebench.cli.config_file import takes
 from pdebench.cli.flags import Flag, by_name, flags_of
-from pdebench.cli.options import OUT, POINT, PROBLEM, SAMPLING, AsJson, build_pde
+from pdebench.cli.options import MODEL, OUT, POINT, PROBLEM, SAMPLING, AsJson, build_model
 from pdebench.cli.output import emit, progress_bar
 from pdebench.core.errors import InputError, Interrupted
 from pdebench.estimators.settings import SamplingSettings
@@ -14,11 +14,16 @@ from pdebench.io.ownership import how_to_resume
 
 if TYPE_CHECKING:
     from pdebench.core.model import Model
+    from pdebench.pde.equation import PDE
 
-_SAMPLES = Flag("samples", "Write x, log a, u, f and gradients of N samples to HDF5, as training data.")
+_SAMPLES = Flag("samples", "Write x, fields, u, f and gradients of N samples to HDF5, as training data.")
+_MODEL_FILE = {"model": MODEL["model"]._replace(help="Your own pb.PDE, in place of the built-in problem.")}
 
 
-@takes(PROBLEM | POINT | flags_of(SamplingSettings, "seed") | by_name(_SAMPLES) | OUT, ignores=SAMPLING)
+@takes(
+    PROBLEM | _MODEL_FILE | POINT | flags_of(SamplingSettings, "seed") | by_name(_SAMPLES) | OUT,
+    ignores=SAMPLING | {"reuse": MODEL["reuse"]},
+)
 def solve(settings: dict[str, Any], context: typer.Context, as_json: AsJson = False) -> None:
     # A config file's own `out` and `samples` describe its run.
     samples = context.params["samples"]
@@ -33,13 +38,21 @@ def solve(settings: dict[str, Any], context: typer.Context, as_json: AsJson = Fa
     emit(as_json, *results)
 
 
+def _pde(settings: dict[str, Any]) -> "PDE":
+    from pdebench.verify.mesh_error import pde_in
+
+    if (model := pde_in(build_model(settings))) is None:
+        raise InputError(f"{settings['model']} is not a pb.PDE, and no other model has fields on a mesh")
+    return model
+
+
 def _one(settings: dict[str, Any], options: dict[str, Any]) -> tuple[dict[str, Any], str]:
     import pdebench as pb
     from pdebench.io.tables.vector import read_vector
     from pdebench.report.json_data import solution_data
     from pdebench.report.solution_text import describe_solution
 
-    model = build_pde(settings)
+    model = _pde(settings)
     solution = pb.write_solution(model, read_vector(settings.get("x"), len(model.inputs)), **options)
     return _with_details(model, solution_data(solution), describe_solution(solution))
 
@@ -49,10 +62,10 @@ def _many(settings: dict[str, Any], samples: str, options: dict[str, Any]) -> tu
 
     count = SamplingSettings.checked(samples=samples).samples
     assert count is not None  # the flag was given
-    model = build_pde(settings)
+    model = _pde(settings)
     with progress_bar("Solving") as progress:
         path = pb.write_training_data(model, count, progress=progress, **options)
-    lines = [f"Wrote x, log_a, u, f and gradients of {count:,} samples to {path}"]
+    lines = [f"Wrote x, the fields, u, f and gradients of {count:,} samples to {path}"]
     return _with_details(model, {"samples": count, "out": path}, lines)
 
 

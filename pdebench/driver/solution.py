@@ -1,7 +1,9 @@
-"""Whole solutions of the diffusion problem: one for ParaView, or many as training data."""
+"""Whole solutions of a PDE: one for ParaView, or many as training data."""
 
 import json
 import os
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,15 +17,19 @@ from pdebench.core.communicator import Comm
 from pdebench.core.digest import digest_name, digest_of
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
+from pdebench.core.inputs import Inputs
 from pdebench.core.paths import PathLike, user_path
 from pdebench.driver.estimate import Progress, require_progress
 from pdebench.driver.training_data import TrainingSet
 from pdebench.estimators.settings import SamplingSettings
 from pdebench.io.ownership import claimed_file
 from pdebench.io.solutions.paraview import claim_xdmf, picture_file, write_xdmf
+from pdebench.io.solutions.xdmf_grids import MeshArrays
 from pdebench.parallel.pool import call_once
 from pdebench.parallel.ranks import ranks_of
-from pdebench.pde.diffusion import Diffusion, Fields
+from pdebench.pde.equation import PDE
+from pdebench.pde.solution_fields import Fields, named_adjoints, named_inputs, named_parts
+from pdebench.report.solution_text import solution_title
 from pdebench.sampling.points import PointStream
 
 _DEFAULT = SamplingSettings.defaults()
@@ -33,9 +39,9 @@ _DEFAULT = SamplingSettings.defaults()
 class Solution(Displayed):
     """One solve, and the files that it was written to."""
 
-    #: (terms,) the inputs
+    #: (m,) the inputs, in normalised units
     x: Floats
-    #: log a, u and the adjoint on the mesh, with f and its gradient
+    #: The field inputs, u and the adjoint on the mesh, with f and its gradient
     fields: Fields
     #: The file for ParaView. Its arrays are in an HDF5 file beside it.
     xdmf: Path
@@ -47,7 +53,7 @@ class Solution(Displayed):
 
 
 def write_solution(
-    model: Diffusion,
+    model: PDE,
     x: ArrayLike | None = None,
     seed: int = _DEFAULT.seed,
     out: PathLike | None = None,
@@ -55,11 +61,13 @@ def write_solution(
     *,
     comm: Comm | None = None,
 ) -> Solution:
-    """Solve at one point, and write log a, u and the adjoint for ParaView. The call is collective.
+    """Solve at one point, and write the field inputs, u and the adjoint for ParaView.
+
+    A problem in time gives u at every step. The call is collective.
 
     Args:
         model: The problem to solve.
-        x: (terms,) the inputs, which are standard normal. By default, the seed's first Monte Carlo point.
+        x: (m,) the inputs, in normalised units. By default, the seed's first Monte Carlo point.
         seed: Of that point.
         out: A file ending in .xdmf, or a folder, in which the name follows the settings. By default, runs/.
         overwrite: Replace the results of other settings at `out`.
@@ -68,28 +76,48 @@ def write_solution(
     _check_arguments(model, overwrite)
     stream = PointStream(model.inputs, SamplingSettings.checked(seed=seed).seed, "mc")
     point = stream.points(0, 1)[0][0] if x is None else one_point(x, len(model.inputs))
-    request = {"model": model.identity(), "x": point.tolist()}
+    request = {"model": _identity(model), "x": point.tolist()}
     xdmf = _destination(out, digest_name("solve", request), (".xdmf", ".xmf"))
-    png = picture_file(xdmf) if len(model.field.box.sides) == 2 else None
+    png = picture_file(xdmf) if model._domain.dimension == 2 else None
     ranks = ranks_of(comm)
-
-    def write(fields: Fields) -> None:
-        from pdebench.report.solution_picture import solution_png  # only the rank that draws loads Matplotlib
-
-        arrays = {"Node": {"u": fields.u, "adjoint": fields.adjoint}, "Cell": {"log_a": fields.log_a}}
-        others = {"x": point, "f": np.asarray(fields.f), "gradient": fields.gradient}
-        picture = solution_png(fields) if png else None
-        write_xdmf(xdmf, fields.points, fields.cells, arrays, others, _attributes(model, request), picture)
 
     with claimed_file(xdmf, ranks):
         ranks.on_root(lambda: claim_xdmf(xdmf, png, digest_of(request), overwrite))
-        fields = call_once(model, ranks, lambda: model.fields(point))
-        ranks.on_root(lambda: write(fields))
-    return Solution(point, fields, xdmf, png)
+        solution = Solution(point, call_once(model, ranks, lambda: model.fields(point)), xdmf, png)
+        history = model._history(point)
+
+        def write() -> None:
+            try:
+                _write(solution, history, _attributes(model, request))
+            finally:
+                _keep_in_step(model, history)
+
+        if not ranks.is_root:
+            _keep_in_step(model, history)
+        ranks.on_root(write)
+    return solution
+
+
+def _keep_in_step(model: PDE, history: Iterator[object]) -> None:
+    """Ranks that share the mesh all take every step, even if rank 0 has failed to write one."""
+    if model.group is not None:
+        deque(history, maxlen=0)
+
+
+def _write(solution: Solution, history: Iterator[tuple[float, Floats]], attributes: dict[str, str]) -> None:
+    from pdebench.report.solution_picture import solution_png  # only the rank that draws loads Matplotlib
+
+    fields = solution.fields
+    on_vertices = named_parts(fields, fields.u) | named_adjoints(fields)
+    steps = ((time, named_parts(fields, u)) for time, u in history)
+    mesh = MeshArrays(fields.points, fields.cells, on_vertices, named_inputs(fields, on_vertices), steps)
+    others = {"x": solution.x, "f": np.asarray(fields.f), "gradient": fields.gradient}
+    picture = solution_png(mesh, solution_title(fields)) if solution.picture else None
+    write_xdmf(solution.xdmf, mesh, others, attributes, picture)
 
 
 def write_training_data(
-    model: Diffusion,
+    model: PDE,
     samples: int,
     seed: int = _DEFAULT.seed,
     out: PathLike | None = None,
@@ -98,9 +126,10 @@ def write_training_data(
     *,
     comm: Comm | None = None,
 ) -> Path:
-    """Write x, log a, u, f and its gradient at many Monte Carlo points into one HDF5 file.
+    """Write x, the field inputs, u, f and its gradient at many Monte Carlo points into one HDF5 file.
 
-    The call is collective. The same call resumes one that was stopped, on any number of ranks.
+    In time, u is that of the last step. The call is collective. The same call resumes one that was stopped,
+    on any number of ranks.
 
     Args:
         model: The problem to solve.
@@ -119,7 +148,7 @@ def write_training_data(
     settings = SamplingSettings.checked(samples=samples, seed=seed)
     if (count := settings.samples) is None:
         raise InputError("samples should be a whole number, not None")
-    request = {"model": model.identity(), "seed": settings.seed, "samples": count}
+    request = {"model": _identity(model), "seed": settings.seed, "samples": count}
     path = _destination(out, digest_name("training", request), (".h5", ".hdf5", ".hdf"))
     attributes = _attributes(model, request, seed=settings.seed, samples=count)
     with claimed_file(path, ranks := ranks_of(comm)):
@@ -127,9 +156,19 @@ def write_training_data(
     return path
 
 
-def _check_arguments(model: Diffusion, overwrite: bool) -> None:
-    require_kind(model, Diffusion, "model", "a pb.Diffusion, as no other model has fields on a mesh")
+def _check_arguments(model: PDE, overwrite: bool) -> None:
+    require_kind(model, PDE, "model", "a pb.PDE or pb.Diffusion, as no other model has fields on a mesh")
     require_bool(overwrite, "overwrite")
+
+
+def _identity(model: PDE) -> dict[str, Any]:
+    """With the inputs' distributions and the outputs' names, unless they go without saying."""
+    identity = model.identity()
+    if list(model.inputs) != list(Inputs.standard_normal(len(model.inputs))):
+        identity = identity | {
+            "inputs": [[item.name, item.distribution, float(item.a), float(item.b)] for item in model.inputs]
+        }
+    return identity if model.output_names == ("f",) else identity | {"output_names": list(model.output_names)}
 
 
 def _destination(out: PathLike | None, default_name: str, suffixes: tuple[str, ...]) -> Path:
@@ -142,6 +181,6 @@ def _destination(out: PathLike | None, default_name: str, suffixes: tuple[str, .
     return path / f"{default_name}{suffixes[0]}"
 
 
-def _attributes(model: Diffusion, request: dict[str, Any], **settings: Any) -> dict[str, str]:
-    config = {"model": model.identity(), "details": model.details(), **settings}
+def _attributes(model: PDE, request: dict[str, Any], **settings: Any) -> dict[str, str]:
+    config = {"model": request["model"], "details": model.details(), **settings}
     return {"config": json.dumps(config), "request": digest_of(request)}

@@ -28,7 +28,8 @@ from pdebench.parallel.ranks import Ranks
 from pdebench.parallel.receivers import InOrder
 from pdebench.parallel.resources import memory_per_rank
 from pdebench.parallel.tasks import Call, Task
-from pdebench.pde.diffusion import Diffusion, Fields
+from pdebench.pde.equation import PDE
+from pdebench.pde.solution_fields import Fields, named_inputs, named_parts
 from pdebench.provenance.record import Provenance
 from pdebench.sampling.points import PointStream
 
@@ -36,6 +37,17 @@ from pdebench.sampling.points import PointStream
 _AGREEMENT = 1e-6
 #: The share of rank 0's memory that solutions may take while they wait for an earlier one
 _HELD_BACK = 1 / 8
+
+
+def _solved(model: PDE, x: Floats) -> Fields:
+    """The file holds no adjoint, so further outputs' are not worth their solves."""
+    return model.many_fields(x) if len(model.output_names) == 1 else model._fields(x, adjoints=1)
+
+
+def _on_mesh(fields: Fields) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """The datasets on vertices, and those on cells."""
+    parts = named_parts(fields, fields.u)
+    return parts, named_inputs(fields, parts)
 
 
 @dataclass(frozen=True)
@@ -46,8 +58,10 @@ class _Solutions:
 
     @classmethod
     def of(cls, x: Floats, fields: Fields) -> "_Solutions":
-        f = np.asarray(fields.f)
-        return cls({"x": x, "log_a": fields.log_a, "u": fields.u, "f": f, "gradients": fields.gradient})
+        on_vertices, on_cells = _on_mesh(fields)
+        return cls(
+            {"x": x, **on_cells, **on_vertices, "f": np.asarray(fields.f), "gradients": fields.gradient}
+        )
 
     def __len__(self) -> int:
         return len(self.columns["x"])
@@ -64,8 +78,8 @@ class _SolveFields(Task):
         """Its points are those of the stream."""
 
     def call(self, model: Model, x: Floats) -> _Solutions:
-        assert isinstance(model, Diffusion)
-        return _Solutions.of(x, model.many_fields(x))
+        assert isinstance(model, PDE)
+        return _Solutions.of(x, _solved(model, x))
 
     def compute(self, call: Call, start: int, stop: int) -> tuple[_Solutions | None, SampleError | None]:
         try:
@@ -80,9 +94,7 @@ class _SolveFields(Task):
 class TrainingSet:
     """Rank 0 must hold the file's partial folder."""
 
-    def __init__(
-        self, model: Diffusion, count: int, seed: int, path: Path, attributes: dict[str, str]
-    ) -> None:
+    def __init__(self, model: PDE, count: int, seed: int, path: Path, attributes: dict[str, str]) -> None:
         self._model, self._count, self._path, self._attributes = model, count, path, attributes
         self._stream = PointStream(model.inputs, seed, "mc")
         self._provenance = Provenance(model, path, partial_folder(path))
@@ -95,7 +107,7 @@ class TrainingSet:
         ranks.on_root(lambda: require_replaceable(self._path, overwrite or self._is_same(self._path)))
         point = self._stream.points(0, 1)[0]
         with self._provenance:
-            first = call_once(model, ranks, lambda: model.many_fields(point))
+            first = call_once(model, ranks, lambda: _solved(model, point))
         if ranks.on_root(lambda: self._is_finished(first, overwrite)):
             return
         task = _SolveFields(self._stream, _Solutions.of(point, first))
@@ -150,7 +162,9 @@ class TrainingSet:
             points, cells = stored["points"][()], stored["cells"][()]
         if not (np.array_equal(points, first.points) and np.array_equal(cells, first.cells)):
             orders = renumbering((points, cells), (first.points, first.cells))
-            self._order = dict(zip(("u", "log_a"), orders, strict=True))
+            self._order = {
+                name: order for names, order in zip(_on_mesh(first), orders, strict=True) for name in names
+            }
         return file
 
     def _objection(self, path: Path, first: Fields) -> str | None:

@@ -23,7 +23,7 @@ class Fields(Displayed):
 
     #: (vertices, d) coordinates, in the mesh's units
     points: Floats
-    #: (cells, corners) the vertices of each cell, in VTK's order
+    #: (cells, corners) the vertices of each cell; those of a quadrilateral or hexahedron in VTK's order
     cells: Integers
     #: Each input that is a field, by name: (cells,) values at the centroids, in physical units
     inputs: dict[str, Floats]

@@ -12,8 +12,15 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.mesh.whole_mesh import WholeMesh
 from pdebench.pde.statement.unknowns import ScalarComponent, Unknowns
 
-#: By the number of a quadrilateral's or hexahedron's corners. VTK goes round a face, and DOLFINx zigzags.
-_VTK_ORDER = {4: [0, 1, 3, 2], 8: [0, 1, 3, 2, 4, 5, 7, 6]}
+#: DOLFINx zigzags through the corners of a face, and VTK goes round them. The second row is a mirror image.
+_VTK_ORDERS = np.array([[0, 1, 3, 2, 4, 5, 7, 6], [0, 2, 3, 1, 4, 6, 7, 5]])
+
+
+def _anticlockwise(points: Floats, cells: Integers) -> Integers:
+    """Quadrilaterals or hexahedra with their corners in VTK's order."""
+    axes = points[cells[:, [1, 2, 4][: points.shape[1]]]] - points[cells[:, :1]]
+    is_mirrored = (np.linalg.det(axes) < 0).astype(int)
+    return np.take_along_axis(cells, _VTK_ORDERS[is_mirrored, : cells.shape[1]], axis=1)
 
 
 class SolutionMesh:
@@ -35,7 +42,7 @@ class SolutionMesh:
         places[self._nodes] = mesh.geometry.x[:, : mesh.topology.dim][corners]
         self._whole = WholeMesh(mesh.comm, numbers, self._nodes, places)
         self.points, cells = self._whole.points, self._whole.cells
-        self.cells = cells if mesh.ufl_cell().is_simplex else cells.take(_VTK_ORDER[cells.shape[1]], axis=1)
+        self.cells = cells if mesh.ufl_cell().is_simplex else _anticlockwise(self.points, cells)
         self._readers = [self._reader(component) for component in unknowns.components]
 
     def on_vertices(self, dofs: Floats) -> Floats:

@@ -53,7 +53,8 @@ def _estimates(run: "Run") -> dict[str, Any]:
 
 
 def solution_data(solution: "Solution") -> dict[str, Any]:
-    values = {"f": solution.fields.f, "gradient": solution.fields.gradient, "x": solution.x}
+    values: dict[str, Any] = {"f": solution.fields.f, "gradient": solution.fields.gradient, "x": solution.x}
+    values |= {"outputs": solution.fields.output_names}
     return values | {"out": solution.xdmf, "picture": solution.picture}
 
 

@@ -78,7 +78,7 @@ def wrong_values(parameter, made):
         yield ["some", "text"]
     if not re.search(r"\bRun\b", kinds):
         yield made["run"]
-    if not re.search("Model|Diffusion|Callable", kinds):
+    if not re.search("Model|PDE|Callable", kinds):
         yield made["model"]
 
 

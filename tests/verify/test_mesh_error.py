@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import ufl
 
 import pdebench as pb
 
@@ -32,3 +33,39 @@ def test_refusals():
         pb.discretisation_error(pb.Diffusion(mesh=5, terms=3), run)
     with pytest.raises(pb.InputError, match="built-in mesh"):
         pb.discretisation_error(pb.Diffusion(mesh=Path(__file__).parents[2] / "meshes/square.msh"), run)
+
+
+def reaction(mesh, degree=1, k=(1, 30)):
+    def residual(u, v, w):
+        return (ufl.dot(ufl.grad(u), ufl.grad(v)) + w.k * u * v - w.load * v) * w.dx
+
+    inputs = {"k": k, "load": [1, 2]}
+    outputs = {"mean": "domain", "wall": "boundary:left", "square": lambda u, w: u**2 * w.dx}
+    return pb.PDE(residual, mesh, ("P", degree), inputs, {"left": 0, "top": 0}, outputs)
+
+
+@pytest.mark.parametrize(("mesh", "other"), [("quad:12", "quad:24"), (32, 16)])
+def test_each_output_of_a_users_pde(mesh, other):
+    model = reaction(mesh)
+    run = pb.sample(model, samples=32, method="mc")
+    estimate = pb.discretisation_error(model, run)
+    f, gradients = reaction("quad:24", 2).evaluate(run.x)
+    assert (estimate.other_mesh, estimate.order, list(estimate.by_output)) == (other, 2, ["mean", "square"])
+    for j, name in ((0, "mean"), (2, "square")):
+        own, size = estimate.by_output[name], np.linalg.norm(run.gradients[:, j], 2)
+        assert own.mean_f == pytest.approx(run.f[:, j].sum() / f[:, j].sum() - 1, rel=0.1)
+        assert own.first_eigenvalue == pytest.approx(
+            (size / np.linalg.norm(gradients[:, j], 2)) ** 2 - 1, rel=0.1
+        )
+        assert f"{name}: λ₁" in estimate.text
+    assert pb.discretisation_error(model, run.output("square")) == estimate.by_output["square"]
+    assert estimate.f == max(own.f for own in estimate.by_output.values())
+    scaled = gradients[:, ::2] / f[:, ::2].std(axis=0)[:, None]
+    exact = np.linalg.eigvalsh(np.einsum("nqi,nqj->ij", scaled, scaled) / len(f))[-1]
+    assert estimate.first_eigenvalue == pytest.approx(run.subspace.eigenvalues[0] / exact - 1, rel=0.1)
+
+
+def test_the_second_mesh_keeps_the_blocks_whole():
+    model = reaction("quad:20", 2, pb.BlockField([1, 30], (4, 1)))
+    estimate = pb.discretisation_error(model, pb.sample(model, samples=32, method="mc"))
+    assert (estimate.other_mesh, estimate.order) == ("quad:40", 3)
