@@ -3,11 +3,9 @@
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.linalg.checked.methods import LaneMethod
+from pdebench.linalg.checked.methods import BACKWARD_TOLERANCE, LaneMethod
 from pdebench.linalg.lanes import LANES
 
-#: A solution is accepted if it is exact for a matrix and a right-hand side that differ by at most this share.
-BACKWARD_TOLERANCE = 1e-13
 _MOST_REFINEMENTS = 5
 _ROUNDING = np.finfo(float).eps
 #: The bound has all rounding errors conspire. Those of a uniform mesh come within about this factor of it.
@@ -23,20 +21,18 @@ def refine(method: LaneMethod, b: Floats, x: Floats, transposed: bool, lanes: np
     small beside their own terms. So once refined, they need only be small beside the largest row's terms.
     """
     matrices, correction = method.matrices, np.empty_like(x)
-    solved, improving, before = np.zeros(LANES, bool), lanes, np.full(LANES, np.inf)
-    for refinements in range(_MOST_REFINEMENTS + 1):
-        residuals, sizes, errors = matrices.residuals(b, x, transposed)
-        if refinements:
-            rows = matrices.scales(transposed)[0]
-            overall = _largest(rows * residuals) / _largest(rows * sizes)
-            errors, improving = np.fmin(errors, overall), improving & ~(overall > before / 2)
-            before = overall
-        solved |= lanes & (errors <= BACKWARD_TOLERANCE)
-        improving = improving & ~solved & np.isfinite(errors)
-        if refinements == _MOST_REFINEMENTS or not improving.any():
+    solved = lanes & method.check(b, x, transposed)[0]
+    improving, before = lanes & ~solved, np.full(LANES, np.inf)
+    for _ in range(_MOST_REFINEMENTS):
+        if not improving.any():
             break
-        method.solve(residuals, correction, transposed, improving)
+        method.solve(matrices.residuals(b, x, transposed)[0], correction, transposed, improving)
         np.add(x, correction, out=x, where=improving)
+        errors = matrices.backward_errors(b, x, transposed, 1 / matrices.scales(transposed)[0][0]).min(
+            axis=0
+        )[0]
+        solved |= improving & (errors <= BACKWARD_TOLERANCE)
+        improving, before = improving & ~solved & (errors < before / 2), errors
     return solved
 
 
@@ -51,7 +47,7 @@ def forward_errors(method: LaneMethod, noise: Floats, lanes: np.ndarray) -> Floa
     x, signs, error = np.empty((3, *b.shape))
     method.solve(b, x, False, lanes)
     lanes = refine(method, b, x, False, lanes)
-    residuals, sizes, _ = method.matrices.residuals(b, x, False)
+    residuals, sizes = method.matrices.residuals(b, x, False)
     method.solve(noise[:, None] / columns, signs, True, lanes)
     method.solve(np.copysign(np.abs(residuals) + _ROUNDING * sizes, signs), error, False, lanes)
     bound = _largest(error / columns) / _largest(x / columns)

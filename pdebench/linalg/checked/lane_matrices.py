@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.linalg.checked.accuracy import BACKWARD_TOLERANCE, forward_errors, refine
+from pdebench.linalg.checked.accuracy import forward_errors, refine
 from pdebench.linalg.checked.lane_values import LaneValues
 from pdebench.linalg.checked.methods import LaneMethod, PanelMethod, PivotingMethod
 from pdebench.linalg.lanes import LANES
@@ -78,10 +78,9 @@ class LaneMatrices:
             raise ValueError(
                 f"b and x should be (sides, {len(self._noise)}, {LANES}), not {b.shape} and {x.shape}"
             )
-        self._methods[self._leader].solve(b, x, transposed, wanted)
-        unsolved = wanted & ~(
-            self._led & (self._matrices.backward_errors(b, x, transposed) <= BACKWARD_TOLERANCE)
-        )
+        leader = self._methods[self._leader]
+        leader.solve(b, x, transposed, wanted)
+        unsolved = wanted & ~(self._led & leader.check(b, x, transposed))
         if unsolved.any():
             with self._rescuing, np.errstate(all="ignore"):
                 for side in np.flatnonzero(unsolved.any(axis=1)):

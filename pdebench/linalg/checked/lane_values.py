@@ -28,17 +28,17 @@ class LaneValues:
     def finite(self) -> np.ndarray:
         return np.isfinite(self.values[:-1]).all(axis=0)
 
-    def backward_errors(self, b: Floats, x: Floats, transposed: bool) -> Floats:
-        """(sides, LANES) the least share by which each entry of A and b must change for x to be exact."""
-        errors = np.empty((len(b), LANES))
-        find_residuals(self.slots, self.values, b, x, transposed, errors, _NOT_KEPT)
+    def backward_errors(self, b: Floats, x: Floats, transposed: bool, units: Floats) -> Floats:
+        """(2, sides, LANES) the residual beside each row's own terms, and the largest row's in `units`."""
+        errors = np.empty((2, len(b), LANES))
+        find_residuals(self.slots, self.values, b, x, transposed, units, errors, _NOT_KEPT)
         return errors
 
-    def residuals(self, b: Floats, x: Floats, transposed: bool) -> tuple[Floats, Floats, Floats]:
-        """b - A x, |b| + |A||x|, and the (LANES,) backward errors."""
-        errors, kept = np.empty((1, LANES)), np.empty((2, *b.shape[1:]))
-        find_residuals(self.slots, self.values, b, x, transposed, errors, kept)
-        return kept[:1], kept[1:], errors[0]
+    def residuals(self, b: Floats, x: Floats, transposed: bool) -> tuple[Floats, Floats]:
+        """b - A x, and |b| + |A||x|."""
+        kept = np.empty((2, *b.shape[1:]))
+        find_residuals(self.slots, self.values, b, x, transposed, x[0], np.empty((2, 1, LANES)), kept)
+        return kept[:1], kept[1:]
 
     def scales(self, transposed: bool = False) -> tuple[Floats, Floats]:
         """Powers of two for the rows and the columns, which take the units out of A."""

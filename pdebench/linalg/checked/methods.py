@@ -21,6 +21,8 @@ _SYMMETRY_TOLERANCE = 1e-12
 _SUSPECT_RATIO = 1e4
 #: or if it magnifies rounding errors so much. A sound problem in 2D magnifies them by a few for each unknown.
 _SUSPECT_MAGNIFICATION, _SUSPECT_FOR_EACH_DOF = 4e6, 100
+#: A solution is accepted if its residual is at most this share of the terms that make it up.
+BACKWARD_TOLERANCE = 1e-13
 #: With fewer right-hand sides than this, solving them one by one is faster than a block.
 _LEAST_BLOCK = 3
 
@@ -40,6 +42,10 @@ class LaneMethod(ABC):
     @abstractmethod
     def solve(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> None:
         """Write all of x, (sides, dofs, LANES), with no check. Only `lanes` need be right."""
+
+    def check(self, b: Floats, x: Floats, transposed: bool) -> np.ndarray:
+        """(sides, LANES) whether a solution straight from `solve` needs no refinement."""
+        return self.matrices.backward_errors(b, x, transposed, x[0])[0] <= BACKWARD_TOLERANCE
 
 
 class PanelMethod(LaneMethod):
@@ -75,10 +81,10 @@ class PanelMethod(LaneMethod):
             find_asymmetry(slots, values, roots, signs[-1:])
             self.asymmetric = signs[-1] > _SYMMETRY_TOLERANCE
         self.usable = (signs[-1] <= _SYMMETRY_TOLERANCE) & np.isfinite(signs[MAGNIFICATION])
+        self._stable = self.usable & (signs[MINUS_LEAST_SHRINKAGE] < -1 / _SUSPECT_RATIO)
         self._trusted = (
-            self.usable
+            self._stable
             & (signs[SHRINKAGE] < _SUSPECT_RATIO)
-            & (signs[MINUS_LEAST_SHRINKAGE] < -1 / _SUSPECT_RATIO)
             & (signs[MAGNIFICATION] < self._most_magnification)
         )
 
@@ -90,6 +96,14 @@ class PanelMethod(LaneMethod):
             copy_free(self.matrices.slots, b[sides], x[sides])
             (solve_one if sides.stop == done + 1 else solve_block)(self._plan, first, second, x[sides])
             done = sides.stop
+
+    def check(self, b: Floats, x: Floats, transposed: bool) -> np.ndarray:
+        """Where x is tiny, even stable factors leave residuals that are large beside those rows' terms.
+
+        Then it is enough that they are small beside the largest row's, with the diagonal scaled to 1.
+        """
+        small = self.matrices.backward_errors(b, x, transposed, self._vectors[0]) <= BACKWARD_TOLERANCE
+        return small[0] | (small[1] & self._stable)
 
 
 class PivotingMethod(LaneMethod):

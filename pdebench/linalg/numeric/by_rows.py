@@ -45,15 +45,25 @@ def find_asymmetry(slots: RowSlots, values: Floats, roots: Floats, asymmetry: Fl
 
 @kernel
 def find_residuals(
-    slots: RowSlots, values: Floats, b: Floats, x: Floats, transposed: bool, errors: Floats, kept: Floats
+    slots: RowSlots,
+    values: Floats,
+    b: Floats,
+    x: Floats,
+    transposed: bool,
+    units: Floats,
+    errors: Floats,
+    kept: Floats,
 ) -> None:
-    """`errors` (sides, LANES) gets the largest |b - A x| / (|b| + |A||x|) of any row, or NaN.
+    """Compare each row's residual b - A x with its size |b| + |A||x|.
 
-    Unless `kept` is empty, it is (2, dofs, LANES), and gets the last side's b - A x and |b| + |A||x|.
+    `errors` is (2, sides, LANES). It gets the largest ratio in any row, and then the largest residual over
+    the largest size, both in the rows' `units`. Either is NaN if a number is not finite.
+    Unless `kept` is empty, it is (2, dofs, LANES), and gets the last side's residuals and sizes.
     """
     dofs = b.shape[1]
     for side in range(len(b)):
-        worst = lost = splat(0.0)
+        worst = lost = largest_residual = splat(0.0)
+        largest_size = splat(_UNDERFLOW)
         for i in range(dofs):
             first, stop = at(slots.start, i), at(slots.start, i + 1)
             residual = load(b, side * dofs + i) if stop > first else splat(0.0)
@@ -63,9 +73,12 @@ def find_residuals(
                 entry = load(values, at(slots.mirror, slot) if transposed else slot)
                 term = entry * load(x, side * dofs + at(slots.columns, slot))
                 residual, size = residual - term, size + magnitude(term)
-            error = magnitude(residual) / (size + splat(_UNDERFLOW))
-            worst, lost = larger(error, worst), lost + error
             if len(kept):
                 store(kept, i, residual)
                 store(kept, dofs + i, size)
+            error, scale = magnitude(residual) / (size + splat(_UNDERFLOW)), splat(1.0) / load(units, i)
+            worst, lost = larger(error, worst), lost + error
+            largest_residual = larger(magnitude(residual) * scale, largest_residual)
+            largest_size = larger(size * scale, largest_size)
         store(errors, side, fma(lost, splat(0.0), worst))
+        store(errors, len(b) + side, fma(lost + largest_size, splat(0.0), largest_residual / largest_size))
