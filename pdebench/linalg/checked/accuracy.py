@@ -3,9 +3,11 @@
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.linalg.checked.methods import BACKWARD_TOLERANCE, LaneMethod
+from pdebench.linalg.checked.methods import LaneMethod
 from pdebench.linalg.lanes import LANES
 
+#: A solution is accepted if its residual is at most this share of the terms that make it up.
+BACKWARD_TOLERANCE = 1e-13
 _MOST_REFINEMENTS = 5
 _ROUNDING = np.finfo(float).eps
 #: The bound has all rounding errors conspire. Those of a uniform mesh come within about this factor of it.
@@ -14,14 +16,16 @@ _PESSIMISM = 16
 SINGULAR_ERROR = 1e-2
 
 
-def refine(method: LaneMethod, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> np.ndarray:
+def refine(
+    method: LaneMethod, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray, tolerance: float
+) -> np.ndarray:
     """Improve the method's solution x, (1, dofs, LANES), if needed. Returns the `lanes` that are solved.
 
     Where b and the exact solution vanish, x is rounding error, and no refinement makes those rows' residuals
     small beside their own terms. So once refined, they need only be small beside the largest row's terms.
     """
     matrices, correction = method.matrices, np.empty_like(x)
-    solved = lanes & method.check(b, x, transposed)[0]
+    solved = lanes & method.check(b, x, transposed, tolerance)[0]
     improving, before = lanes & ~solved, np.full(LANES, np.inf)
     for _ in range(_MOST_REFINEMENTS):
         if not improving.any():
@@ -31,7 +35,7 @@ def refine(method: LaneMethod, b: Floats, x: Floats, transposed: bool, lanes: np
         errors = matrices.backward_errors(b, x, transposed, 1 / matrices.scales(transposed)[0][0]).min(
             axis=0
         )[0]
-        solved |= improving & (errors <= BACKWARD_TOLERANCE)
+        solved |= improving & (errors <= tolerance)
         improving, before = improving & ~solved & (errors < before / 2), errors
     return solved
 
@@ -46,7 +50,7 @@ def forward_errors(method: LaneMethod, noise: Floats, lanes: np.ndarray) -> Floa
     b = noise[:, None] / rows
     x, signs, error = np.empty((3, *b.shape))
     method.solve(b, x, False, lanes)
-    lanes = refine(method, b, x, False, lanes)
+    lanes = refine(method, b, x, False, lanes, BACKWARD_TOLERANCE)
     residuals, sizes = method.matrices.residuals(b, x, False)
     method.solve(noise[:, None] / columns, signs, True, lanes)
     method.solve(np.copysign(np.abs(residuals) + _ROUNDING * sizes, signs), error, False, lanes)

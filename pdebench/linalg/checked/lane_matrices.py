@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.linalg.checked.accuracy import forward_errors, refine
+from pdebench.linalg.checked.accuracy import BACKWARD_TOLERANCE, forward_errors, refine
 from pdebench.linalg.checked.lane_values import LaneValues
 from pdebench.linalg.checked.methods import LaneMethod, PanelMethod, PivotingMethod
 from pdebench.linalg.lanes import LANES
@@ -68,8 +68,15 @@ class LaneMatrices:
                 break
         return errors
 
-    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: np.ndarray) -> np.ndarray:
-        """Solve A x = b, or Aᵀ x = b. Returns the wanted lanes that no method solved.
+    def solve(
+        self,
+        b: Floats,
+        x: Floats,
+        transposed: bool,
+        wanted: np.ndarray,
+        tolerance: float = BACKWARD_TOLERANCE,
+    ) -> np.ndarray:
+        """Solve A x = b, or Aᵀ x = b. Returns the wanted lanes whose backward error stays above `tolerance`.
 
         b and x are different C-contiguous arrays, (sides, dofs, LANES). b is read at the free dofs, and x
         gets 0 at the fixed ones. A side that is not solved gets NaN.
@@ -80,16 +87,18 @@ class LaneMatrices:
             )
         leader = self._methods[self._leader]
         leader.solve(b, x, transposed, wanted)
-        unsolved = wanted & ~(self._led & leader.check(b, x, transposed))
+        unsolved = wanted & ~(self._led & leader.check(b, x, transposed, tolerance))
         if unsolved.any():
             with self._rescuing, np.errstate(all="ignore"):
                 for side in np.flatnonzero(unsolved.any(axis=1)):
                     unsolved[side] &= ~self._persevere(
-                        b[side][None], x[side][None], transposed, unsolved[side]
+                        b[side][None], x[side][None], transposed, unsolved[side], tolerance
                     )
         return unsolved.any(axis=0)
 
-    def _persevere(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> np.ndarray:
+    def _persevere(
+        self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray, tolerance: float
+    ) -> np.ndarray:
         """Refine one side, by one method after another. Returns the `lanes` that are solved."""
         solved, trial = np.zeros(LANES, bool), np.empty_like(x)
         free = np.diff(self._matrices.slots.start) > 0
@@ -101,7 +110,7 @@ class LaneMatrices:
                     trial[:] = x
                 else:
                     method.solve(b, trial, transposed, trying)
-                solved |= (found := refine(method, b, trial, transposed, trying))
+                solved |= (found := refine(method, b, trial, transposed, trying, tolerance))
                 np.copyto(x, trial, where=found)
         np.copyto(x, np.nan, where=lanes & ~solved & free[:, None])
         return solved

@@ -21,8 +21,6 @@ _SYMMETRY_TOLERANCE = 1e-12
 _SUSPECT_RATIO = 1e4
 #: or if it magnifies rounding errors so much. A sound problem in 2D magnifies them by a few for each unknown.
 _SUSPECT_MAGNIFICATION, _SUSPECT_FOR_EACH_DOF = 4e6, 100
-#: A solution is accepted if its residual is at most this share of the terms that make it up.
-BACKWARD_TOLERANCE = 1e-13
 #: With fewer right-hand sides than this, solving them one by one is faster than a block.
 _LEAST_BLOCK = 3
 
@@ -43,9 +41,9 @@ class LaneMethod(ABC):
     def solve(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> None:
         """Write all of x, (sides, dofs, LANES), with no check. Only `lanes` need be right."""
 
-    def check(self, b: Floats, x: Floats, transposed: bool) -> np.ndarray:
+    def check(self, b: Floats, x: Floats, transposed: bool, tolerance: float) -> np.ndarray:
         """(sides, LANES) whether a solution straight from `solve` needs no refinement."""
-        return self.matrices.backward_errors(b, x, transposed, x[0])[0] <= BACKWARD_TOLERANCE
+        return self.matrices.backward_errors(b, x, transposed, x[0])[0] <= tolerance
 
 
 class PanelMethod(LaneMethod):
@@ -97,12 +95,12 @@ class PanelMethod(LaneMethod):
             (solve_one if sides.stop == done + 1 else solve_block)(self._plan, first, second, x[sides])
             done = sides.stop
 
-    def check(self, b: Floats, x: Floats, transposed: bool) -> np.ndarray:
+    def check(self, b: Floats, x: Floats, transposed: bool, tolerance: float) -> np.ndarray:
         """Where x is tiny, even stable factors leave residuals that are large beside those rows' terms.
 
         Then it is enough that they are small beside the largest row's, with the diagonal scaled to 1.
         """
-        small = self.matrices.backward_errors(b, x, transposed, self._vectors[0]) <= BACKWARD_TOLERANCE
+        small = self.matrices.backward_errors(b, x, transposed, self._vectors[0]) <= tolerance
         return small[0] | (small[1] & self._stable)
 
 

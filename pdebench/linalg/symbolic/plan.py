@@ -49,7 +49,9 @@ class Assembly(NamedTuple):
 class Plan(NamedTuple):
     panels: Integers  # (supernodes, PANEL_FIELDS)
     groups: Integers  # (groups, GROUP_FIELDS), in the order of elimination
-    stored: Integers  # (groups,) the order of storage, in which ancestors come first
+    #: (groups,) the order of storage, in which ancestors come first. With no border it runs down from the
+    #: highest address, so that a solve reads straight up the memory and straight back.
+    stored: Integers
     #: The unknowns of each panel's columns and rows. GROUND and LEFT are numbered on from the last.
     nodes: Integers
     corners: Integers  # (corners, CORNER)
