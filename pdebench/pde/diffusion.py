@@ -204,7 +204,7 @@ class Diffusion(PDE):
         return doubts + self._mesh_doubts(run, self.field, option("degree", 2))
 
     def picture(self, direction: Floats) -> Picture | None:
-        if self._domain.dimension != 2:
+        if self._domain.dimension != 2 or len(direction) != self.field.terms:  # a subclass's inputs
             return None
         points, cells = self._domain.triangles()
         return Picture(points, cells, self.field.deviations(points[cells.T].mean(axis=0), direction))

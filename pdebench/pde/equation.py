@@ -241,6 +241,8 @@ class PDE(ModelOnMesh):
         return mesh_doubts(problem, run, higher_degree)
 
     def picture(self, direction: Floats) -> Picture | None:
+        if len(direction) != len(self._own_inputs):  # a subclass's inputs
+            return None
         inputs = self._statement.inputs  # of several fields, the one with the largest share is shown
         shares = [(direction[inputs.columns[field.function]], field) for field in inputs.fields.values()]
         own, field = max(shares, key=lambda share: share[0] @ share[0], default=(direction, None))
