@@ -200,8 +200,11 @@ class Diffusion(PDE):
         }
 
     def doubts(self, run: Run) -> tuple[str, ...]:
+        from pdebench.pde.doubts.discretised import Discretised
+        from pdebench.pde.doubts.mesh_verdict import mesh_doubts
+
         doubts = truncation_doubts(self.settings.random_field, self.field)
-        return doubts + self._mesh_doubts(run, self.field, option("degree", 2))
+        return doubts + mesh_doubts(Discretised.of(self, self.field), run, option("degree", 2))
 
     def picture(self, direction: Floats) -> Picture | None:
         if self._domain.dimension != 2 or len(direction) != self.field.terms:  # a subclass's inputs

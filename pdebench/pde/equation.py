@@ -18,7 +18,6 @@ from pdebench.core.input_specs import InputsLike
 from pdebench.core.model import Model
 from pdebench.core.paths import PathLike
 from pdebench.core.run import Picture, Run
-from pdebench.fields.field import KarhunenLoeveField
 from pdebench.mesh.names import built_in, built_in_name
 from pdebench.parallel.ranks import Ranks, ranks_of
 from pdebench.pde.output_spec import Measurement, Output
@@ -223,30 +222,18 @@ class PDE(ModelOnMesh):
         }
 
     def doubts(self, run: Run) -> tuple[str, ...]:
+        from pdebench.pde.doubts.discretised import Discretised
+        from pdebench.pde.doubts.mesh_verdict import mesh_doubts
         from pdebench.pde.fast_case.edge_engine import EdgeEngine
 
         doubts = tuple(doubt for field in self._statement.inputs.fields.values() for doubt in field.doubts())
-        if isinstance(self._engine, EdgeEngine):
-            doubts += self._mesh_doubts(run, self._engine.field, "an element of degree 2")
-        return doubts
-
-    def _mesh_doubts(self, run: Run, field: KarhunenLoeveField, higher_degree: str) -> tuple[str, ...]:
-        from pdebench.pde.doubts.discretised import Discretised
-        from pdebench.pde.doubts.mesh_verdict import mesh_doubts
-
-        is_shared, threads = self.group is not None, self.settings.threads
-        problem = Discretised(
-            self._equation, self._domain, self._engine, field, self._own_outputs, is_shared, threads
-        )
-        return mesh_doubts(problem, run, higher_degree)
+        if not isinstance(self._engine, EdgeEngine):
+            return doubts
+        problem = Discretised.of(self, self._engine.field, self._statement)
+        return doubts + mesh_doubts(problem, run, "an element of degree 2")
 
     def picture(self, direction: Floats) -> Picture | None:
-        if len(direction) != len(self._own_inputs):  # a subclass's inputs
-            return None
-        inputs = self._statement.inputs  # of several fields, the one with the largest share is shown
-        shares = [(direction[inputs.columns[field.function]], field) for field in inputs.fields.values()]
-        own, field = max(shares, key=lambda share: share[0] @ share[0], default=(direction, None))
-        return field.picture(own) if field and own.any() else None
+        return self._statement.inputs.picture(direction)
 
     def _description(self) -> Description:
         statement = self._statement

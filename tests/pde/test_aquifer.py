@@ -200,3 +200,26 @@ def test_flags_and_toml_state_the_same_problem(aquifer, tmp_path):
 def test_mistakes_are_named(changes, cause):
     with pytest.raises(pb.InputError, match=cause):
         pb.Diffusion(**AQUIFER | {"kernel": "separable"} | changes)
+
+
+SHARED = """
+import numpy as np, pdebench as pb, tomllib
+settings = tomllib.loads(open("runs/aquifer.toml", encoding="utf-8").read())
+settings["output"] |= {"river": "flux:river", "clay": "domain:clay", "top": "boundary:north"}
+del settings["out"]
+x, r = np.random.default_rng(0).standard_normal((2, 1, 15))
+alone, shared = (pb.Diffusion(**settings, ranks_per_sample=k).with_field(terms=15) for k in (1, 2))
+
+def results(model):
+    fields = model.fields(x[0])
+    return *model.evaluate(x), model.values(x), model.pullback(x, r), np.sort(fields.log_a), np.sort(fields.u)
+
+for one, other in zip(results(alone), results(shared)):
+    assert np.abs(one - other).max() < 1e-9 * np.abs(one).max()
+"""
+
+
+def test_two_ranks_that_share_the_mesh_agree_with_one():
+    command = ["mpiexec", "-n", "2", sys.executable, "-c", SHARED]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=200)
+    assert result.returncode == 0, result.stderr

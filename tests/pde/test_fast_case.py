@@ -175,6 +175,13 @@ def test_a_users_pde_and_each_output_get_the_verdict_on_the_mesh():
         assert any("too coarse" in doubt and "corner" in doubt for doubt in run.warnings) == is_coarse
 
 
+def test_a_residual_that_has_changed_since_is_no_error_of_the_mesh():
+    sources = [1.0]
+    model = pb.PDE(**plus(lambda a, u, v, w: -sources[-1] * v * w.dx, mesh=32))
+    sources.append(5.0)
+    assert "coarse" not in " ".join(pb.sample(model, 16, method="mc").warnings)
+
+
 def test_a_diffusion_keeps_no_mesh(monkeypatch):
     """Each holds several of MPI's 2,048 communicators."""
     kind, meshes = type(open_domain(2)), []

@@ -76,3 +76,21 @@ def test_the_order_of_outputs_is_part_of_the_identity():
 
 def test_a_subclass_pulls_back_through_its_own_evaluate():
     assert Doubled(**SMALL).pullback(X, 1) == pytest.approx(2 * pb.Diffusion(**SMALL).pullback(X, 1))
+
+
+class Shifted(pb.Diffusion):
+    def __init__(self):
+        super().__init__(**SMALL)
+        self.inputs = pb.Inputs.standard_normal(4)
+
+    def evaluate(self, x):
+        f, gradients = super().evaluate(x[:, :3])
+        return f + x[:, 3], np.column_stack([gradients, np.ones(len(x))])
+
+    def values(self, x):
+        return self.evaluate(x)[0]
+
+
+def test_a_subclass_may_have_inputs_of_its_own():
+    run = pb.sample(Shifted(), 16, method="mc")
+    assert run.f == pytest.approx(pb.Diffusion(**SMALL).values(run.x[:, :3]) + run.x[:, 3])

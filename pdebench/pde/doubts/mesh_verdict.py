@@ -11,7 +11,7 @@ from pdebench.core.run import Run
 from pdebench.core.samples import Samples, rows_per_chunk, take
 from pdebench.mesh.domains import Domain, UnitBox
 from pdebench.parallel.resources import memory_per_rank
-from pdebench.pde.doubts.discretised import Discretised
+from pdebench.pde.doubts.discretised import AnotherProblem, Discretised
 from pdebench.pde.doubts.indicator import indicator
 from pdebench.pde.fast_case.edge_engine import EdgeEngine
 from pdebench.pde.fast_case.reduction import edge_bytes
@@ -34,7 +34,15 @@ _SMALL_BOX = {2: 128, 3: 24}
 
 
 def mesh_doubts(problem: Discretised, run: Run, higher_degree: str) -> tuple[str, ...]:
-    """Involves no other rank. Most meshes are cleared cheaply; only the rest are solved on a finer one."""
+    """Involves no other rank. `higher_degree` says how to ask for that."""
+    try:
+        return _doubts(problem, run, higher_degree)
+    except AnotherProblem:
+        return ()
+
+
+def _doubts(problem: Discretised, run: Run, higher_degree: str) -> tuple[str, ...]:
+    """Most meshes are cleared cheaply; only the rest are solved on a finer one."""
     domain, count = problem.domain, _affordable(problem, run)
     telling, is_shared = _telling_rows(run, problem, count), problem.is_shared
     with suppress(InputError, SampleError):

@@ -31,6 +31,8 @@ from pdebench.pde.solvers.interface import Checks, DiffusionSolver, check_sample
 from pdebench.pde.solvers.sensitivity import set_sensitivities
 from pdebench.pde.solvers.weighted_sum import WeightedSum, complete_adjoint, set_functional
 
+#: With several outputs, so many adjoints share each reading of the factor, and of the field's modes.
+ADJOINTS_AT_ONCE = 8
 _NO_WEIGHTS = np.empty((0, 0, LANES))
 
 

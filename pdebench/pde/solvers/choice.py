@@ -4,11 +4,10 @@ from pdebench.linalg.lanes import LANES
 from pdebench.linalg.partition import Partition
 from pdebench.linalg.symbolic.plan import plan_bytes
 from pdebench.parallel.resources import memory_per_rank, require_memory
-from pdebench.pde.solvers.batched_solver import BatchedSolver
+from pdebench.pde.solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSolver
 from pdebench.pde.solvers.edge_plan import edge_supernodes
 from pdebench.pde.solvers.edge_system import EdgeProblem
 from pdebench.pde.solvers.interface import DiffusionSolver
-from pdebench.pde.solvers.several_outputs import ADJOINTS_AT_ONCE, SeveralOutputsSolver
 
 #: PETSc takes as long for each entry of the matrix as the batched solver does for this many multiplications.
 _ITERATIVE_COST = 2100 * LANES
@@ -30,8 +29,11 @@ def choose_solver(
         faster = supernodes.multiplications < _ITERATIVE_COST * (nodes + len(supernodes.graph)) * fitting
         if name == "batched" or faster:
             require_memory(1.2 * (shared + each), "the batched solver on this mesh", "use the petsc solver")
-            kind = BatchedSolver if problem.count == 1 else SeveralOutputsSolver
-            return kind(problem, supernodes, max(fitting, 1))
+            if problem.count == 1:
+                return BatchedSolver(problem, supernodes, max(fitting, 1))
+            from pdebench.pde.solvers.several_outputs import SeveralOutputsSolver
+
+            return SeveralOutputsSolver(problem, supernodes, max(fitting, 1))
 
     from pdebench.pde.solvers.petsc_solver import PetscSolver
 

@@ -14,7 +14,7 @@ from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map
 from pdebench.pde.engine import States
 from pdebench.pde.inputs.expansion import BLOCK, Expansion
-from pdebench.pde.solvers.batched_solver import BatchedSolver
+from pdebench.pde.solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSolver
 from pdebench.pde.solvers.coefficient import arrays_for, shared_parts
 from pdebench.pde.solvers.edge_plan import edge_assembly, unknowns_of
 from pdebench.pde.solvers.edge_system import EdgeProblem
@@ -29,9 +29,6 @@ from pdebench.pde.solvers.kept_factor import (
 )
 from pdebench.pde.solvers.sides import SparseRows, sides_of, touched_nodes
 from pdebench.pde.solvers.weighted_sum import WeightedSum
-
-#: So many adjoints share each reading of the factor, and of the field's modes.
-ADJOINTS_AT_ONCE = 8
 
 
 class SeveralOutputsSolver(BatchedSolver):

@@ -10,6 +10,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.inputs import Inputs
 from pdebench.core.random_input import Input
+from pdebench.core.run import Picture
 from pdebench.fields.field_input import FieldInput, scalar_input
 from pdebench.mesh.domains import Domain
 from pdebench.pde.inputs.placed_field import PlacedField
@@ -58,6 +59,14 @@ class PlacedInputs:
             self.columns[together] = np.array(list(scalars.values()))
             self.symbols |= {name: together[k] for k, name in enumerate(scalars)}
         self._field_of = {field.function: field for field in self.fields.values()}
+
+    def picture(self, direction: Floats) -> Picture | None:
+        """Of the field that has the largest share of `direction`. None if a subclass has other inputs."""
+        if len(direction) != len(self.inputs):
+            return None
+        shares = [(direction[self.columns[field.function]], field) for field in self.fields.values()]
+        own, field = max(shares, key=lambda share: share[0] @ share[0], default=(direction, None))
+        return field.picture(own) if field and own.any() else None
 
     def fill(self, physical: Floats, values: Mapping[Any, Floats]) -> None:
         """From (lanes, m) inputs to each Function's (dofs, lanes) values."""
