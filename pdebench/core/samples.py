@@ -85,6 +85,22 @@ class Reweighted:
 
 
 @dataclass(frozen=True)
+class WithWeights:
+    """The first rows of `source`, with these weights in place of their own."""
+
+    source: Any
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
+        if column == "weights":
+            return self.weights[start:stop]
+        return self.source.read(column, start, min(stop, len(self)), outputs)
+
+
+@dataclass(frozen=True)
 class OutputRows:
     """The rows of `source` as if it had no output but number `index`."""
 

@@ -17,9 +17,7 @@ _NOISE = "f varies only by rounding error or noise, so no direction is active"
 _UNSAMPLED = "f varies only far out, where no sample that counts has been, so its variance is unknown"
 
 
-def without_variance(
-    own: OutputEstimates, rows: Rows, totals: Totals | None, inputs: Inputs, is_noise: bool
-) -> OutputEstimates | None:
+def without_variance(own: OutputEstimates, rows: Rows, is_noise: bool) -> OutputEstimates | None:
     """The estimates of an output that must be left out, with the reason. None if it may count."""
     f, mean, space = rows.read("f", 0, len(rows)), own.moments.mean, own.subspace
     if len(f) == 1:
@@ -29,8 +27,12 @@ def without_variance(
         if not is_noise and np.abs(f - mean).max() > _FAR_ROUNDING * abs(mean):
             return warned(replace(own, warnings=()), [_UNSAMPLED])
         return warned(constant, [CONSTANT_OUTPUT] if space else [])
-    # A staircase takes few values too, but its steps are far higher than its gradients allow.
-    is_rounded = bool(space and totals and takes_few_values(f, totals.squares))
-    if is_noise or (space and is_rounded and not jump_warnings(own.moments, space, inputs)):
-        return warned(constant, [_NOISE])
-    return None
+    return warned(constant, [_NOISE]) if is_noise else None
+
+
+def is_rounded_noise(own: OutputEstimates, rows: Rows, totals: Totals, inputs: Inputs) -> bool:
+    """For random points only: on a grid, a smooth f may take few values too."""
+    if not (own.subspace and takes_few_values(rows.read("f", 0, len(rows)), totals.squares)):
+        return False
+    # The steps of a staircase are far higher than its gradients allow.
+    return not jump_warnings(own.moments, own.subspace, inputs)

@@ -1,10 +1,16 @@
 """The estimator of several outputs' C, each one's own and the joint one."""
 
-from pdebench.core.samples import Rows
+from pdebench.core.samples import Rows, WithWeights
 from pdebench.estimators.outputs_summary import OutputsSummary
 from pdebench.estimators.subspace_estimator import SubspaceEstimator
 from pdebench.sampling.outputs_pilot import OutputsPilot
 from pdebench.sampling.pilot import Pilot
+from pdebench.sampling.points import CountedRows, PointStream, drawn_rounds
+from pdebench.sampling.pooling import pooled_weights
+
+#: The last proposal's rows count alone once there are this many. Pooling has a slight bias, since the
+#: proposals were fitted to the earlier rows.
+_STANDS_ALONE = 512
 
 
 class OutputsEstimator(SubspaceEstimator):
@@ -23,6 +29,24 @@ class OutputsEstimator(SubspaceEstimator):
 
     def _start_sums(self, count: int) -> None:
         pass
+
+    def _weighted(self, count: int) -> tuple[Rows, CountedRows]:
+        """The pilot is long, so a small run counts its drawn rows too."""
+        rows, counted = super()._weighted(count)
+        drawn, inputs = drawn_rounds(self._rounds, count), self._model.inputs
+        last, size = drawn[-1]
+        if len(drawn) == 1 or not last.proposal:
+            return rows, counted
+        has_weight = self._blocks.read("weights", 0, count) > 0
+        if size < _STANDS_ALONE:
+            weights = pooled_weights(self._rounds, rows.read("x", 0, count), inputs.bounded) * has_weight
+            return WithWeights(self._blocks, weights), CountedRows(0, sum(size for _, size in drawn), True)
+        weights, stored = rows.read("weights", 0, count), slice(last.start, self._at_least)
+        if 0 < stored.stop - stored.start < _STANDS_ALONE:  # the run that this one extends has pooled ones
+            stream = PointStream(inputs, self._settings.seed, "auto")
+            stream.use(self._rounds)
+            weights[stored] = stream.points(stored.start, stored.stop)[1] * has_weight[stored] * count / size
+        return WithWeights(self._blocks, weights), counted
 
     def _ends_with(self, rows: Rows, scale: float, last: bool) -> bool:
         summary = OutputsSummary(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import get_args
 
 from pdebench.core.config import RunConfig
 from pdebench.core.inputs import Inputs
@@ -10,10 +11,11 @@ from pdebench.core.outputs import check_output_count
 from pdebench.core.results import OutputEstimates, Subspace, stacked_moments, warned, warnings_by_name
 from pdebench.core.run import Run
 from pdebench.core.samples import Rows
-from pdebench.estimators.constant_outputs import without_variance
+from pdebench.estimators.constant_outputs import is_rounded_noise, without_variance
 from pdebench.estimators.each_output import visit_outputs
 from pdebench.estimators.intervals import BOOTSTRAP_REPLICATES
 from pdebench.estimators.joint import JointSums
+from pdebench.estimators.settings import Method
 from pdebench.estimators.single_output import estimate_output
 from pdebench.estimators.subspace import first_pass
 
@@ -92,7 +94,9 @@ class OutputsSummary:
             rows, self._density, self._replicates, config.seed, searched, totals, self._resamples
         )
         is_noise = name in (config.noisy_outputs or ())
-        if left_out := without_variance(own, rows, totals, self._inputs, is_noise):
+        if totals and config.method in get_args(Method):
+            is_noise |= is_rounded_noise(own, rows, totals, self._inputs)
+        if left_out := without_variance(own, rows, is_noise):
             return left_out
         if self._joint and totals and own.subspace:
             self._joint.add(index, own.moments, totals.covariance)

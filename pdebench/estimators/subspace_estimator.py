@@ -23,7 +23,7 @@ from pdebench.estimators.subspace import has_constant_output
 from pdebench.estimators.summarise import summarise
 from pdebench.estimators.verdict import CONSTANT_OUTPUT
 from pdebench.sampling.pilot import Pilot, run_on_coarse_model
-from pdebench.sampling.points import PointStream, Round, counted_rows, replicates_of
+from pdebench.sampling.points import CountedRows, PointStream, Round, counted_rows, replicates_of
 from pdebench.sampling.sampling_plan import SamplingPlan
 
 #: Raise it whenever a seed would give other points, or the same samples other intervals.
@@ -161,11 +161,15 @@ class SubspaceEstimator(Estimator[Run]):
 
     def _ends_at(self, count: int) -> bool:
         """Whether the first `count` samples are the run: they are enough, or more would be of no use."""
-        first, used, tilted = counted_rows(self._rounds, count)
-        rows = Reweighted(self._blocks, count, first, count / used)
+        rows, (_, used, tilted) = self._weighted(count)
         failed = used - int(np.count_nonzero(rows.read("weights", 0, count)))
         self._config = replace(self._config, pilot_rows=count - used, tilted=tilted, failed_rows=failed)
         return self._ends_with(rows, count / used, last=count >= self._limit or self._fails(count))
+
+    def _weighted(self, count: int) -> tuple[Rows, CountedRows]:
+        """The first `count` rows, with the weights that they have in the run."""
+        counted = counted_rows(self._rounds, count)
+        return Reweighted(self._blocks, count, counted.first, count / counted.used), counted
 
     def _ends_with(self, rows: Rows, scale: float, last: bool) -> bool:
         """The weights of `rows` are `scale` times those that were drawn. If it ends, `_run` is the result."""

@@ -13,12 +13,14 @@ from pdebench.sampling.cover import TOLERATED, missing_components
 from pdebench.sampling.humps import Steps, climb, wide_starts
 from pdebench.sampling.integrands import Evaluated, Integrands
 from pdebench.sampling.joint_target import JointTarget, slopes_of
-from pdebench.sampling.pilot import Pilot
+from pdebench.sampling.pilot import PLAIN_ROWS, Pilot
 from pdebench.sampling.proposal import Component, log_ratio
 from pdebench.sampling.tilting import evenness
 
 #: A round is cut down to this many numbers in its gradients, but not below this many samples.
 _ROUND_NUMBERS, _LEAST_ROUND = 2**23, 128
+#: With no coarse model: the Gaussians of the first fit, and the `Budget`'s limits for the least even output
+_FIRST_CLUSTERS, _EVEN_ENOUGH, _EVEN_FOR_FIRST_FIT = 2, 0.1, 0.02
 #: So many outputs are searched even if the first samples show no need. Later ones get fewer climbers.
 _ALWAYS_SEARCHED = 3
 #: The search ends after this many probes for each start, or this many that found nothing new.
@@ -53,6 +55,12 @@ class OutputsPilot(Pilot):
         most = max(2 ** (_ROUND_NUMBERS // (outputs * len(inputs))).bit_length() // 2, _LEAST_ROUND)
         fits = [(min(count, most), min(clusters, most // 32)) for count, clusters in self._budget.fits]
         self._budget = self._budget._replace(fits=fits)
+        if not coarse:
+            # The search is long, so a small run should end before it, with all of its samples counting.
+            fits = [(PLAIN_ROWS, _FIRST_CLUSTERS), *fits[-2:]]
+            self._budget = self._budget._replace(
+                fits=fits, even_enough=_EVEN_ENOUGH, even_for_first_fit=_EVEN_FOR_FIRST_FIT
+            )
 
     def _study(self, first: Evaluated) -> None:
         lengths, ones = slopes_of(first.gradients, np.array(True)), np.ones(len(first.f))
@@ -87,7 +95,7 @@ class OutputsPilot(Pilot):
                 break
             k, before = ranked(np.where(waiting, (heights - reached).max(axis=1), -np.inf))[0], self._stop
             # Each Gaussian that is added thins the others.
-            mixture = tuple(part.scaled(_THINNED if turn else 1) for part in (*base, *added))
+            mixture = tuple(part.scaled(_THINNED if added else 1) for part in (*base, *added))
             own_starts = starts if turn < _ALWAYS_SEARCHED else starts // 3
             found = yield from self._search(outputs[k], drawn, wide, mixture, own_starts)
             fruitless += 0 if found else self._stop - before

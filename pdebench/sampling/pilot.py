@@ -39,6 +39,8 @@ class Budget(NamedTuple):
     even_enough: float
     #: How even a round of one Gaussian must be. Several serve later eigenvalues better, at more cost.
     even_for_one: float
+    #: The first fit is kept, with no further round, where |∇f|² is at least this even without a tilt.
+    even_for_first_fit: float = np.inf
 
 
 _COARSE = Budget(
@@ -47,7 +49,7 @@ _COARSE = Budget(
 _PAID = Budget([(64, 1), (64, 1), (64, 1), (64, 1), (128, 2), (128, 4)], 48, 0.4, 0.5)
 _EVEN = 0.5
 #: Without a tilt the search waits until this row, so that a small run keeps all of its samples.
-_PLAIN_ROWS = 512
+PLAIN_ROWS = 512
 #: A search is repeated if it found this many humps, as there may be more.
 _MANY_HUMPS, _MOST_SEARCHES = 6, 4
 #: Axes along which f varies less than this share of the most would turn with the rounding noise.
@@ -75,8 +77,8 @@ class Pilot:
         if self.constant:
             return
         drawn, components, scores = yield from self._fit_tilt(drawn)
-        if not components:
-            drawn = drawn.join((yield from self._draw(_PLAIN_ROWS - self._drawn, ())))
+        if not components and self._drawn < PLAIN_ROWS:
+            drawn = drawn.join((yield from self._draw(PLAIN_ROWS - self._drawn, ())))
         drawn = drawn._replace(log_weights=drawn.log_weights - np.log(len(drawn.f)))
         components, centres = yield from self._reach_humps(drawn, components)
         if spare := -self._stop % REPLICATES:
@@ -109,11 +111,12 @@ class Pilot:
             target = self._target(drawn)
             aimed = target(drawn)
             normal = aimed._replace(gradients=aimed.gradients * ~self._bounded)
-            even = not components and self._evenness(drawn) > self._budget.even_enough
-            if even or not can_tilt(normal):
+            untilted = 0.0 if components else self._evenness(drawn)
+            if untilted > self._budget.even_enough or not can_tilt(normal):
                 break
             needed = self._budget.even_for_one if len(components) == 1 else _EVEN
             settled = bool(components) and evenness(log_importance(normal)) > needed
+            settled |= untilted > self._budget.even_for_first_fit
             components, scores = fit_components(normal, clusters)
             self.needs_tilt = True
             if settled or not count:

@@ -41,11 +41,16 @@ class CountedRows(NamedTuple):
     tilted: bool
 
 
-def counted_rows(rounds: Sequence[Round], count: int) -> CountedRows:
-    """Which of the first `count` rows make up the estimates."""
+def drawn_rounds(rounds: Sequence[Round], count: int) -> list[tuple[Round, int]]:
+    """The rounds among the first `count` rows that are not probes, each with its size."""
     begun = [each for each in rounds if each.start < count]
     sizes = np.diff([*(each.start for each in begun), count])
-    drawn = [(each, int(size)) for each, size in zip(begun, sizes, strict=True) if each.probes is None]
+    return [(each, int(size)) for each, size in zip(begun, sizes, strict=True) if each.probes is None]
+
+
+def counted_rows(rounds: Sequence[Round], count: int) -> CountedRows:
+    """Which of the first `count` rows make up the estimates."""
+    drawn = drawn_rounds(rounds, count)
     *_, last = (each for each, size in drawn if size >= FEWEST_SAMPLES or not each.start)
     first = last.start if last.proposal else 0
     return CountedRows(first, sum(size for each, size in drawn if each.start >= first), bool(last.proposal))

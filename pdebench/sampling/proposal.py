@@ -9,7 +9,7 @@ from pdebench.core.arrays import Floats, Integers
 
 #: Where a reflection changes sides. Not zero, because symmetric problems put rounding noise exactly there.
 _REFLECTION_SWITCH = -0.37
-_LEAST_LOG_WEIGHT = -700.0
+LEAST_LOG_WEIGHT = -700.0
 
 
 @dataclass(frozen=True)
@@ -94,4 +94,4 @@ class Proposal:
         for index, part in enumerate(self.components):
             z[chosen == index] = part.place(z[chosen == index])
         # No weight underflows to zero, which marks a row that does not count.
-        return z, np.exp(np.maximum(-log_ratio(self.components, z), _LEAST_LOG_WEIGHT))
+        return z, np.exp(np.maximum(-log_ratio(self.components, z), LEAST_LOG_WEIGHT))

@@ -61,6 +61,15 @@ def test_a_run_is_stopped_resumed_and_extended(model, tmp_path, options):
     assert_same(run, pb.sample(model(), 1500, **options), rtol=1e-9)
 
 
+def test_a_small_run_counts_its_pilot_and_grows_into_a_large_one(model, tmp_path):
+    pilot = pb.sample(model(), 4096).config.pilot_rows
+    for samples in (300, 600, pilot + 10, pilot + 300, pilot + 600):
+        run = pb.sample(model(), samples, out=tmp_path / "run.h5")
+        assert np.count_nonzero(run.weights) == samples - run.config.pilot_rows >= min(samples, 512)
+        assert run.weights.mean() == pytest.approx(1, abs=0.2)
+        np.testing.assert_allclose(run.weights, pb.sample(model(), samples).weights, rtol=1e-9)
+
+
 def test_a_resume_notices_other_outputs(model, tmp_path):
     out = tmp_path / "run.h5"
     pb.sample(model(), 40, out=out)

@@ -145,6 +145,12 @@ def test_a_staircase_is_not_taken_for_a_constant(outputs):
     assert not run.notes and any(each.startswith("output b: f varies more") for each in run.warnings)
 
 
+def test_few_values_on_a_grid_are_no_noise():
+    x = np.tile([-1.0, 0, 1], 20)
+    space = pb.active_subspace(np.ones((60, 2, 1)), f=np.column_stack([x, x]))
+    assert space.eigenvalues[0] == pytest.approx(2 / x.var())
+
+
 def test_arrays_of_several_outputs():
     run = random_run(100, 3, 4)
     space = pb.active_subspace(run.gradients, f=run.f, weights=run.weights)
