@@ -55,7 +55,7 @@ class Diffusion(PDE):
         wells: Point sources, each as its coordinates and then its rate. A negative rate pumps out.
         output: What f is: `"boundary:NAME"`, `"domain"` or `"domain:NAME"` for an average of u,
             `"point:S1,S2"` or `"flux:NAME"`. By default, the average on the right side, or on a file's group
-            named output. A list gives several outputs, and a dict names them.
+            named output. A list gives several outputs, and a dict names them; there a point may be a tuple.
         threads: Threads in each process. By default all cores, or 1 under a launcher.
         ranks_per_sample: How many consecutive ranks of `comm` share each solve, for very large meshes.
         comm: The MPI ranks that build this model; by default, all that were launched. It does not affect f.
@@ -89,7 +89,7 @@ class Diffusion(PDE):
         dirichlet: Mapping[str, float] | Sequence[str] | None = _DEFAULT.dirichlet,
         inflow: Mapping[str, float] | str | None = _DEFAULT.inflow,
         wells: WellsLike | None = _DEFAULT.wells,
-        output: str | Sequence[str] | Mapping[str, str] = _DEFAULT.output,
+        output: str | Sequence[str] | Mapping[str, str | Sequence[float]] = _DEFAULT.output,
         threads: int | None = _DEFAULT.threads,
         ranks_per_sample: int = _DEFAULT.ranks_per_sample,
         comm: Comm | None = None,

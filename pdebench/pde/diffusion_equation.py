@@ -48,7 +48,10 @@ def diffusion_equation(settings: DiffusionSettings, domain: Domain) -> Equation:
             form -= constant(inflow) * v * w.ds(boundary)
         if settings.wells:
             wells = np.array(settings.wells)
-            form -= v * w.at(wells[:, :-1], wells[:, -1])
+            try:
+                form -= v * w.at(wells[:, :-1], wells[:, -1])
+            except InputError as error:
+                raise InputError(f"wells: {error}") from None
         return form
 
     dirichlet = domain.dirichlet(settings.dirichlet)

@@ -26,6 +26,17 @@ def _finite(value: Any) -> float:
     return number
 
 
+def _is_list(value: Any) -> bool:
+    """A set has no order, and so would give another problem in each process."""
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | set | frozenset)
+
+
+def _in_order(value: Any) -> list[Any]:
+    if not _is_list(value):
+        raise ValueError
+    return list(value)
+
+
 def _by_group(value: Any, group: str, example: str, unstated: str | None = None) -> dict[str, float]:
     if isinstance(value, Mapping):
         return {str(name): _finite(level) for name, level in value.items()}
@@ -67,10 +78,8 @@ def read_wells(value: Any) -> tuple[tuple[float, ...], ...] | None:
         return None
     try:
         if isinstance(value, Mapping):
-            value = [
-                (*position, rate) for position, rate in value.items() if not isinstance(position, str)
-            ] or [()]
-        wells = tuple(map(_well, [value] if isinstance(value, str) else value))
+            value = [(*_in_order(position), rate) for position, rate in value.items()]
+        wells = tuple(map(_well, [value] if isinstance(value, str) else _in_order(value)))
     except (TypeError, ValueError):
         raise ValueError(f"should be {_WELLS}") from None
     if len({len(well) for well in wells}) > 1:
@@ -82,7 +91,7 @@ def _well(given: Any) -> tuple[float, ...]:
     if isinstance(given, str):
         position, rate = given.split("=")
         given = [*position.split(","), rate]
-    if len(well := tuple(map(_finite, given))) not in (3, 4):
+    if len(well := tuple(map(_finite, _in_order(given)))) not in (3, 4):
         raise ValueError
     return well
 
@@ -91,12 +100,14 @@ def read_outputs(value: Any) -> str | dict[str, str]:
     """One output that has no name, or outputs by name. One without is called by its own text."""
     if isinstance(value, Mapping):
         pairs: list[tuple[Any, Any]] = [(str(name).strip(), text) for name, text in value.items()]
-    elif isinstance(value, Iterable) and not isinstance(value, str | bytes):
+    elif _is_list(value):
         pairs = [_name_and_text(item) for item in value]
     else:
         pairs = [_name_and_text(value)]
     outputs: dict[str, str] = {}
     for name, given in pairs:
+        if name is not None and _is_list(given):
+            given = "point:" + ",".join(repr(_finite(coordinate)) for coordinate in given)
         text = _text(given, f"text: {OUTPUT_KINDS}")
         try:
             NamedOutput.parse(text)
