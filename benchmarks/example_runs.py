@@ -4,7 +4,16 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import cores, execute, figure, peak_megabytes, run_cases, scratch, seconds
+from benchmarks.harness import (
+    cores,
+    cpu_seconds,
+    execute,
+    figure,
+    peak_megabytes,
+    run_cases,
+    scratch,
+    seconds,
+)
 
 EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parents[1] / "examples").glob("*.py"))}
 FIRST_GRADIENT = """
@@ -21,9 +30,9 @@ print(open("/proc/self/status").read(), len(run))
 
 
 def first_gradient(path: Path, cache: Path) -> float:
-    """The seconds from starting Python."""
+    """The CPU seconds from starting Python."""
     caches = {"XDG_CACHE_HOME": str(cache), "NUMBA_CACHE_DIR": str(cache / "numba")}
-    return seconds(lambda: execute(sys.executable, "-c", FIRST_GRADIENT, path, **caches))
+    return seconds(lambda: execute(sys.executable, "-c", FIRST_GRADIENT, path, **caches), cpu_seconds)
 
 
 def compiling() -> None:

@@ -1,4 +1,7 @@
-"""An example in dolfinx-adjoint: recorded once, and then replayed for each sample by a ReducedFunctional."""
+"""An example in dolfinx-adjoint: recorded once, and then replayed for each sample by a ReducedFunctional.
+
+A replay starts Newton's method at the solution of the sample before, so it takes fewer steps than pdebench.
+"""
 
 import dolfinx_adjoint
 import numpy as np

@@ -28,5 +28,5 @@ model = pb.PDE(
 if __name__ == "__main__":
     run = pb.sample(model)
     print(f"outlet: {run.mean:.3f} ± {run.std:.3f} g/m³")
-    print(f"the speed's share of the leading direction: {run.space.eigenvectors[-1, 0] ** 2:.2f}")
+    print(f"the speed's share of the leading direction: {run.space.eigenvectors[-1, 0] ** 2:.1f}")
     print("reliable:", run.reliable)

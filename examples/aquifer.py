@@ -21,6 +21,6 @@ model = pb.Diffusion(
 
 if __name__ == "__main__":
     run = pb.sample(model)
-    for name, (low, median, high) in zip(run.output_names, run.quantile([0.05, 0.5, 0.95]).T, strict=True):
-        print(f"{name}: {median:.1f} m, and from {low:.1f} to {high:.1f} m nine times in ten")
+    for name, mean, std in zip(run.output_names, run.mean, run.std, strict=True):
+        print(f"{name}: {mean:.1f} ± {std:.1f} m")
     print("reliable:", run.reliable)

@@ -27,7 +27,6 @@ model = pb.PDE(
 
 if __name__ == "__main__":
     run = pb.sample(model)
-    eigenvalues = run.space.eigenvalues
     print(f"sag: {run.mean:.0f} ± {run.std:.0f} µm")
-    print(f"the leading direction's share of the trace of C: {eigenvalues[0] / eigenvalues.sum():.2f}")
+    print("active dimension:", run.space.dimension)
     print("reliable:", run.reliable)

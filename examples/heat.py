@@ -14,7 +14,7 @@ def residual(u, v, w):
 
 model = pb.PDE(
     residual,
-    mesh=64,
+    mesh=32,
     inputs={
         "log_k": pb.RandomField(length=0.3, variance=0.25, terms=20, mean=np.log(0.07)),  # k in m²/day
         "heating": "2 ± 10%",  # the flux that enters, over the heat capacity of a cubic metre: °C m/day

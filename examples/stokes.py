@@ -13,7 +13,7 @@ def residual(solution, test, w):
 
 model = pb.PDE(
     residual,
-    mesh=16,
+    mesh=12,
     element=[("P", 2, (2,)), ("P", 1)],  # Taylor-Hood: the velocity, then the pressure
     inputs={"log_mu": pb.RandomField(length=0.3, variance=0.25, terms=20)},
     dirichlet={  # ((u₁, u₂), p), where None leaves one free
