@@ -126,18 +126,23 @@ def add_at(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, index, _lanes), emit
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start loading array.flat[index] into the cache. An index outside the array does no harm."""
+def _prefetcher(level: int) -> Any:
+    @intrinsic
+    def fetch(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            address = builder.bitcast(_element(context, builder, signature, arguments), cgutils.voidptr_t)
+            word = ir.IntType(32)
+            kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(function, [address, word(0), word(4 - level), word(1)])  # to read; how near; of data
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_element(context, builder, signature, arguments), cgutils.voidptr_t)
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(2), word(1)])  # to read; into level 2; of data
+        return types.none(array, index), emit
 
-    return types.none(array, index), emit
+    return fetch
+
+
+#: Start loading array.flat[index] into the cache's second level, or its first. An index outside does no harm.
+prefetch, prefetch_near = _prefetcher(2), _prefetcher(1)
 
 
 @intrinsic
@@ -187,6 +192,15 @@ def magnitude(_: Any, x: Any) -> Any:
 @intrinsic
 def larger(_: Any, x: Any, y: Any) -> Any:
     return _lanes(x, y), lambda c, b, s, a: b.select(b.fcmp_ordered(">", *a), *a)
+
+
+@intrinsic
+def all_zero(_: Any, x: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        others = builder.bitcast(builder.fcmp_unordered("!=", arguments[0], _VECTOR(None)), ir.IntType(LANES))
+        return builder.icmp_unsigned("==", others, ir.IntType(LANES)(0))
+
+    return types.boolean(x), emit
 
 
 @intrinsic

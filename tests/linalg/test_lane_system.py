@@ -138,6 +138,24 @@ def test_solutions_that_vanish_raise_no_alarm(symmetric, size):
 
 
 @either_method
+def test_loads_at_points_get_the_same_bits_beside_full_ones(symmetric, monkeypatch):
+    """The solutions decay by many orders, which needs no refinement either."""
+    random, grid = np.random.default_rng(0), Grid(40, 40)
+    each = [grid.transport(one) + 30 * sparse.eye_array(grid.size) for one in conductances(grid, random)]
+    free = grid.points[:, 0] != 30  # beyond that wall, x is zero
+    matrices, b = assembled(each, free, symmetric, grid.points), np.zeros((3, grid.size, LANES))
+    b[range(3), random.integers(1000, size=3)] = -1.0
+    b[0] *= -1
+    matrices.factor(ALL)
+    monkeypatch.delattr(matrices.__class__, "_persevere")
+    x, single = solved(matrices, b), solved(matrices, b[:1])
+    assert np.abs(free * (each[0] @ x[..., 0].T).T - b[..., 0]).max() < 1e-13
+    b[..., 1:] = random.standard_normal(b[..., 1:].shape)
+    assert solved(matrices, b)[..., 0].tobytes() == x[..., 0].tobytes()
+    assert solved(matrices, b[:1])[..., 0].tobytes() == single[..., 0].tobytes() == x[0, :, 0].tobytes()
+
+
+@either_method
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_numbers_that_are_not_finite_fail_without_a_rescue(symmetric, bad):
     random, grid = np.random.default_rng(0), Grid(6, 5)

@@ -53,7 +53,7 @@ class PanelMethod(LaneMethod):
         super().__init__(matrices)
         self._plan, self._noise, self._halves = plan, noise, 1 if symmetric else 2
         self._most_magnification = max(_SUSPECT_MAGNIFICATION, _SUSPECT_FOR_EACH_DOF * len(noise))
-        self._signs = np.zeros((4, LANES))
+        self._signs, self._asymmetry = np.zeros((3, LANES)), np.zeros(LANES)
         #: The lanes whose factors are finite, and those that Cholesky refused as not symmetric
         self.usable, self.asymmetric = np.zeros((2, LANES), bool)
 
@@ -76,9 +76,9 @@ class PanelMethod(LaneMethod):
         roots, probes = self._vectors[0], self._vectors[1:]
         factor_panels(self._plan, values, self._noise, self._factors, roots, probes, signs)
         if self._halves == 1:
-            find_asymmetry(slots, values, roots, signs[-1:])
-            self.asymmetric = signs[-1] > _SYMMETRY_TOLERANCE
-        self.usable = (signs[-1] <= _SYMMETRY_TOLERANCE) & np.isfinite(signs[MAGNIFICATION])
+            find_asymmetry(slots, values, roots, self._asymmetry)
+            self.asymmetric = self._asymmetry > _SYMMETRY_TOLERANCE
+        self.usable = (self._asymmetry <= _SYMMETRY_TOLERANCE) & np.isfinite(signs[MAGNIFICATION])
         self._stable = self.usable & (signs[MINUS_LEAST_SHRINKAGE] < -1 / _SUSPECT_RATIO)
         self._trusted = (
             self._stable

@@ -90,5 +90,7 @@ def fused_pass(
                 subtract_corners(factor, factor, plan.corners, corner, corners_end, width, True)
             fetched, horizon = max(fetched, LANES * cleared), LANES * (cleared + FETCHED_AHEAD)
             tiles_end = group_field(plan, group, TILES_END)
-            fetched = subtract_tiles(factor, factor, plan.tiles, tile, tiles_end, width, fetched, horizon, 1)
+            fetched = subtract_tiles(
+                factor, factor, plan.tiles, tile, tiles_end, width, fetched, horizon, True
+            )
             corner, tile = corners_end, tiles_end

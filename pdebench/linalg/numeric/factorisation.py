@@ -4,17 +4,7 @@ from numba import int64
 
 from pdebench.core.arrays import Floats
 from pdebench.linalg.compiling import inlined, kernel
-from pdebench.linalg.lanes import (
-    LANES,
-    at,
-    keep_rolled,
-    load,
-    magnitude,
-    prefetch,
-    splat,
-    sqrt,
-    store,
-)
+from pdebench.linalg.lanes import LANES, at, keep_rolled, load, magnitude, prefetch, splat, sqrt, store
 from pdebench.linalg.numeric.strips import (
     MAGNIFICATION,
     MINUS_LEAST_SHRINKAGE,
@@ -22,11 +12,7 @@ from pdebench.linalg.numeric.strips import (
     factor_panel,
     watch_pivots,
 )
-from pdebench.linalg.numeric.tiles import (
-    FETCHED_AHEAD,
-    subtract_corners,
-    subtract_tiles,
-)
+from pdebench.linalg.numeric.tiles import FETCHED_AHEAD, subtract_corners, subtract_tiles
 from pdebench.linalg.symbolic.plan import (
     CORNERS_END,
     ENTRIES_END,
@@ -110,5 +96,7 @@ def factor_panels(
         for half in range(len(factors)):
             factor, partner = factors[half], factors[last - half]
             subtract_corners(factor, partner, plan.corners, corner, corners_end, width, False)
-            fetched = subtract_tiles(factor, partner, plan.tiles, tile, tiles_end, width, start, horizon, -1)
+            fetched = subtract_tiles(
+                factor, partner, plan.tiles, tile, tiles_end, width, start, horizon, False
+            )
         corner, tile = corners_end, tiles_end

@@ -18,6 +18,7 @@ from pdebench.linalg.lanes import (
     keep_rolled,
     load,
     prefetch,
+    prefetch_near,
     registers,
     splat,
     store,
@@ -105,9 +106,10 @@ def subtract_tiles(
     width: int,
     fetched: int,
     horizon: int,
-    direction: int,
+    bordered: bool,
 ) -> int:
-    """Meanwhile fetch factor.flat[fetched:horizon], evenly. Returns how far that got."""
+    """Meanwhile fetch factor.flat from `fetched` to `horizon`, evenly. Returns how far that got."""
+    direction = 1 if bordered else -1
     sums, step = registers(), min(_FETCHED_PER_TILE, direction * (horizon - fetched) // max(stop - first, 1))
     for tile in range(first, stop):
         entry = tile * TILE
@@ -115,7 +117,10 @@ def subtract_tiles(
         for line in range(0, _FETCHED_PER_TILE, 8):
             prefetch(factor, fetched + direction * line)
         fetched += direction * step
-        if width > 5:  # then the products take long enough to hide the wait for the next tile's targets
+        if not bordered:
+            for place in range(12):
+                prefetch_near(factor, at(tiles, entry + TILE + 2 + place))
+        elif width > 5:  # then the products take long enough to hide the wait for the next tile's targets
             for i in range(4):
                 prefetch(factor, at(tiles, entry + TILE + 2 + 3 * i))
                 prefetch(factor, at(tiles, entry + TILE + 4 + 3 * i))

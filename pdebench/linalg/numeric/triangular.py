@@ -8,9 +8,22 @@ from typing import Any
 
 from numba import int64
 
-from pdebench.core.arrays import Floats
+from pdebench.core.arrays import Floats, Integers
 from pdebench.linalg.compiling import inlined, kernel
-from pdebench.linalg.lanes import LANES, at, fnma, keep_rolled, load, prefetch, registers, stack_rows, store
+from pdebench.linalg.lanes import (
+    LANES,
+    all_zero,
+    at,
+    fma,
+    fnma,
+    keep_rolled,
+    load,
+    prefetch_near,
+    registers,
+    splat,
+    stack_rows,
+    store,
+)
 from pdebench.linalg.symbolic.plan import BELOW, NODES, OFFSET, PANEL_FIELDS, Plan, group_shape
 from pdebench.linalg.symbolic.supernodes import MAX_WIDTH
 
@@ -33,7 +46,7 @@ def _row(node: int, side: int, spacing: Spacing) -> int:
 @inlined
 def _fetch(x: Floats, spacing: Spacing, node: int, sides: int) -> None:
     for side in range(sides):
-        prefetch(x, LANES * _row(node, side, spacing))
+        prefetch_near(x, LANES * _row(node, side, spacing))
 
 
 @inlined
@@ -49,11 +62,22 @@ def _scatter(x: Floats, spacing: Spacing, node: int, rows: Any, sides: int) -> N
 
 
 @inlined
+def _all_zero(x: Floats, spacing: Spacing, nodes: Integers, listed: int, width: int, sides: int) -> bool:
+    """A load on a boundary or at a point reaches few panels on the way up. The rest need not be read."""
+    for k in range(width):
+        keep_rolled()
+        for side in range(sides):
+            if not all_zero(load(x, _row(int64(at(nodes, listed + k)), side, spacing))):
+                return False
+    return True
+
+
+@inlined
 def _forward_row(factor: Floats, start: int, depth: int, known: Any, sums: Any, sides: int) -> None:
     """Subtract from `sums` the row's products with the first `depth` known columns."""
     for k in range(depth):
         keep_rolled()
-        prefetch(factor, LANES * (start + k + _LEAD))
+        prefetch_near(factor, LANES * (start + k + _LEAD))
         entry = load(factor, start + k)
         for side in range(sides):
             store(sums, side, fnma(entry, load(known, k * sides + side), load(sums, side)))
@@ -65,7 +89,7 @@ def _back_row(factor: Floats, start: int, depth: int, known: Any, sums: Any, sid
     for step in range(depth):
         keep_rolled()
         k = depth - 1 - step
-        prefetch(factor, LANES * (start + k - _LEAD))
+        prefetch_near(factor, LANES * (start + k - _LEAD))
         entry = load(factor, start + k)
         for side in range(sides):
             store(sums, k * sides + side, fnma(entry, load(known, side), load(sums, k * sides + side)))
@@ -79,13 +103,15 @@ def _forward_panels(
     known, sums, nodes = stack_rows(_COLUMN_ROWS), registers(), plan.nodes
     for panel in range(panels[1] - PANEL_FIELDS, panels[0] - 1, -PANEL_FIELDS):
         start, listed = int64(at(plan.panels, panel + OFFSET)), int64(at(plan.panels, panel + NODES))
+        if _all_zero(x, spacing, nodes, listed, width, sides):
+            continue
         for i in range(width):
             keep_rolled()
             node = int64(at(nodes, listed + i))
             _fetch(x, spacing, int64(at(nodes, listed + i + _ROWS_AHEAD)), sides)
             _gather(x, spacing, node, sums, int64(0), sides)
             _forward_row(factor, start + i * width, i, known, sums, sides)
-            prefetch(factor, LANES * (start + i * width + i + _LEAD))
+            prefetch_near(factor, LANES * (start + i * width + i + _LEAD))
             for side in range(sides):
                 store(sums, side, load(sums, side) * load(factor, start + i * width + i))
                 store(known, i * sides + side, load(sums, side))
@@ -117,9 +143,11 @@ def _back_panels(
         for step in range(width):
             keep_rolled()
             i = width - 1 - step
-            prefetch(factor, LANES * (start + i * width + i - _LEAD))
+            prefetch_near(factor, LANES * (start + i * width + i - _LEAD))
             for side in range(sides):
-                store(known, side, load(sums, i * sides + side) * load(factor, start + i * width + i))
+                # Adding 0 makes a zero's sign the same whether or not other lanes let panels be skipped.
+                inverse = load(factor, start + i * width + i)
+                store(known, side, fma(load(sums, i * sides + side), inverse, splat(0.0)))
             _scatter(x, spacing, int64(at(nodes, listed + i)), known, sides)
             _back_row(factor, start + i * width, i, known, sums, sides)
 

@@ -1,6 +1,7 @@
 """The sparse solver for matrices that need not be symmetric: LU with pivoting, through PETSc."""
 
 import threading
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from pdebench.linalg.partition import Partition
 from pdebench.linalg.pattern import Pattern
 from pdebench.linalg.petsc.startup import start_petsc_alone
 
-#: A matrix counts as singular if refinement, or rounding its entries, changes a solution by over this share.
-_LARGEST_CHANGE = 1e-3
-_ROUNDING = 1e-16
+if TYPE_CHECKING:
+    from pdebench.linalg.petsc.checked_matrix import CheckedMatrix
+
+#: A matrix counts as singular if a solve's estimated relative error is larger.
+_LARGEST_ERROR = 1e-3
 #: PETSc is not safe for threads, even if each has its own objects.
 _LOCK = threading.Lock()
 
@@ -24,12 +27,9 @@ class PivotedFactors:
     def __init__(self, size: int, rows: Integers, columns: Integers) -> None:
         with _LOCK:
             start_petsc_alone()
-            from mpi4py import MPI
-
             from pdebench.linalg.petsc.distributed import DistributedMatrix
 
-            whole = Partition(MPI.COMM_SELF, size, np.arange(size))
-            self._matrix = DistributedMatrix(rows, columns, whole, "lu")
+            self._matrix = DistributedMatrix(rows, columns, _whole(size), "lu")
 
     def set_values(self, values: Floats) -> None:
         """One for each of `rows` and `columns`."""
@@ -58,26 +58,29 @@ class PetscLu(SparseSolver):
             raise InputError(
                 f"the petsc solver needs {error.name or error}, which cannot be imported"
             ) from None
-        self._trial = np.random.default_rng(0).standard_normal(pattern.size)
 
-    def _allocate(self, count: int) -> list[PivotedFactors]:
+    def _allocate(self, count: int) -> list["CheckedMatrix"]:
+        from pdebench.linalg.petsc.checked_matrix import CheckedMatrix
+
         pattern = self._pattern
-        return [PivotedFactors(pattern.size, pattern.rows, pattern.columns) for _ in range(count)]
+        whole, one_part = _whole(pattern.size), np.zeros(pattern.size, int)
+        return [CheckedMatrix(pattern.rows, pattern.columns, whole, one_part, ["lu"]) for _ in range(count)]
 
-    def _factor(self, store: PivotedFactors, values: Floats) -> dict[int, str]:
-        """Rounding seldom leaves a pivot of exactly zero, so a trial solve looks for singular matrices."""
-        (matrix,), pattern = values, self._pattern
-        store.set_values(matrix)
-        with np.errstate(all="ignore"):
-            x = store.solve(self._trial)
-            terms = matrix * x[pattern.columns]
-            # The residual may happen to round to zero, so the effect of rounding is also tried by itself.
-            errors = self._trial - np.bincount(pattern.rows, terms)
-            rounding = _ROUNDING * self._trial[::-1] * np.bincount(pattern.rows, np.abs(terms))
-            change = np.abs([store.solve(errors), store.solve(rounding)]).max()
-            sound = change / np.abs(x).max() <= _LARGEST_CHANGE
-        return {} if sound else {0: "is singular to within rounding"}
+    def _factor(self, store: "CheckedMatrix", values: Floats) -> dict[int, str]:
+        with _LOCK, np.errstate(all="ignore"):
+            error = store.factor(
+                np.where(np.isfinite(values[0]), values[0], 0.0)
+            )  # those are reported already
+        return {} if error <= _LARGEST_ERROR else {0: "is singular to within rounding"}
 
-    def _solve(self, store: PivotedFactors, b: Floats, x: Floats, transposed: bool) -> None:
+    def _solve(self, store: "CheckedMatrix", b: Floats, x: Floats, transposed: bool) -> None:
         for side in range(b.shape[2]):
-            x[0, :, side] = store.solve(b[0, :, side], transposed)
+            with _LOCK, np.errstate(all="ignore"):
+                found = store.solve(b[0, :, side], transposed)
+            x[0, :, side] = np.nan if found is None else found
+
+
+def _whole(size: int) -> Partition:
+    from mpi4py import MPI
+
+    return Partition(MPI.COMM_SELF, size, np.arange(size))
