@@ -17,7 +17,7 @@ class WholeMesh:
         numbers, self._first_copy = np.unique(numbers, return_index=True)
         #: (vertices, d)
         self.points = self._joined(node_points[self._vertex_nodes])[self._first_copy]
-        #: (cells, d + 1)
+        #: (cells, corners)
         self.cells = np.searchsorted(numbers, self._joined(global_index[cell_nodes]))
 
     def on_vertices(self, values: Floats) -> Floats:
