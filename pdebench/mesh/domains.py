@@ -8,10 +8,12 @@ import basix.ufl
 import dolfinx
 import numpy as np
 import ufl
+from dolfinx.mesh import GhostMode
 from mpi4py import MPI
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
+from pdebench.core.wording import option
 from pdebench.mesh.files import read_mesh
 from pdebench.mesh.files.data import MeshData, group_names
 from pdebench.mesh.files.pieces import check_pieces
@@ -28,10 +30,6 @@ _BOXES = {"triangle": (2, 2), "quadrilateral": (2, 1), "tetrahedron": (3, 6), "h
 _LEAST_TO_COARSEN = 8
 #: By dimension, the most divisions of a coarse box
 _COARSE_DIVISIONS = {2: 24, 3: 8}
-
-
-def _ghost_mode(ghosts: bool) -> Any:
-    return dolfinx.mesh.GhostMode.shared_facet if ghosts else dolfinx.mesh.GhostMode.none
 
 
 class Domain(ABC):
@@ -56,12 +54,23 @@ class Domain(ABC):
     def bounds(self) -> tuple[Any, Any]:
         """The lower and upper corners of the bounding box."""
 
-    @abstractmethod
     def build(self, comm: Any, ghosts: bool = False) -> Any:
         """Collective: the mesh, shared among the ranks of `comm`.
 
         With `ghosts`, a rank also holds the cells across its facets, for integrals over interior facets.
         """
+        mode = GhostMode.shared_facet if ghosts else GhostMode.none
+        # With too few cells the partitioner may fail on one rank alone.
+        mesh = self._built(comm, mode) if self.cell_count >= comm.size else None
+        if mesh is None or not all(comm.allgather(mesh.topology.index_map(self.dimension).size_local)):
+            raise InputError(
+                f"the mesh has only {self.cell_count:,} cells, which leaves some of {comm.size} ranks with "
+                f"none; use a finer mesh, or a smaller {option('ranks_per_sample')}"
+            )
+        return mesh
+
+    @abstractmethod
+    def _built(self, comm: Any, ghost_mode: Any) -> Any: ...
 
     def facets(self, mesh: Any, name: str) -> Integers:
         """Collective: this rank's facets of a boundary, in rising order. Ghosts may be among them."""
@@ -126,12 +135,12 @@ class UnitBox(Domain):
     def bounds(self) -> tuple[Any, Any]:
         return np.zeros(self.dimension), np.ones(self.dimension)
 
-    def build(self, comm: Any, ghosts: bool = False) -> Any:
+    def _built(self, comm: Any, ghost_mode: Any) -> Any:
         create: Any = (
             dolfinx.mesh.create_unit_square if self.dimension == 2 else dolfinx.mesh.create_unit_cube
         )
         cells = dolfinx.mesh.CellType[self.cell_type]
-        return create(comm, *[self.divisions] * self.dimension, cells, ghost_mode=_ghost_mode(ghosts))
+        return create(comm, *[self.divisions] * self.dimension, cells, ghost_mode=ghost_mode)
 
     def _named_facets(self, mesh: Any, name: str) -> Integers:
         if (side := str(name).strip().lower()) not in self._sides:
@@ -185,11 +194,11 @@ class FileMesh(Domain):
     def bounds(self) -> tuple[Any, Any]:
         return self._data.points.min(axis=0), self._data.points.max(axis=0)
 
-    def build(self, comm: Any, ghosts: bool = False) -> Any:
+    def _built(self, comm: Any, ghost_mode: Any) -> Any:
         element = ufl.Mesh(basix.ufl.element("Lagrange", self.cell_type, 1, shape=(self.dimension,)))
         mine = slice(None if comm.rank == 0 else 0)
         create: Any = dolfinx.mesh.create_cell_partitioner  # its stubs miss this overload
-        partitioner = create(_ghost_mode(ghosts), 2) if comm.size > 1 else None
+        partitioner = create(ghost_mode, 2) if comm.size > 1 else None
         return dolfinx.mesh.create_mesh(
             comm, self._data.cells[mine].astype(np.int64), element, self._data.points[mine], partitioner
         )

@@ -22,7 +22,7 @@ def locate_points(mesh: Any, points: ArrayLike, what: str) -> tuple[Integers, In
     """
     places = _checked(points, mesh.topology.dim, what)
     # Far from the origin, rounding alone moves a point across a facet.
-    rounding = 4 * np.spacing(np.abs(mesh.geometry.x).max(initial=0.0))
+    rounding = 4 * np.spacing(np.abs(mesh.geometry.x).max())
     which, cells = _candidates(mesh, places, rounding)
     origins, axes = cell_maps(mesh, cells)
     reference = np.linalg.solve(axes.mT, (places[which, None] - origins).mT)[..., 0]
@@ -57,7 +57,7 @@ def _candidates(mesh: Any, places: Floats, rounding: float) -> tuple[Integers, I
     """Each pair of a point and an owned cell whose bounding box holds it, in the order of the points."""
     dimension, x = mesh.topology.dim, mesh.geometry.x
     near = np.arange(mesh.topology.index_map(dimension).size_local, dtype=np.int32)
-    padding = 4 * (_SLACK * np.ptp(x, axis=0).max() + rounding) if len(near) else 0.0
+    padding = 4 * (_SLACK * np.ptp(x, axis=0).max() + rounding)
     # A tree is slow to build, and most cells are level with no point along some axis.
     for axis, levels in enumerate(np.sort(places.T)):
         corners = mesh.geometry.dofmaps[0][near].T

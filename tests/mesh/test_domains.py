@@ -116,14 +116,16 @@ def test_a_bad_point(points, message):
 
 SHARED = """
 import sys
-import numpy as np
+import numpy as np, pytest
 from mpi4py import MPI
 import pdebench as pb
-from pdebench.mesh.domains import open_domain
+from pdebench.mesh.domains import UnitBox, open_domain
 from pdebench.mesh.locate import locate_points
 from pdebench.pde.inputs.placing import place_field
 
 comm = MPI.COMM_WORLD
+with pytest.raises(pb.InputError, match="leaves some of 2 ranks with none"):
+    UnitBox("quadrilateral", 1).build(comm)
 for name in ("quad:6", "cube:3", sys.argv[1]):
     domain, d = open_domain(name), open_domain(name).dimension
     alone, mesh = domain.build(MPI.COMM_SELF), domain.build(comm, ghosts=True)

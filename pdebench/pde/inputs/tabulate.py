@@ -16,7 +16,7 @@ _SEGMENT = 8 * BLOCK
 
 def line_order(points: Floats) -> Integers:
     """Sorts (n, d) points with the first axis fastest, so that those of a grid come line by line."""
-    return np.lexsort(_snap(points).T) if len(points) else np.arange(0)
+    return np.lexsort(_snap(points).T)
 
 
 def _snap(points: Floats) -> Floats:
@@ -27,8 +27,8 @@ def _snap(points: Floats) -> Floats:
 
 
 def expand(field: KarhunenLoeveField, points: Floats) -> Expansion:
-    """`points` (n, d) are in their `line_order`. A rank may have none."""
-    return (_on_grid(field, points) if len(points) else None) or _dense(field, points)
+    """`points` (n, d) are in their `line_order`."""
+    return _on_grid(field, points) or _dense(field, points)
 
 
 def _on_grid(field: KarhunenLoeveField, points: Floats) -> Expansion | None:
