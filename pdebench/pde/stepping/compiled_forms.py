@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import dolfinx
 import numpy as np
@@ -46,30 +47,60 @@ class Differentiable:
         return ufl.replace(self._form, dict.fromkeys(self._form.arguments(), self._multiplier))
 
 
+class Guide(NamedTuple):
+    """The same problem on a coarser mesh, whose solution is where Newton's method starts."""
+
+    forms: "CompiledForms"
+    #: (dofs, its dofs) sparse
+    interpolation: Any
+
+
 class CompiledForms:
     """Shared by all threads. Making this is collective."""
 
-    def __init__(self, statement: Statement, backend: Backend) -> None:
-        self.statement, self.backend = statement, backend
+    def __init__(self, statement: Statement, backend: Backend, guide: Guide | None = None) -> None:
+        self.statement, self.backend, self.guide = statement, backend, guide
         #: Takes the place of v in every derivative
         self.multiplier = dolfinx.fem.Function(statement.unknowns.space, name="multiplier")
         self._varying = [*statement.varying, self.multiplier]
-        self.residual = self._differentiable(statement.residual)
+        self.residual = self.differentiable(statement.residual)
         self.dirichlet, self.initial = (
             CompiledValues(self, values) for values in (statement.dirichlet.values, statement.initial)
         )
         #: The outputs that are a fixed row times u, and by their numbers the others
         self.rows, others = statement.outputs.linear_rows(statement.varying, self._vector)
         quantities = statement.outputs.each
-        shared = {id(quantities[j]): self._differentiable(quantities[j].form) for j in others}
+        shared = {id(quantities[j]): self.differentiable(quantities[j].form) for j in others}
         self.integrals = {j: shared[id(quantities[j])] for j in others}
 
-    def _differentiable(self, form: Any) -> Differentiable:
+    def new_values(self) -> dict[Any, Floats]:
+        """Room for the inputs and the time."""
+        functions = (self.statement.time, *self.statement.inputs.columns)
+        return {function: self.backend.zeros(function.x.array.size) for function in functions}
+
+    def begin(self, physical: Floats, values: Values, start: Floats, scratch: Floats) -> None:
+        """Set `values` from (lanes, m) inputs at the time 0, and `start` to the initial u."""
+        self.statement.inputs.fill(physical, values)
+        values[self.statement.time].fill(0.0)
+        self.initial.put(start, values, scratch)
+
+    def set_residual(self, u: Floats, values: Values, out: Floats) -> None:
+        out.fill(0.0)
+        self.residual.add_value(out, {**values, self.statement.u: u})
+
+    @cached_property
+    def tangent(self) -> Differentiable:
+        """The Jacobian times `multiplier`."""
+        with _USING_UFL:
+            jacobian = self.statement.jacobian
+            return self.differentiable(ufl.replace(jacobian, {jacobian.arguments()[1]: self.multiplier}))
+
+    def differentiable(self, form: Any) -> Differentiable:
         return Differentiable(form, lambda each: self.backend.assembler(each, self._varying), self.multiplier)
 
     def _vector(self, form: Any) -> Floats:
         vector = self.backend.zeros(self.statement.unknowns.size)
-        self._differentiable(form).add_value(vector, {})
+        self.differentiable(form).add_value(vector, {})
         return vector[:, 0].copy()
 
 
@@ -79,7 +110,7 @@ class CompiledValues:
     def __init__(self, forms: CompiledForms, values: NodalValues) -> None:
         self._unknowns, self._multiplier = forms.statement.unknowns, forms.multiplier
         self._formulas = [
-            (forms._differentiable(form), dofs, weights) for form, dofs, weights in values.formulas
+            (forms.differentiable(form), dofs, weights) for form, dofs, weights in values.formulas
         ]
         #: (dofs, lanes)
         self.constant = forms.backend.zeros(self._unknowns.size)

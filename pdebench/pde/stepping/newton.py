@@ -5,105 +5,116 @@ units of the equations do not matter. A trial point's correction uses the factor
 fast, they serve as steps too, which saves factorisations.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.pde.backends.backend import Backend, Mask, Values
-from pdebench.pde.stepping.linearised import ACCURACY, NOT_FINITE, SINGULAR, TOLERANCE, Linearised, fail
+from pdebench.pde.backends.backend import Mask, Values
+from pdebench.pde.stepping.compiled_forms import CompiledForms
+from pdebench.pde.stepping.linearised import ACCURACY, TOLERANCE, Linearised
 from pdebench.pde.stepping.vector_kernels import copy_lanes, step_back
 
 MAX_ITERATIONS = 100
 _LEAST_DAMPING = 1e-10
-#: A factor is kept while each correction is under this share of the last.
-_FAST = 0.05
+#: An old factor's correction is taken untried if it is under this share of the one before.
+_TRUSTED = 0.1
+#: A factor is kept if so many more steps with it should be enough.
+_CHEAP_STEPS = 7
 #: A solution that tends to zero is measured against this share of its start.
 _LEAST_SIZE = 1e-6
-_ADVICE = "the problem may have no solution at these inputs, or need an `initial` nearer to it"
 
 
 class Newton:
-    """One thread's arrays. `set_residual(u, out)` assembles the residual at u. Calls are collective."""
+    """One thread's arrays. Calls are collective.
 
-    def __init__(
-        self, backend: Backend, linear: Linearised, dofs: int, set_residual: Callable[[Floats, Floats], None]
-    ) -> None:
-        self._linear, self._set_residual = linear, set_residual
-        self._start, self._trial, self._residual, self._step, self._next = backend.zeros(5, dofs)
-        self._jitter = 1 + 1e-15 * np.sin(np.arange(dofs, dtype=float) ** 2)[:, None]
+    The sizes of u and of its corrections are (parts, lanes), since each part has its own units.
+    """
 
-    def solve(self, u: Floats, values: Values) -> None:
-        """Improve u until it solves the problem. It has its Dirichlet values, and is the one in `values`."""
-        np.copyto(self._start, u)
-        self._floor = _LEAST_SIZE * self._linear.sizes(u)
-        if (failed := self._iterate(u, values, self._linear.all, damped=True)).any():
-            # Damping can stall at a kink, which full steps pass.
-            copy_lanes(self._start, failed, u)
-            failed = self._iterate(u, values, failed, damped=False)
-            fail(failed, f"Newton's method did not converge, with damping or without; {_ADVICE}")
+    def __init__(self, forms: CompiledForms, linear: Linearised) -> None:
+        self._forms, self._linear, dofs = forms, linear, forms.statement.unknowns.size
+        self._trial, self._residual, self._step, self._next = forms.backend.zeros(4, dofs)
+        #: The lanes that `iterate` could not even start, by the cause
+        self.singular_start = self.not_finite_start = ~linear.all
+        self._jitter = 1 + 1e-15 * np.random.default_rng(0).standard_normal((dofs, 1))
 
-    def _iterate(self, u: Floats, values: Values, lanes: Mask, damped: bool) -> Mask:
-        """Returns the lanes that did not converge."""
-        active, converged = lanes.copy(), np.zeros_like(lanes)
+    def iterate(self, u: Floats, values: Values, lanes: Mask, damped: bool) -> Mask:
+        """Improve u, which is in `values` and has its Dirichlet values. Returns the lanes that failed."""
+        self._u, self._values, self._floor = u, values, _LEAST_SIZE * self._linear.sizes(u)
+        active, self._converged = lanes.copy(), np.zeros_like(lanes)
         for iteration in range(MAX_ITERATIONS):
             singular, not_finite = self._linear.try_factor(values, active)
             active &= ~(singular | not_finite)
             step = self._correction(u, self._step, active)
-            unsolved = active & ~np.isfinite(step).all(axis=0)
+            not_finite |= active & ~np.isfinite(step).all(axis=0)
             if iteration == 0:
-                fail(not_finite | unsolved, f"where Newton's method starts, {NOT_FINITE}, or give `initial`")
-                fail(singular, f"where Newton's method starts, {SINGULAR} If only there, give `initial`")
-            done, stuck = self._use_factor(u, step, active & ~unsolved, damped)
-            converged |= done
-            active &= ~(done | stuck | unsolved)
-            if not active.any():
+                self.singular_start, self.not_finite_start = singular, not_finite
+            active &= ~not_finite
+            whole = active & (self._is_last(step) | (not damped))
+            step_back(self._u, self._step, whole.astype(float), self._u)
+            self._converged |= whole & self._is_last(step)
+            if damped and (active & ~whole).any():
+                moved, following = self._take_damped_step(step, active & ~whole)
+                self._keep_factor(step, following, moved)
+                active &= moved
+            if not (active := active & ~self._converged).any():
                 break
-        return lanes & ~converged
+        return lanes & ~self._converged
 
     def _correction(self, u: Floats, out: Floats, wanted: Mask) -> Floats:
-        """Returns its (parts, lanes) sizes, which are infinite where it failed."""
-        self._set_residual(u, self._residual)
+        """Returns its sizes, which are infinite where it failed."""
+        self._forms.set_residual(u, self._values, self._residual)
         failed = self._linear.try_solve(self._residual[None], out[None], wanted)
         return np.where(failed, np.inf, self._linear.sizes(out))
 
-    def _use_factor(self, u: Floats, step: Floats, lanes: Mask, damped: bool) -> tuple[Mask, Mask]:
-        """Take Newton's step and any further ones. Returns the lanes that converged, and the stuck ones."""
-        converged, stuck, is_newton = np.zeros_like(lanes), np.zeros_like(lanes), lanes.copy()
-        moving, lengths = lanes.copy(), np.ones(len(lanes))
+    def _size(self) -> Floats:
+        return np.maximum(self._linear.sizes(self._u), self._floor)
+
+    def _is_last(self, step: Floats) -> Mask:
+        return (step <= TOLERANCE * self._size()).all(axis=0)
+
+    def _shrinkage(self, step: Floats, following: Floats) -> Floats:
+        """Parts that have converged are left out, as their corrections may be pure rounding."""
+        counted = step > TOLERANCE * self._size()
+        ratio = np.where(counted, following, 0).max(axis=0) / np.where(counted, step, 0).max(axis=0)
+        return np.where(np.isfinite(following).all(axis=0), ratio, np.inf)
+
+    def _take_damped_step(self, step: Floats, lanes: Mask) -> tuple[Mask, Floats]:
+        """Returns the lanes that moved, and the sizes of their next corrections."""
+        lanes, lengths = lanes.copy(), np.ones(len(lanes))
+        small = lanes & (step.max(axis=0) <= ACCURACY * self._size().max(axis=0))
         while True:
-            size = np.maximum(self._linear.sizes(u), self._floor)
-            unsettled = step > TOLERANCE * size
-            if (arrived := moving & ~unsettled.any(axis=0)).any():
-                step_back(u, self._step, arrived.astype(float), u)
-                converged, moving = converged | arrived, moving & ~arrived
-            if not moving.any():
-                return converged, stuck
-            step_back(u, self._step, lengths * moving, self._trial)
-            following = self._correction(self._trial, self._next, moving)
-            # Parts that have settled are left out, as their corrections may be pure rounding.
-            ratio = np.where(unsettled, following, 0).max(axis=0) / np.where(unsettled, step, 0).max(axis=0)
-            ratio[~np.isfinite(following).all(axis=0)] = np.inf
-            shrinks = ratio <= 1 - lengths / 4
-            taken = moving & (shrinks | (is_newton & np.isfinite(ratio) & (not damped)))
-            fast = taken & (lengths == 1) & (ratio <= _FAST)
-            copy_lanes(self._trial, taken, u)
-            copy_lanes(self._next, fast, self._step)
-            step = np.where(fast, following, step)
-
-            retried = moving & ~taken & is_newton
-            small = retried & (lengths == 1) & (step.max(axis=0) <= ACCURACY * size.max(axis=0))
-            if small.any():
-                noisy = small & ~(unsettled & (step > 30 * self._rounding(u, small))).any(axis=0)
-                converged, retried = converged | noisy, retried & ~noisy
+            step_back(self._u, self._step, lengths, self._trial)
+            following = self._correction(self._trial, self._next, lanes)
+            ratio = self._shrinkage(step, following)
+            refused = lanes & ~(ratio <= 1 - lengths / 4)
+            if not refused.any():
+                break
+            noisy = self._is_rounding(step, refused & small)
+            self._converged |= noisy
             # The correction's excess grows as the square of the length, which suggests the next.
-            lengths = np.where(retried, lengths * np.clip(lengths / (2 * ratio), 0.1, 0.5), lengths)
-            stuck |= retried & (lengths < _LEAST_DAMPING)
-            moving, is_newton = (fast | retried) & ~stuck, is_newton & ~taken
+            shorter = lengths * np.clip(lengths / (2 * ratio), 0.1, 0.5)
+            lengths, small = np.where(refused, shorter, lengths), small & ~refused
+            lanes &= ~noisy & (lengths >= _LEAST_DAMPING)
+        copy_lanes(self._trial, lanes, self._u)
+        return lanes, following
 
-    def _rounding(self, u: Floats, lanes: Mask) -> Floats:
-        """(parts, lanes) how the step changes with u's last digits. In a part that is 0, that is all."""
-        np.multiply(u, self._jitter, out=self._trial)
+    def _is_rounding(self, step: Floats, lanes: Mask) -> Mask:
+        """Whether the step changes as much with u's last digits. So it is in a part that should be 0."""
+        if not lanes.any():
+            return lanes
+        np.multiply(self._u, self._jitter, out=self._trial)
         self._correction(self._trial, self._next, lanes)
         self._next -= self._step
-        return self._linear.sizes(self._next)
+        return lanes & (
+            step <= np.maximum(30 * self._linear.sizes(self._next), TOLERANCE * self._size())
+        ).all(axis=0)
+
+    def _keep_factor(self, last: Floats, step: Floats, lanes: Mask) -> None:
+        """Go on with the old factor's corrections, while that is quicker than a new factor."""
+        while True:
+            ratio = self._shrinkage(last, step)
+            lanes = lanes & (ratio <= _TRUSTED)
+            step_back(self._u, self._next, lanes.astype(float), self._u)
+            self._converged |= lanes & self._is_last(step)
+            if not (lanes := lanes & ~self._converged & self._is_last(step * ratio**_CHEAP_STEPS)).any():
+                return
+            last, step = step, self._correction(self._u, self._next, lanes)

@@ -16,6 +16,7 @@ from pdebench.pde.engine import Engine, States
 from pdebench.pde.statement.problem import Statement
 from pdebench.pde.stepping.adjoint import Adjoint, vector_bytes
 from pdebench.pde.stepping.compiled_forms import CompiledForms
+from pdebench.pde.stepping.guides import find_guide
 
 
 class SteppingEngine(Engine):
@@ -28,7 +29,10 @@ class SteppingEngine(Engine):
             backend.lanes,
             backend.notes,
         )
-        self._statement, self._forms = statement, CompiledForms(statement, backend)
+        self._statement, self._forms = (
+            statement,
+            CompiledForms(statement, backend, find_guide(statement, backend.name)),
+        )
         self._inputs, self._names = statement.inputs.inputs, statement.outputs.names
         self._idle: deque[Adjoint] = deque()
 

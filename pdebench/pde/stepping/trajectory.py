@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import SampleError
 from pdebench.pde.stepping.compiled_forms import CompiledForms
 from pdebench.pde.stepping.linearised import Linearised
-from pdebench.pde.stepping.newton import Newton
+from pdebench.pde.stepping.nonlinear_solver import NonlinearSolver
 
 #: States up to this many bytes are all kept. Beyond it they are computed twice.
 KEPT_BYTES = 2**26
@@ -32,25 +31,20 @@ class Trajectory:
         self._forms, self._statement, backend = forms, forms.statement, forms.backend
         dofs, self._steps = self._statement.unknowns.size, self._statement.timeline.steps
         self.linear = Linearised(backend, self._statement.unknowns)
-        self.values: dict[Any, Floats] = {
-            function: backend.zeros(function.x.array.size)
-            for function in (self._statement.time, *self._statement.inputs.columns)
-        }
+        self.values = forms.new_values()
         self._length, stretches = kept_states(self._steps, 8 * backend.lanes * dofs)
         self._states, self._starts = backend.zeros(self._length, dofs), backend.zeros(stretches, dofs)
         self._residual, self._step = backend.zeros(2, 1, dofs)
-        self._newton = (
-            None if self._statement.is_linear else Newton(backend, self.linear, dofs, self._set_residual)
-        )
+        self._nonlinear = None if self._statement.is_linear else NonlinearSolver(forms, self.linear)
         #: The stretch whose states are at hand, and the step at whose solution the matrix is factored
         self._stretch, self._factored = -1, 0
 
     def forward(self, physical: Floats) -> Iterator[int]:
         """Solve at (lanes, m) inputs, yielding each step's number once it is solved."""
-        self._statement.inputs.fill(physical, self.values)
-        self.values[self._statement.time].fill(0.0)
-        self._forms.initial.put(self._starts[0], self.values, self._step[0])
+        self._forms.begin(physical, self.values, self._starts[0], self._step[0])
         self._factored = 0
+        if self._nonlinear:
+            self._nonlinear.physical = physical
         for stretch in range(len(self._starts)):
             if stretch:
                 np.copyto(self._starts[stretch], self._states[-1])
@@ -84,12 +78,12 @@ class Trajectory:
                 raise SampleError(error.sample, cause) from None
             yield step
 
-    def _go_to(self, step: int) -> tuple[Floats, Floats]:
+    def _go_to(self, step: int) -> Floats:
         statement, (stretch, place) = self._statement, divmod(step - 1, self._length)
         u, previous = self._states[place], self._states[place - 1] if place else self._starts[stretch]
         self.values[statement.u], self.values[statement.previous] = u, previous
         self.values[statement.time].fill(statement.timeline.time(step))
-        return u, previous
+        return u
 
     def _factor(self, step: int) -> None:
         if self._factored != step and not (self._factored and self._statement.has_constant_matrix):
@@ -97,20 +91,14 @@ class Trajectory:
             self._factored = step
 
     def _solve(self, step: int) -> None:
-        (u, previous), dirichlet = self._go_to(step), self._forms.dirichlet
-        dirichlet.put(u, self.values, self._step[0])
-        if self._newton:
-            fixed = u[dirichlet.given]
-            np.copyto(u, previous)
-            u[dirichlet.given], self._factored = fixed, 0
-            self._newton.solve(u, self.values)
+        u = self._go_to(step)
+        if self._nonlinear:
+            self._factored = 0
+            self._nonlinear.solve(self.values)
             return
+        self._forms.dirichlet.put(u, self.values, self._step[0])
         self._factor(step)
-        self._set_residual(u, self._residual[0])
+        self._forms.set_residual(u, self.values, self._residual[0])
         self.linear.solve(self._residual, self._step, self.linear.all)
         u -= self._step[0]
-        self.linear.refine(u, lambda out: self._set_residual(u, out))
-
-    def _set_residual(self, u: Floats, out: Floats) -> None:
-        out.fill(0.0)
-        self._forms.residual.add_value(out, {**self.values, self._statement.u: u})
+        self.linear.refine(u, lambda out: self._forms.set_residual(u, self.values, out))
