@@ -1,9 +1,10 @@
 """Loading FEniCSx, and the communicator that a mesh lives on."""
 
+import gc
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,9 @@ from pdebench.core.wording import option
 from pdebench.linalg.petsc.startup import petsc_is_started, start_petsc_alone, started_alone
 from pdebench.parallel.ranks import Ranks, world
 from pdebench.parallel.signals import StopRequest, keep_signals_from_petsc
+
+#: Enough for one model with many fields
+_SPARE_COMMUNICATORS = 128
 
 
 @contextmanager
@@ -66,6 +70,30 @@ def _import_dolfinx() -> None:
         for number in (signal.SIGTERM, signal.SIGPIPE, signal.SIGHUP):
             if (handler := signal.getsignal(number)) is not None:
                 signal.signal(number, handler)
+
+
+def require_communicators() -> None:
+    """Each mesh and function space takes a few of MPI's communicators, and DOLFINx aborts if none is left."""
+    if _has_spare_communicators():
+        return
+    gc.collect()  # models that were dropped may still hold some
+    if not _has_spare_communicators():
+        raise InputError(
+            "too many models exist at once, and MPI has no communicators left for another; "
+            "drop those that you no longer need"
+        )
+
+
+def _has_spare_communicators() -> bool:
+    from mpi4py import MPI
+
+    with ExitStack() as taken:
+        try:
+            for _ in range(_SPARE_COMMUNICATORS):
+                taken.callback(MPI.COMM_SELF.Dup().Free)
+        except MPI.Exception:
+            return False
+    return True
 
 
 def mesh_communicator(ranks: Ranks, ranks_per_sample: int) -> Any:

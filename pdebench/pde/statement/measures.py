@@ -39,6 +39,7 @@ class MeshGroups:
         self.numbers: dict[tuple[str, ...], int] = {}
         #: The same for the Functions that are made here
         self.labels: dict[Any, object] = {}
+        self._spaces: dict[int, Any] = {}
         self._side = domain.dimension - 1
         mesh.topology.create_connectivity(self._side, domain.dimension)
 
@@ -63,6 +64,13 @@ class MeshGroups:
         key = ("cell", "", str(len(self.numbers)))
         self._add(key, self._owned([cells]))
         return ufl.Measure("dx", self.mesh, self.numbers[key], metadata, self.subdomains["cell"])
+
+    def orthonormal_space(self, degree: int) -> Any:
+        """Polynomials on each cell, whose basis is orthonormal on the reference cell."""
+        if degree not in self._spaces:
+            element = basix.ufl.element("DG", self.mesh.basix_cell(), degree, basix.LagrangeVariant.legendre)
+            self._spaces[degree] = dolfinx.fem.functionspace(self.mesh, element)
+        return self._spaces[degree]
 
     def _add(self, key: tuple[str, ...], entities: Integers) -> None:
         self.numbers[key] = len(self.numbers) + 1
@@ -145,10 +153,9 @@ class PointMeasure:
     def __rmul__(self, integrand: Any) -> Any:
         mesh, (which, cells, reference) = self._groups.mesh, self._located
         degree = estimate_total_polynomial_degree(expand_derivatives(ufl.as_ufl(integrand)))
-        orthonormal = basix.ufl.element("DG", mesh.basix_cell(), degree, basix.LagrangeVariant.legendre)
-        delta = dolfinx.fem.Function(dolfinx.fem.functionspace(mesh, orthonormal))
+        delta = dolfinx.fem.Function(self._groups.orthonormal_space(degree))
         if len(which):
-            values = orthonormal.basix_element.tabulate(0, reference)[0, :, :, 0]
+            values = delta.ufl_element().basix_element.tabulate(0, reference)[0, :, :, 0]
             dofs = delta.function_space.dofmap.list[cells]
             np.add.at(delta.x.array, dofs, self._weights[which, None] * values)
         self._groups.labels[delta] = [self._points.tolist(), self._weights.tolist()]

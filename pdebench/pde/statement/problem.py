@@ -11,6 +11,7 @@ from pdebench.core.errors import InputError
 from pdebench.core.wording import option
 from pdebench.mesh.domains import Domain
 from pdebench.parallel.resources import require_memory
+from pdebench.pde.runtime import require_communicators
 from pdebench.pde.solution_mesh import SolutionMesh
 from pdebench.pde.statement.checked_forms import FormChecker, derivative, switches_on
 from pdebench.pde.statement.dirichlet import Dirichlet
@@ -40,6 +41,7 @@ class Statement:
         """`mesh` is the domain's, if it is built already."""
         self.equation, self.domain, self.timeline, self.comm = equation, domain, equation.timeline, comm
         element, inputs = read_element(equation.element, domain.cell_type), read_inputs(equation.inputs)
+        require_communicators()
         require_memory(
             building_bytes(domain, element) / comm.size,
             f"a mesh of {domain.cell_count:,} cells",

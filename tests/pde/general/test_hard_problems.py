@@ -1,0 +1,204 @@
+"""Problems that are nearly singular, singular, or hard for Newton's method."""
+
+import numpy as np
+import pytest
+import ufl
+from ufl import div, exp, grad
+
+import pdebench as pb
+from tests.pde.general.plain_dolfinx import INPUTS, points, stiffness
+
+S = {"s": [1, 3]}
+SOLVERS = pytest.mark.parametrize("solver", ["batched", "petsc"])
+TAYLOR_HOOD = [("P", 2, (2,)), ("P", 1)]
+
+
+def flow(both, tests, w):
+    (u, p), (v, q) = ufl.split(both), ufl.split(tests)
+    return (stiffness(u, v) + ufl.dot(grad(u) * u, v) - p * div(v) - q * div(u) + w.s * v[1]) * w.dx
+
+
+def solid(u, v, w):
+    return w.s * ufl.inner(ufl.sym(grad(u)), grad(v)) * w.dx + v[0] * w.ds("right")
+
+
+SINGULAR = {
+    "no Dirichlet value": (lambda u, v, w: (w.s * stiffness(u, v) - v) * w.dx, ("P", 1), {}),
+    "a load that balances": (
+        lambda u, v, w: (w.s * stiffness(u, v) - (w.x[0] - 0.5) * v) * w.dx,
+        ("P", 1),
+        {},
+    ),
+    "no load": (lambda u, v, w: (stiffness(u, v) + w.s * u.dx(0) * v) * w.dx, ("P", 1), {}),
+    "nonlinear": (lambda u, v, w: ((1 + u**2) * stiffness(u, v) - (w.x[0] - 0.5) * v) * w.dx, ("P", 1), {}),
+    "a free slide": (solid, ("P", 1, (2,)), {"left": (0, None)}),
+    "a free pressure": (flow, TAYLOR_HOOD, {"all": ((0, 0), None)}),
+}
+
+
+@pytest.mark.parametrize("case", SINGULAR)
+@pytest.mark.parametrize("solver", ["auto", "petsc"])
+def test_a_singular_problem_gives_no_number(case, solver):
+    residual, element, dirichlet = SINGULAR[case]
+    for mesh in (2, 7, 12):
+        model = pb.PDE(residual, mesh, element, S, dirichlet, (0.5, 0.5), solver=solver)
+        for x in points(model, 3, seed=mesh):
+            with pytest.raises(pb.SampleError, match="singular"):
+                model.values(x)
+
+
+@SOLVERS
+def test_a_floating_layer_of_high_contrast_keeps_its_digits(solver):
+    """Three layers in series. The matrix's own rounding would cost ten digits."""
+
+    def residual(u, v, w):
+        return ufl.conditional(abs(w.x[0] - 0.5) < 0.25, 1e10, w.s) * stiffness(u, v) * w.dx - v * w.ds(
+            "right"
+        )
+
+    model = pb.PDE(residual, 8, inputs=S, dirichlet={"left": 0}, outputs="right", solver=solver)
+    f, gradient = model.evaluate([0.3])
+    assert (f, gradient[0]) == pytest.approx((0.5 / 2.3 + 0.5e-10, -0.5 / 2.3**2), rel=1e-9)
+
+
+@SOLVERS
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_indefinite_matrix_is_solved(solver, sign):
+    """-u'' - k² u = 0, with u(0) = 1 and u'(1) = 0."""
+
+    def residual(u, v, w):
+        return sign * (stiffness(u, v) - w.k**2 * u * v) * w.dx
+
+    model = pb.PDE(residual, 12, ("P", 3), {"k": [0.5, 3.5]}, {"left": 1}, "right", solver=solver)
+    assert model.values([[-1], [1]]) == pytest.approx(1 / np.cos([0.5, 3.5]), rel=1e-6)
+
+
+@SOLVERS
+def test_newton_is_damped_where_whole_steps_overflow(solver):
+    def residual(u, v, w):
+        return (stiffness(u, v) + (ufl.sinh(u) - 1e4 * w.s) * v) * w.dx
+
+    f, gradient = pb.PDE(residual, 3, inputs=S, outputs="domain", solver=solver).evaluate([0.0])
+    assert (f, gradient[0]) == pytest.approx((np.arcsinh(2e4), 1e4 / np.hypot(1, 2e4)), rel=1e-9)
+
+
+def test_a_large_displacement_of_the_boundary_inverts_no_cell():
+    def residual(u, v, w):
+        stretch = ufl.variable(ufl.Identity(2) + grad(u))
+        energy = ufl.inner(stretch, stretch) / 2 - ufl.ln(ufl.det(stretch))
+        return ufl.inner(ufl.diff(energy, stretch), grad(v)) * w.dx(degree=2)
+
+    dirichlet = {"left": (0, None), "bottom": (None, 0), "right": (lambda w: -0.2 * w.s, None)}
+    model = pb.PDE(residual, 12, ("P", 1, (2,)), S, dirichlet, (0.5, 0.5))
+    assert model.values([0.0]) == pytest.approx([-0.2, 0], abs=1e-10)
+
+
+def test_a_switch_on_u_alone_makes_a_problem_nonlinear():
+    """Its Jacobian does not show it."""
+
+    def residual(u, v, w):
+        return (u - ufl.conditional(u > 0.5, 4, w.s)) * v * w.dx
+
+    assert pb.PDE(residual, 2, inputs=S, outputs="domain")([0.0]) == pytest.approx(4)
+
+
+def test_an_obstacle_is_passed():
+    def residual(u, v, w):
+        return (stiffness(u, v) + (1e6 * ufl.max_value(u - 0.05, 0) - w.s) * v) * w.dx
+
+    model = pb.PDE(residual, 8, inputs=S, dirichlet={"all": 0}, outputs=(0.5, 0.5))
+    assert model([0.0]) == pytest.approx(0.05, abs=1e-4)
+
+
+def test_a_part_that_is_zero_converges():
+    model = pb.PDE(flow, 4, TAYLOR_HOOD, S, {"all": ((0, 0), None), (0, 0): (None, 0)}, (0.5, 0.5))
+    assert model.values([0.0]) == pytest.approx([0, 0, -1], abs=1e-10)
+
+
+def test_a_part_in_tiny_units_converges_too():
+    def residual(both, tests, w):
+        (a, b), (c, d) = ufl.split(both), ufl.split(tests)
+        return ((a - 1e12 * w.s) * c + (b + 1e24 * b**3 - 1e-11) * d) * w.dx
+
+    model = pb.PDE(residual, 2, [("P", 1), ("P", 1)], S, outputs=(0.5, 0.5))
+    assert model.values([0.0]) == pytest.approx([2e12, 2e-12], rel=1e-9, abs=0)
+
+
+@SOLVERS
+def test_the_sample_that_fails_is_named(solver):
+    """Bratu's problem has no solution beyond 6.8."""
+
+    def residual(u, v, w):
+        return (stiffness(u, v) - w.rate * exp(u) * v) * w.dx
+
+    model = pb.PDE(residual, 4, ("P", 1), {"rate": [0, 20]}, {"all": 0}, "domain", solver=solver)
+    x = np.full((12, 1), -0.8)
+    good = model.values(x)
+    x[10] = 0.9
+    with pytest.raises(pb.SampleError, match="sample 10 failed: Newton's method did not converge"):
+        model.evaluate(x)
+    assert np.array_equal(model.values(x[:10]), good[:10])
+
+
+@pytest.mark.parametrize(
+    ("residual", "output", "message"),
+    [
+        (lambda u, v, w: (ufl.sqrt(w.s - 2) * u - 1) * v * w.dx, "domain", "is not finite"),
+        (lambda u, v, w: (u - ufl.sqrt(w.s - 2)) * v * w.dx, "domain", "is not finite"),
+        (lambda u, v, w: (ufl.ln(u) - w.s) * v * w.dx, "domain", "starts, .* not finite.* give `initial`"),
+        (
+            lambda u, v, w: (u**3 - w.s) * v * w.dx,
+            "domain",
+            "starts, the problem is singular.* give `initial`",
+        ),
+        (lambda u, v, w: (u - w.s) * v * w.dx, lambda u, w: ufl.ln(u - 2) * w.dx, "output 'f' is nan"),
+        (lambda u, v, w: (u - ufl.sqrt(w.s - 1)) * v * w.dx, "domain", "derivative by s is not finite"),
+    ],
+)
+def test_what_is_not_finite_is_an_error(residual, output, message):
+    with pytest.raises(pb.SampleError, match=message):
+        pb.PDE(residual, 2, inputs=S, outputs=output).evaluate([-1.0])
+
+
+def test_a_failure_in_time_names_its_step():
+    def residual(u, v, w):
+        return (u - w.previous - ufl.sqrt(w.s - w.t)) * v * w.dx
+
+    with pytest.raises(pb.SampleError, match="in step 3, to t = 3, "):
+        pb.PDE(residual, 2, inputs=S, outputs="domain", steps=4, end=4).values([0.5])
+
+
+def test_initial_chooses_among_solutions():
+    def make(initial):
+        return pb.PDE(
+            lambda u, v, w: (u**2 - w.s) * v * w.dx, 56, inputs=S, outputs="domain", initial=initial
+        )
+
+    assert [make(initial)([0.0]) for initial in (-5, 0.1)] == pytest.approx([-(2**0.5), 2**0.5], rel=1e-10)
+
+
+@pytest.mark.parametrize("speed", [0, 3])
+def test_a_mesh_too_large_goes_to_multigrid_and_says_so(speed, monkeypatch):
+    from pdebench.pde.backends import backend_choice, dolfinx_backend
+
+    def make(dirichlet):
+        return pb.PDE(
+            lambda u, v, w: (exp(w.log_k) * stiffness(u, v) + (speed * u.dx(0) - w.s) * v) * w.dx,
+            "cube:5",
+            ("P", 1),
+            INPUTS,
+            dirichlet,
+            "domain",
+        )
+
+    lanes = make({"left": 0})
+    monkeypatch.setattr(backend_choice, "memory_per_rank", lambda: 1e4)
+    monkeypatch.setitem(dolfinx_backend._DIRECT_DOFS, 3, 0)
+    large, x = make({"left": 0}), points(lanes, 2)
+    assert "too large" in large.details()["notes"][0]
+    assert large.evaluate(x)[1] == pytest.approx(lanes.evaluate(x)[1], rel=1e-8)
+    assert all(
+        "multigrid" in method for method, _ in large._engine._forms.backend.jacobian()._solver._matrices
+    )
+    with pytest.raises(pb.SampleError, match="singular"):
+        make({}).values(x)
