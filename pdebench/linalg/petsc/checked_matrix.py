@@ -14,6 +14,8 @@ _BACKWARD_ERROR = 1e-9
 _ROUNDING = 1e-16
 #: A rough estimate of the error is good enough below this.
 _NEGLIGIBLE = 1e-11
+#: A larger error cannot be told from that of a singular matrix.
+_SINGULAR = 1e-3
 #: Trial solves would double the cost of an iterative method, so it always asks to be refined.
 _ITERATIVE_ERROR = 1e-10
 
@@ -51,7 +53,7 @@ class CheckedMatrix:
             del self._methods[0]
 
     def factor(self, values: Floats) -> float:
-        """Returns the estimated relative error of a solve: inf if there is none, and NaN for bad values."""
+        """Returns the estimated relative error of a solve: inf if singular, and NaN for bad values."""
         if self._largest(~np.isfinite(values)):
             return np.nan
         self._load(values)
@@ -67,7 +69,7 @@ class CheckedMatrix:
         errors = trial - self._matrix @ x, _ROUNDING * self._signs * (self._sizes @ np.abs(x))
         change = self._largest(np.abs([self._unchecked(error, False) for error in errors]))
         error = change / self._largest(np.abs(x))
-        return float(error) if np.isfinite(error) else np.inf
+        return float(error) if error < _SINGULAR else np.inf
 
     def solve(self, b: Floats, transposed: bool = False) -> Floats | None:
         """None if no method gives a small residual."""

@@ -19,6 +19,9 @@ Method = Literal[
 #: The Krylov method of those that are iterative
 ITERATIVE = {"gmres-multigrid": "gmres", "incomplete-cholesky": "cg", "multigrid": "cg"}
 FOR_SYMMETRIC = ("mumps-ldl", "cholesky", "incomplete-cholesky", "multigrid")
+#: An ordering that ignores the values (6, 12); each matrix scaled anew (8); room for delayed pivots (14); and
+#: no threads over the tree (48), with which a factor fails once the number of OpenMP threads has changed.
+_MUMPS_CONTROLS = {6: 0, 12: 1, 8: 8, 14: 100, 48: 0}
 
 
 def has_mumps() -> bool:
@@ -48,12 +51,15 @@ class DistributedMatrix:
             )
         self._right = PETSc.Vec().createGhost(index[partition.owned :], sizes, comm=partition.comm)
         self._solution = self._right.duplicate()
-        self._krylov = _krylov(self._matrix, method)
+        self._krylov, self._is_tuned = _krylov(self._matrix, method), False
 
     def set_values(self, values: Floats) -> None:
         """One for each of `rows` and `columns`. The next solve factors them, and later ones reuse that."""
         self._matrix.setValuesCOO(values)
         self._krylov.setOperators(self._matrix)
+        if not self._is_tuned:
+            _tune_factor(self._krylov)
+            self._is_tuned = True
 
     def _add_up(self, right: Floats) -> None:
         with self._right.localForm() as local:
@@ -84,17 +90,13 @@ def _krylov(matrix: Any, method: Method) -> Any:
     krylov.setType(ITERATIVE.get(method, "preonly"))
     krylov.setTolerances(rtol=1e-12, atol=0.0, max_it=300 if method == "gmres-multigrid" else 5000)
     if method == "lu":
-        krylov.pc.setType("lu")
         # PETSc's own LU does not pivot. Each instance of MUMPS takes communicators, of which MPI has few.
         pivoting = ("umfpack", "superlu", "mumps") if matrix.comm.size == 1 else ("mumps", "superlu_dist")
+        krylov.pc.setType("lu")
         krylov.pc.setFactorSolverType(next(filter(PETSc.Sys.hasExternalPackage, pivoting), "petsc"))
-        # Left to choose, UMFPACK goes by the first values, which would then affect every later result.
-        _suggest("pdebench_lu_mat_umfpack_", strategy="symmetric")
     elif method in ("mumps-lu", "mumps-ldl"):
         krylov.pc.setType("lu" if method == "mumps-lu" else "cholesky")
         krylov.pc.setFactorSolverType("mumps")
-        # The ordering ignores the first values, and each matrix is scaled anew. Delayed pivots need room.
-        _suggest("pdebench_mat_mumps_", icntl_6=0, icntl_12=1, icntl_8=8, icntl_14=100)
     elif method == "cholesky":
         krylov.pc.setType("cholesky")
         krylov.pc.setFactorOrdering("nd")
@@ -107,6 +109,17 @@ def _krylov(matrix: Any, method: Method) -> Any:
         _suggest("pdebench_pc_hypre_boomeramg_", coarsen_type="HMIS", interp_type="ext+i", P_max=4)
     krylov.setFromOptions()
     return krylov
+
+
+def _tune_factor(krylov: Any) -> None:
+    """Left to choose, these packages go by the first values, which would then affect every later result."""
+    package = krylov.pc.getFactorSolverType()
+    if package == "umfpack":
+        _suggest(f"{krylov.getOptionsPrefix()}mat_umfpack_", strategy="symmetric")
+    elif package == "mumps":
+        krylov.pc.setFactorSetUpSolverType()
+        for control, value in _MUMPS_CONTROLS.items():
+            krylov.pc.getFactorMatrix().setMumpsIcntl(control, value)
 
 
 def _suggest(prefix: str, **values: object) -> None:

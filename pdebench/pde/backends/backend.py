@@ -27,12 +27,15 @@ class Jacobian(ABC):
     def factor(self, values: Values, wanted: Mask) -> Floats:
         """Assemble and factor. Returns each lane's estimate of a solve's relative error.
 
-        That is near 1 or above if the matrix is singular, and NaN if its entries are not finite.
+        That is at least 1 if the matrix is singular, and NaN if its entries are not finite.
         """
 
     @abstractmethod
-    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: Mask) -> Mask:
-        """From additive b to consistent x, each (count, dofs, lanes). Returns the lanes that failed."""
+    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: Mask, rough: bool = False) -> Mask:
+        """From additive b to consistent x, each (count, dofs, lanes). Returns the lanes that failed.
+
+        A `rough` solve may leave a larger residual, since an iteration goes on from it.
+        """
 
 
 class Backend(ABC):

@@ -4,6 +4,7 @@ from pdebench.core.errors import InputError
 from pdebench.core.wording import option
 from pdebench.linalg.lane_system import LaneAnalysis
 from pdebench.linalg.lanes import LANES
+from pdebench.linalg.pattern import Pattern
 from pdebench.parallel.resources import memory_per_rank
 from pdebench.pde.assembly.dof_maps import coupling
 from pdebench.pde.assembly.lane_faults import fault_on_lanes
@@ -43,8 +44,8 @@ def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes:
     room = memory_per_rank() * (0.8 if insisting else 0.5)
     if vector_bytes > room or (unknowns.size > _BATCHED_DOFS[statement.domain.dimension] and not insisting):
         return _TOO_LARGE
-    pattern = coupling(unknowns.space)
-    if 8 * LANES * pattern.nnz > room:
+    pattern = Pattern(coupling(unknowns.space))
+    if 8 * LANES * len(pattern.rows) > room:
         return _TOO_LARGE
     traits = traits_on_lanes(statement, pattern)
     if traits.is_saddle:
@@ -54,7 +55,7 @@ def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes:
     )
     fitting = min(threads, int((room - analysis.shared_bytes) / (analysis.workspace_bytes + vector_bytes)))
     solves = statement.timeline.steps if statement.has_constant_matrix else 1
-    is_slower = analysis.multiplications > _ITERATIVE_COST * pattern.nnz * fitting * solves
+    is_slower = analysis.multiplications > _ITERATIVE_COST * len(pattern.rows) * fitting * solves
     if fitting < 1 or (is_slower and len(unknowns.shapes) == 1 and not insisting):
         return _TOO_LARGE
     return LaneBackend(statement, analysis, fitting)

@@ -100,7 +100,7 @@ class _PetscJacobian(Jacobian):
     def factor(self, values: Values, wanted: Mask) -> Floats:
         return np.array([self._solver.factor(self._assembled(values)[self._kept])])
 
-    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: Mask) -> Mask:
+    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: Mask, rough: bool = False) -> Mask:
         x.fill(0.0)
         for right, solution in zip(b[..., 0], x[..., 0], strict=True):
             if (found := self._solver.solve(right[self._free], transposed)) is None:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pdebench.core.arrays import Floats
+from pdebench.linalg.checked.accuracy import BACKWARD_TOLERANCE
 from pdebench.linalg.lane_system import LaneAnalysis, LaneSystem
 from pdebench.linalg.lanes import LANES, lane_array
 from pdebench.linalg.pattern import Pattern
@@ -14,9 +15,10 @@ from pdebench.pde.backends.backend import Assembler, Backend, Jacobian, Mask, Va
 from pdebench.pde.backends.traits import MatrixTraits, matrix_traits, typical_values
 from pdebench.pde.statement.problem import Statement
 
+_ROUGH = 1e-9
 
-def traits_on_lanes(statement: Statement, coupling: Any) -> MatrixTraits:
-    pattern = Pattern(coupling)
+
+def traits_on_lanes(statement: Statement, pattern: Pattern) -> MatrixTraits:
     entries = lane_array(len(pattern.rows))
     form = LaneForm(statement.jacobian, statement.varying, pattern.find)
     form.add_to(entries, typical_values(statement, LANES))
@@ -54,5 +56,5 @@ class _LaneJacobian(Jacobian):
             errors[lane] = np.inf if np.isfinite(entries[:, lane]).all() else np.nan
         return errors
 
-    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: Mask) -> Mask:
-        return self._matrices.solve(b, x, transposed, wanted)
+    def solve(self, b: Floats, x: Floats, transposed: bool, wanted: Mask, rough: bool = False) -> Mask:
+        return self._matrices.solve(b, x, transposed, wanted, _ROUGH if rough else BACKWARD_TOLERANCE)

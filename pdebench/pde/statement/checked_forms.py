@@ -11,6 +11,7 @@ from ufl.algorithms.apply_integral_scaling import compute_integrand_scaling_fact
 from ufl.algorithms.apply_restrictions import apply_restrictions
 from ufl.algorithms.check_arities import ArityMismatch, check_integrand_arity
 from ufl.algorithms.remove_complex_nodes import remove_complex_nodes
+from ufl.domain import extract_domains
 
 from pdebench.core.arguments import described
 from pdebench.core.errors import InputError
@@ -52,7 +53,7 @@ class FormChecker:
         if not isinstance(form, ufl.Form):
             raise InputError(f"{what} should return a UFL form, {_instead(form)}")
         try:
-            if form.ufl_domains() != (self._groups.mesh.ufl_domain(),) and not form.empty():
+            if any(each != self._groups.mesh.ufl_domain() for each in extract_domains(form)):
                 raise InputError(f"{what} holds something from another mesh; the problem's own is w.mesh")
             plain = remove_complex_nodes(expand_derivatives(form))
         except InputError:

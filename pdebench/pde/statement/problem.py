@@ -8,6 +8,7 @@ import numpy as np
 import ufl
 
 from pdebench.core.errors import InputError
+from pdebench.core.outputs import checked_output_names
 from pdebench.core.wording import option
 from pdebench.mesh.domains import Domain
 from pdebench.parallel.resources import require_memory
@@ -75,6 +76,7 @@ class Statement:
             raise InputError("Dirichlet and initial values cannot use w.previous")
         context = Context(self.u, w, self.residual, self.unknowns, self.groups, checker, self.dirichlet)
         self.outputs = Quantities(equation.outputs, context, self.timeline)
+        checked_output_names(self.outputs.names, self.inputs.inputs.names, "outputs")
         for name, field in self.inputs.fields.items():
             if name in read and not any(field.function in form.coefficients() for form in self.forms):
                 raise InputError(

@@ -14,8 +14,8 @@ from pdebench.pde.stepping.vector_kernels import largest_by_part, step_back
 TOLERANCE = 1e-10
 #: Where rounding stops that, this is the largest relative error that is accepted.
 ACCURACY = 1e-8
-#: Solves with a larger estimated error are refined; from the second on, the matrix counts as singular.
-_REFINED, _SINGULAR = 1e-11, 1e-3
+#: Solves with a larger estimated error are refined.
+_REFINED = 1e-11
 _MAX_REFINEMENTS = 20
 
 SINGULAR = (
@@ -48,19 +48,20 @@ class Linearised:
         """Returns the wanted lanes whose matrix is singular, and those where it is not finite."""
         errors = self._jacobian.factor(values, wanted)
         self.doubtful = wanted & (errors > _REFINED)
-        return wanted & (errors >= _SINGULAR), wanted & np.isnan(errors)
+        return wanted & (errors >= 1), wanted & np.isnan(errors)
 
     def factor(self, values: Values) -> None:
         singular, not_finite = self.try_factor(values, self.all)
         fail(not_finite, NOT_FINITE)
         fail(singular, SINGULAR)
 
-    def try_solve(self, b: Floats, x: Floats, wanted: Mask, transposed: bool = False) -> Mask:
-        """For (count, dofs, lanes) arrays. Returns the wanted lanes that have no accurate solution."""
-        return self._jacobian.solve(b, x, transposed, wanted) & wanted
+    def try_solve(self, b: Floats, x: Floats, wanted: Mask) -> Mask:
+        """For a correction (dofs, lanes), which needs few digits. Returns the wanted lanes that have none."""
+        return self._jacobian.solve(b[None], x[None], False, wanted, rough=True) & wanted
 
     def solve(self, b: Floats, x: Floats, wanted: Mask, transposed: bool = False) -> None:
-        if (failed := self.try_solve(b, x, wanted, transposed)).any():
+        """For (count, dofs, lanes) arrays."""
+        if (failed := self._jacobian.solve(b, x, transposed, wanted) & wanted).any():
             not_finite = self._unknowns.comm.allreduce((~np.isfinite(b)).sum(axis=(0, 1))) > 0
             fail(failed & not_finite, NOT_FINITE)
             fail(failed, SINGULAR)

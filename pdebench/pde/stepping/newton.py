@@ -62,7 +62,7 @@ class Newton:
     def _correction(self, u: Floats, out: Floats, wanted: Mask) -> Floats:
         """Returns its sizes, which are infinite where it failed."""
         self._forms.set_residual(u, self._values, self._residual)
-        failed = self._linear.try_solve(self._residual[None], out[None], wanted)
+        failed = self._linear.try_solve(self._residual, out, wanted)
         return np.where(failed, np.inf, self._linear.sizes(out))
 
     def _size(self) -> Floats:

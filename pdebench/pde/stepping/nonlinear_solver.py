@@ -73,7 +73,7 @@ class NonlinearSolver:
             moved &= ~np.logical_or(*self._linear.try_factor(values, moved))
             self._scratch.fill(0.0)
             forms.tangent.add_value(self._scratch, values)
-            moved &= ~self._linear.try_solve(self._scratch[None], change[None], moved)
+            moved &= ~self._linear.try_solve(self._scratch, change, moved)
             step_back(start, change, moved.astype(float), start)
         start[fixed], self._moved = self._boundary[fixed], moved
 

@@ -1,5 +1,6 @@
 """A problem that is not well stated is refused in the user's terms, before any solve."""
 
+import gc
 import math
 
 import dolfinx
@@ -131,6 +132,7 @@ def test_running_out_of_communicators_is_an_error():
     from pdebench.pde.runtime import _has_spare_communicators
 
     taken = []
+    gc.collect()
     try:
         while _has_spare_communicators() and len(taken) < 5000:
             taken += [MPI.COMM_SELF.Dup() for _ in range(64)]
