@@ -1,4 +1,4 @@
-"""A confined aquifer between hills and a river, with two pumping wells. Units are metres and days."""
+"""A confined aquifer between hills and a river, with two wells. Units are m and days."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import pdebench as pb
 # u is the head in m, and a is the transmissivity in m²/day.
 model = pb.Diffusion(
     mesh=Path(__file__).parents[1] / "meshes" / "aquifer.msh",
-    mean={"sand": 5.3, "gravel": 6.9, "clay": 2.3},  # of log a: medians of 200, 1,000 and 10 m²/day
+    mean={"sand": 5.3, "gravel": 6.9, "clay": 2.3},  # log of 200, 1,000 and 10 m²/day
     kernel="matern",
     length=800,
     variance=0.5,
@@ -15,8 +15,12 @@ model = pb.Diffusion(
     source=3e-4,  # recharge in m/day, or 110 mm a year
     dirichlet={"river": 20},
     inflow={"hills": 0.3},  # m³/day through each metre of that boundary
-    wells=[(1500, 1050, -900), (2100, 1550, -400)],  # position, and m³/day; a negative rate pumps out
-    output={"north": "point:1100,1750", "channel": "point:1750,950", "lens": "point:1000,480"},
+    wells=[(1500, 1050, -900), (2100, 1550, -400)],  # m³/day; negative pumps out
+    output={
+        "north": "point:1100,1750",
+        "channel": "point:1750,950",
+        "lens": "point:1000,480",
+    },
 )
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A block, clamped on the left and loaded on the right, in plane strain. Units are metres and MPa."""
+"""A concrete block in plane strain, clamped and loaded. Units are m and MPa."""
 
 import numpy as np
 import ufl
@@ -20,9 +20,11 @@ model = pb.PDE(
     residual,
     mesh=64,
     element=("P", 1, (2,)),  # u is the displacement, a vector
-    inputs={"log_E": pb.RandomField(length=0.3, variance=0.09, terms=20, mean=np.log(30_000))},  # concrete
+    inputs={
+        "log_E": pb.RandomField(length=0.3, variance=0.09, terms=20, mean=np.log(30_000)),
+    },
     dirichlet={"left": (0, 0)},
-    outputs={"sag": lambda u, w: -1e6 * u[1] * w.ds("right")},  # the loaded side's mean drop, in µm
+    outputs={"sag": lambda u, w: -1e6 * u[1] * w.ds("right")},  # the mean drop, in µm
 )
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A wall is heated on the left and kept cool on the right. Units are metres, days and °C."""
+"""A wall, heated on the left and kept cool on the right. Units are m, days and °C."""
 
 import numpy as np
 import ufl
@@ -16,8 +16,8 @@ model = pb.PDE(
     residual,
     mesh=32,
     inputs={
-        "log_k": pb.RandomField(length=0.3, variance=0.25, terms=20, mean=np.log(0.07)),  # k in m²/day
-        "heating": "2 ± 10%",  # the flux that enters, over the heat capacity of a cubic metre: °C m/day
+        "log_k": pb.RandomField(length=0.3, variance=0.25, terms=20, mean=np.log(0.07)),
+        "heating": "2 ± 10%",  # the flux that enters, over the heat capacity of 1 m³
     },
     dirichlet={"right": 10},
     steps=50,

@@ -1,4 +1,4 @@
-"""A heated plate that conducts better where it is hot. All quantities are dimensionless."""
+"""A heated plate that conducts better where it is hot, in dimensionless units."""
 
 import ufl
 
@@ -7,7 +7,7 @@ import pdebench as pb
 
 def residual(u, v, w):
     k = ufl.exp(w.log_k) * (1 + u**2)
-    # Heat that enters has a minus sign: `heat` in each unit of area, and 1 through each unit of the top.
+    # Heat that enters has a minus sign: `heat` throughout, and a flux of 1 at the top.
     return (k * ufl.dot(ufl.grad(u), ufl.grad(v)) - w.heat * v) * w.dx - v * w.ds("top")
 
 

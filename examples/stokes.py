@@ -1,4 +1,4 @@
-"""Slow flow along a channel, through a fluid of uneven viscosity. All quantities are dimensionless."""
+"""Slow flow of a fluid of uneven viscosity along a channel, in dimensionless units."""
 
 import ufl
 
@@ -6,8 +6,8 @@ import pdebench as pb
 
 
 def residual(solution, test, w):
-    (u, p), (v, q) = ufl.split(solution), ufl.split(test)
-    stress = 2 * ufl.exp(w.log_mu) * ufl.sym(ufl.grad(u)) - p * ufl.Identity(2)  # p > 0 compresses
+    (u, p), (v, q) = ufl.split(solution), ufl.split(test)  # p > 0 compresses
+    stress = 2 * ufl.exp(w.log_mu) * ufl.sym(ufl.grad(u)) - p * ufl.Identity(2)
     return (ufl.inner(stress, ufl.grad(v)) - q * ufl.div(u)) * w.dx
 
 
@@ -18,7 +18,7 @@ model = pb.PDE(
     inputs={"log_mu": pb.RandomField(length=0.3, variance=0.25, terms=20)},
     dirichlet={  # ((u₁, u₂), p), where None leaves one free
         "left": ((lambda x: 4 * x[1] * (1 - x[1]), 0), None),
-        "right": ((None, 0), None),  # no normal stress here, which sets the pressure's level
+        "right": ((None, 0), None),  # no normal stress, which sets the level of p
         "top": ((0, 0), None),
         "bottom": ((0, 0), None),
     },

@@ -90,4 +90,14 @@ def test_the_examples_that_use_mpi_run_on_two_ranks_too(tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_no_example_escapes_under_another_label(page):
     languages = {block.language.partition("}")[0] for block in blocks_of(page)}
-    assert languages <= {"", "python", "text", "sh", "console", "toml", "{include", "{toctree"}
+    assert languages <= {
+        "",
+        "python",
+        "text",
+        "sh",
+        "console",
+        "toml",
+        "{include",
+        "{literalinclude",
+        "{toctree",
+    }

@@ -17,7 +17,7 @@ SAMPLES = 256
 
 def section(path):
     sections = (DOCS / "examples.md").read_text(encoding="utf-8").split("\n## ")
-    (own,) = (text for text in sections if f"{{include}} ../examples/{path.name}" in text)
+    (own,) = (text for text in sections if f"{{literalinclude}} ../examples/{path.name}" in text)
     return own
 
 
