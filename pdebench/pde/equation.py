@@ -85,7 +85,7 @@ class PDE(ModelOnMesh):
         mesh: int | PathLike = _DEFAULT.mesh,
         element: object = ("P", 1),
         inputs: InputsLike | None = None,
-        dirichlet: Mapping[str | int | tuple[float, ...], object] | None = None,
+        dirichlet: Mapping[str | int | tuple[str, ...] | tuple[float, ...], object] | None = None,
         outputs: Mapping[str, Measurement | Output] | Measurement | Output | Sequence[str] | None = None,
         *,
         steps: int | None = _DEFAULT.steps,

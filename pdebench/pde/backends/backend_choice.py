@@ -49,7 +49,7 @@ def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes:
         return _TOO_LARGE
     traits = traits_on_lanes(statement, pattern)
     if traits.is_saddle:
-        return "the matrix has zeros on its diagonal, as a saddle point problem does, and needs pivoting"
+        return "the matrix needs pivoting: as at a saddle point, its diagonal is zero in places, or nearly"
     analysis = LaneAnalysis(
         pattern, ~statement.dirichlet.values.given, traits.may_be_definite, unknowns.points
     )

@@ -9,8 +9,10 @@ import ufl
 from scipy import sparse
 
 from pdebench.core.arrays import Floats
+from pdebench.core.wording import option
 from pdebench.linalg.petsc.checked_matrix import CheckedMatrix
 from pdebench.linalg.petsc.distributed import Method, has_mumps
+from pdebench.parallel.resources import require_memory
 from pdebench.pde.backends.backend import Assembler, Backend, Jacobian, Mask, Values
 from pdebench.pde.backends.traits import MatrixTraits, matrix_traits, typical_values
 from pdebench.pde.forms import compile_form
@@ -114,6 +116,13 @@ def _methods(statement: Statement, traits: MatrixTraits) -> list[Method]:
     unknowns, dimension, methods = statement.unknowns, statement.domain.dimension, list[Method]()
     if unknowns.total > _DIRECT_DOFS[dimension] and len(unknowns.shapes) == 1:
         methods.append("multigrid" if traits.may_be_definite else "gmres-multigrid")
+    else:
+        # Nested dissection leaves at least about so many entries in the factor.
+        entries = (
+            5 * unknowns.total ** (4 / 3) if dimension == 3 else 2 * unknowns.total * np.log2(unknowns.total)
+        )
+        remedy = f"use a coarser mesh, or share it with {option('ranks_per_sample')}"
+        require_memory(8 * entries / unknowns.comm.size, "a direct solver on this mesh", remedy)
     is_light = dimension == 2 and unknowns.comm.size == 1  # where MUMPS's overhead outweighs its speed
     if is_light and traits.may_be_definite:
         methods.append("cholesky")

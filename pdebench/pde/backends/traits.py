@@ -9,6 +9,8 @@ from pdebench.core.arrays import Floats
 from pdebench.pde.statement.problem import Statement
 
 _ASYMMETRY = 1e-13
+#: Without pivoting, a pivot that grows this much would cost half the digits.
+_GROWTH = 1e8
 
 
 class MatrixTraits(NamedTuple):
@@ -17,7 +19,7 @@ class MatrixTraits(NamedTuple):
     is_symmetric: bool
     #: Symmetric with a positive diagonal, so that Cholesky's method may work
     may_be_definite: bool
-    #: With zeros on the diagonal, so that elimination needs pivoting
+    #: With zeros on the diagonal, or nearly, so that elimination needs pivoting
     is_saddle: bool
 
 
@@ -43,6 +45,9 @@ def matrix_traits(matrix: Any, statement: Statement) -> MatrixTraits:
     inner = sparse.csr_array(matrix)[free][:, free]
     skew, roots = sparse.coo_array(inner - inner.T), np.sqrt(abs(inner).sum(axis=1))
     symmetric = (np.abs(skew.data) <= _ASYMMETRY * roots[skew.row] * roots[skew.col]).all()
-    faults = np.array([not symmetric, not (diagonal > 0).all(), (diagonal == 0).any()], int)
+    with np.errstate(all="ignore"):
+        scaled = sparse.diags_array(1 / diagonal) @ inner
+        weak = (diagonal == 0).any() or (np.abs((scaled * scaled.T).data) > _GROWTH).any()
+    faults = np.array([not symmetric, not (diagonal > 0).all(), weak], int)
     skewed, negative, saddle = unknowns.comm.allreduce(faults)
     return MatrixTraits(not skewed, not (skewed or negative), bool(saddle))

@@ -80,6 +80,10 @@ class SteppingEngine(Engine):
             states.adjoint[rows] = adjoint.T[:count]
 
         self._in_batches(solve, len(x))
+        outputs = self._statement.outputs
+        for weights, quantity in zip((r * outputs.weights[-1:].toarray()).T, outputs.each, strict=True):
+            if quantity.shares is not None:  # the adjoint of a flux has these for its Dirichlet values
+                states.adjoint[:] += np.outer(weights, quantity.shares.x.array)
         return states
 
     def history(self, x: Floats) -> Iterator[tuple[float, Floats]]:

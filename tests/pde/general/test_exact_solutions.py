@@ -162,3 +162,5 @@ def test_the_benchmark_in_a_form_that_takes_the_general_engine(mesh, degree):
     assert type(own._engine) is not type(preset._engine)
     for ours, theirs in zip(own.evaluate(points(own, 3)), preset.evaluate(points(own, 3)), strict=True):
         assert ours == pytest.approx(theirs, rel=1e-9, abs=1e-11)
+    ours, theirs = (model.fields(points(own, 1)[0]).adjoint for model in (own, preset))
+    assert ours == pytest.approx(theirs, rel=1e-9, abs=1e-11)
