@@ -133,7 +133,7 @@ def test_solutions_that_vanish_raise_no_alarm(symmetric, size):
     expected = size * (np.arange(grid.size) == 400)
     matrices = assembled(each, grid.off_the_left, symmetric, grid.points)
     matrices.factor(ALL)
-    x = solved(matrices, np.column_stack([matrix @ expected for matrix in each])[None])
+    x = solved(matrices, np.column_stack([matrix @ expected for matrix in each])[None].copy())
     assert np.abs(x[0].T - expected).max() <= 1e-12 * size and not matrices.rescued.any()
 
 
@@ -143,9 +143,9 @@ def test_loads_at_points_get_the_same_bits_beside_full_ones(symmetric, monkeypat
     random, grid = np.random.default_rng(0), Grid(40, 40)
     each = [grid.transport(one) + 30 * sparse.eye_array(grid.size) for one in conductances(grid, random)]
     free = grid.points[:, 0] != 30  # beyond that wall, x is zero
-    matrices, b = assembled(each, free, symmetric, grid.points), np.zeros((3, grid.size, LANES))
-    b[range(3), random.integers(1000, size=3)] = -1.0
-    b[0] *= -1
+    matrices, b = assembled(each, free, symmetric, grid.points), np.zeros((11, grid.size, LANES))
+    b[range(11), random.integers(1000, size=11)] = -1.0
+    b[0] *= -1  # both signs of zero
     matrices.factor(ALL)
     monkeypatch.delattr(matrices.__class__, "_persevere")
     x, single = solved(matrices, b), solved(matrices, b[:1])

@@ -81,10 +81,9 @@ class LaneMatrices:
         b and x are different C-contiguous arrays, (sides, dofs, LANES). b is read at the free dofs, and x
         gets 0 at the fixed ones. A side that is not solved gets NaN.
         """
-        if b.shape != x.shape or b.shape[1:] != (len(self._noise), LANES):
-            raise ValueError(
-                f"b and x should be (sides, {len(self._noise)}, {LANES}), not {b.shape} and {x.shape}"
-            )
+        shape = (len(b), len(self._noise), LANES)
+        if not (b.shape == x.shape == shape and b.flags.c_contiguous and x.flags.c_contiguous):
+            raise ValueError(f"b and x should be C-contiguous, with shape {shape}")
         leader = self._methods[self._leader]
         leader.solve(b, x, transposed, wanted)
         unsolved = wanted & ~(self._led & leader.check(b, x, transposed, tolerance))

@@ -11,7 +11,7 @@ from pdebench.linalg.lanes import LANES, lane_array
 from pdebench.linalg.numeric.by_rows import copy_free, find_asymmetry
 from pdebench.linalg.numeric.factorisation import factor_panels
 from pdebench.linalg.numeric.strips import MAGNIFICATION, MINUS_LEAST_SHRINKAGE, SHRINKAGE
-from pdebench.linalg.numeric.triangular import SIDES_AT_ONCE, solve_block, solve_one
+from pdebench.linalg.numeric.triangular import SIDES_AT_ONCE, solve_in_place
 from pdebench.linalg.petsc.lu import PivotedFactors
 from pdebench.linalg.symbolic.plan import Plan
 
@@ -21,8 +21,6 @@ _SYMMETRY_TOLERANCE = 1e-12
 _SUSPECT_RATIO = 1e4
 #: or if it magnifies rounding errors so much. A sound problem in 2D magnifies them by a few for each unknown.
 _SUSPECT_MAGNIFICATION, _SUSPECT_FOR_EACH_DOF = 4e6, 100
-#: With fewer right-hand sides than this, solving them one by one is faster than a block.
-_LEAST_BLOCK = 3
 
 
 class LaneMethod(ABC):
@@ -88,12 +86,10 @@ class PanelMethod(LaneMethod):
 
     def solve(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> None:
         first, second = self._factors[-1 if transposed else 0], self._factors[0 if transposed else -1]
-        done = 0
-        while done < len(b):
-            sides = slice(done, done + (SIDES_AT_ONCE if len(b) - done >= _LEAST_BLOCK else 1))
+        for start in range(0, len(b), SIDES_AT_ONCE):
+            sides = slice(start, start + SIDES_AT_ONCE)
             copy_free(self.matrices.slots, b[sides], x[sides])
-            (solve_one if sides.stop == done + 1 else solve_block)(self._plan, first, second, x[sides])
-            done = sides.stop
+            solve_in_place(self._plan, first, second, x[sides])
 
     def check(self, b: Floats, x: Floats, transposed: bool, tolerance: float) -> np.ndarray:
         """Where x is tiny, even stable factors leave residuals that are large beside those rows' terms.

@@ -153,52 +153,54 @@ def _back_panels(
 
 
 @inlined
-def _forward_group(factor: Floats, plan: Plan, group: int, x: Floats) -> None:
-    """For one side. Most panels are narrow, and a constant width keeps their columns in registers."""
-    (panels, width, _), alone = group_shape(plan, group), (int64(0), int64(0))
-    if width == 1:
-        _forward_panels(factor, plan, panels, int64(1), x, alone, 1)
-    elif width == 2:
-        _forward_panels(factor, plan, panels, int64(2), x, alone, 1)
-    elif width == 3:
-        _forward_panels(factor, plan, panels, int64(3), x, alone, 1)
-    elif width == 4:
-        _forward_panels(factor, plan, panels, int64(4), x, alone, 1)
+def _substitute(
+    factor: Floats, plan: Plan, panels: tuple[int, int], width: int, x: Floats, back: bool, sides: int
+) -> None:
+    spacing = x.shape[1], (len(x) - 1) * x.shape[1]
+    if back:
+        _back_panels(factor, plan, panels, width, x, spacing, sides)
     else:
-        _forward_panels(factor, plan, panels, width, x, alone, 1)
+        _forward_panels(factor, plan, panels, width, x, spacing, sides)
 
 
 @inlined
-def _back_group(factor: Floats, plan: Plan, group: int, x: Floats) -> None:
-    (panels, width, _), alone = group_shape(plan, group), (int64(0), int64(0))
-    if width == 1:
-        _back_panels(factor, plan, panels, int64(1), x, alone, 1)
-    elif width == 2:
-        _back_panels(factor, plan, panels, int64(2), x, alone, 1)
-    elif width == 3:
-        _back_panels(factor, plan, panels, int64(3), x, alone, 1)
-    elif width == 4:
-        _back_panels(factor, plan, panels, int64(4), x, alone, 1)
-    else:
-        _back_panels(factor, plan, panels, width, x, alone, 1)
+def _solve(plan: Plan, first: Floats, second: Floats, x: Floats, sides: int) -> None:
+    """Most panels are narrow. With few sides, a constant width keeps their columns in registers."""
+    groups = len(plan.stored)
+    for step in range(-groups, groups):
+        back = step >= 0
+        factor, place = (second, step) if back else (first, -1 - step)
+        panels, width, _ = group_shape(plan, int64(at(plan.stored, place)))
+        if sides > 2 or width > 4:
+            _substitute(factor, plan, panels, width, x, back, sides)
+        elif width == 1:
+            _substitute(factor, plan, panels, int64(1), x, back, sides)
+        elif width == 2:
+            _substitute(factor, plan, panels, int64(2), x, back, sides)
+        elif width == 3:
+            _substitute(factor, plan, panels, int64(3), x, back, sides)
+        else:
+            _substitute(factor, plan, panels, int64(4), x, back, sides)
 
 
 @kernel
-def solve_one(plan: Plan, first: Floats, second: Floats, x: Floats) -> None:
-    """Solve in x, (1, nodes, LANES), with the matrix `first` times the transpose of `second`."""
-    for place in range(len(plan.stored) - 1, -1, -1):
-        _forward_group(first, plan, int64(at(plan.stored, place)), x)
-    for place in range(len(plan.stored)):
-        _back_group(second, plan, int64(at(plan.stored, place)), x)
+def _solve_one(plan: Plan, first: Floats, second: Floats, x: Floats) -> None:
+    _solve(plan, first, second, x, 1)
 
 
 @kernel
-def solve_block(plan: Plan, first: Floats, second: Floats, x: Floats) -> None:
-    """The same for x (sides, nodes, LANES), with up to SIDES_AT_ONCE sides."""
-    spacing = x.shape[1], (len(x) - 1) * x.shape[1]
-    for place in range(len(plan.stored) - 1, -1, -1):
-        panels, width, _ = group_shape(plan, int64(at(plan.stored, place)))
-        _forward_panels(first, plan, panels, width, x, spacing, SIDES_AT_ONCE)
-    for place in range(len(plan.stored)):
-        panels, width, _ = group_shape(plan, int64(at(plan.stored, place)))
-        _back_panels(second, plan, panels, width, x, spacing, SIDES_AT_ONCE)
+def _solve_pair(plan: Plan, first: Floats, second: Floats, x: Floats) -> None:
+    _solve(plan, first, second, x, 2)
+
+
+@kernel
+def _solve_block(plan: Plan, first: Floats, second: Floats, x: Floats) -> None:
+    _solve(plan, first, second, x, SIDES_AT_ONCE)
+
+
+def solve_in_place(plan: Plan, first: Floats, second: Floats, x: Floats) -> None:
+    """Solve for up to SIDES_AT_ONCE sides, (sides, nodes, LANES), with the matrix `first` times `second`ᵀ."""
+    if len(x) > 4:
+        return _solve_block(plan, first, second, x)
+    for start in range(0, len(x), 2):
+        (_solve_pair if start + 1 < len(x) else _solve_one)(plan, first, second, x[start : start + 2])
