@@ -42,7 +42,7 @@ class RunConfig(Displayed):
     tilted: bool = False
     #: Whether the pilot searched the inputs' tails
     searched: bool = False
-    #: Those of several outputs that the search had no time for
+    #: Those of several outputs that seemed to need a search, which there was no time for
     unsearched_outputs: list[str] | None = None
     #: Those of several outputs that proved to be nothing but rounding error or noise
     noisy_outputs: list[str] | None = None

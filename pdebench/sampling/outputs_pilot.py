@@ -21,13 +21,13 @@ from pdebench.sampling.tilting import evenness
 _ROUND_NUMBERS, _LEAST_ROUND = 2**23, 128
 #: With no coarse model: the Gaussians of the first fit, and the `Budget`'s limits for the least even output
 _FIRST_CLUSTERS, _EVEN_ENOUGH, _EVEN_FOR_FIRST_FIT = 2, 0.1, 0.02
-#: So many outputs are searched even if the first samples show no need. Later ones get fewer climbers.
-_ALWAYS_SEARCHED = 3
+#: Later outputs than these get fewer climbers.
+_FULLY_SEARCHED = 3
 #: The search ends after this many probes for each start, or this many that found nothing new.
-_MOST_PROBES, _MOST_FRUITLESS = 96, 10
+_MOST_PROBES, _MOST_FRUITLESS = 96, 20
 #: An output that has this many humps may have more, and gets a full search of its own.
 _SEVERAL_HUMPS = 4
-#: An output needs no search of its own if its terms are nowhere this much larger than a searched one's.
+#: The terms of an output that needs no search of its own are nowhere this much above a searched one's.
 _ALIKE = np.log(2.0)
 #: The added Gaussians together get at most this many times the share of those that the tilt fitted.
 _MOST_ADDED_SHARE, _THINNED = 3.0, 1 / 4
@@ -84,6 +84,8 @@ class OutputsPilot(Pilot):
         starts, begun, fruitless = self._budget.starts, self._stop, 0
         wide = yield from self._probe(wide_starts(starts, len(self._bounded), self._random))
         outputs = [each for k in np.flatnonzero(self._varying) if (each := _standard(int(k), drawn, wide))]
+        if not outputs:
+            return []
         heights = np.array([_heights(output(drawn), output(wide)) for output in outputs])
         z, added = np.vstack([drawn.z, wide.z]), list[Component]()
         # At wide points a stretched Gaussian would seem to serve every output, whatever lies nearer.
@@ -96,14 +98,14 @@ class OutputsPilot(Pilot):
             k, before = ranked(np.where(waiting, (heights - reached).max(axis=1), -np.inf))[0], self._stop
             # Each Gaussian that is added thins the others.
             mixture = tuple(part.scaled(_THINNED if added else 1) for part in (*base, *added))
-            own_starts = starts if turn < _ALWAYS_SEARCHED else starts // 3
+            own_starts = starts if turn < _FULLY_SEARCHED else starts // 3
             found = yield from self._search(outputs[k], drawn, wide, mixture, own_starts)
             fruitless += 0 if found else self._stop - before
             added += found
             reached = np.logaddexp.reduce([reached, *(part.log_ratio(z) for part in found)])
-            served = reached + TOLERATED + np.log(_THINNED) if turn + 1 >= _ALWAYS_SEARCHED else -np.inf
-            waiting &= (heights > np.maximum(heights[k] + _ALIKE, served)).any(axis=1)
-        self.unsearched = [outputs[k].output for k in np.flatnonzero(waiting)]
+            waiting &= ~_resemble(heights, heights[k])
+        in_need = (heights - reached > TOLERATED + np.log(_THINNED)).any(axis=1)
+        self.unsearched = [outputs[k].output for k in np.flatnonzero(waiting & in_need)]
         if not (total := sum(part.share for part in added)):
             return []
         kept = min(total, _MOST_ADDED_SHARE)
@@ -135,6 +137,12 @@ def _standard(output: int, drawn: Evaluated, wide: Evaluated) -> _Standard | Non
     # The first value that is clearly off centre decides the sign, and the drawn ones the size if they vary.
     sign = np.sign(deviations[np.argmax(np.abs(deviations) > unit / 3)])
     return _Standard(output, centre, float(sign * (np.ptp(drawn.f[:, output]) or unit)))
+
+
+def _resemble(heights: Floats, searched: Floats) -> np.ndarray:
+    """Which outputs are near copies. One that is merely lower may have a hump that shows only faintly."""
+    heights, searched = np.maximum(heights, 0), np.maximum(searched, 0)
+    return np.all((searched / 2 - _ALIKE <= heights) & (heights <= searched + _ALIKE), axis=1)
 
 
 def _heights(drawn: Evaluated, wide: Evaluated) -> Floats:

@@ -98,6 +98,12 @@ def test_the_sampler_serves_every_output(name):
         assert own.moments.std == pytest.approx(case.truth.std, rel=0.1)
 
 
+def test_a_hump_that_shows_only_faintly_is_found():
+    """With this seed, no wide point goes far toward the hump, and the other outputs seem needier."""
+    model = MODELS["hidden hump among nine mild"]
+    assert pb.sample(model, 2048, seed=7).std[-1] == pytest.approx(model.outputs[-1][0].truth.std, rel=0.3)
+
+
 def test_intervals_cover():
     found = score(MODELS["two linear"], 40, samples=512)
     assert found.reliable > 0.7 and found.joint.max() <= 0.2
