@@ -1,5 +1,7 @@
 """The sparse solvers that put users' matrices and vectors into lanes, and take the solutions out."""
 
+from collections import deque
+
 import numpy as np
 
 from pdebench.core.arrays import Floats
@@ -27,6 +29,8 @@ class BatchedLu(SparseSolver):
         needed = analysis.shared_bytes + self._store_bytes
         require_memory(needed, "the batched solver for this pattern", "use the petsc solver")
         self._system = LaneSystem(analysis)
+        #: Room for right-hand sides and solutions, kept between calls because new memory is slow to touch
+        self._idle_vectors: deque[Floats] = deque()
 
     def _allocate(self, count: int) -> list[LaneMatrices]:
         require_memory(
@@ -43,11 +47,16 @@ class BatchedLu(SparseSolver):
 
     def _solve(self, store: LaneMatrices, b: Floats, x: Floats, transposed: bool) -> None:
         wanted = np.arange(LANES) < len(b)
-        sides, found = lane_array(2, min(b.shape[2], SIDES_AT_ONCE), b.shape[1])
+        try:
+            vectors = self._idle_vectors.pop()
+        except IndexError:
+            vectors = lane_array(2, SIDES_AT_ONCE, b.shape[1])
+        sides, found = vectors
         for start, stop in spans(b.shape[2], SIDES_AT_ONCE):
             _into_lanes(b[..., start:stop], sides)
             store.solve(sides[: stop - start], found[: stop - start], transposed, wanted)
             _out_of_lanes(found, x[..., start:stop])
+        self._idle_vectors.append(vectors)
 
 
 class BatchedCholesky(BatchedLu):
