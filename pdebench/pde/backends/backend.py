@@ -23,6 +23,9 @@ Assembler: TypeAlias = Callable[[Floats, Values], None]
 class Jacobian(ABC):
     """The matrix of the free dofs, and its factor. It serves one thread."""
 
+    #: If the back end `is_symmetric`, the lanes whose latest matrix was not so after all
+    asymmetric: Mask
+
     @abstractmethod
     def factor(self, values: Values, wanted: Mask) -> Floats:
         """Assemble and factor. Returns each lane's estimate of a solve's relative error.
@@ -42,6 +45,8 @@ class Backend(ABC):
     name: str
     lanes: int
     threads = 1
+    #: Whether the matrix looks symmetric, and several solves at once cost little more than one
+    is_symmetric = False
     #: Sentences for a run's summary
     notes: tuple[str, ...] = ()
 

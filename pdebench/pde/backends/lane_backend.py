@@ -31,6 +31,7 @@ class LaneBackend(Backend):
 
     def __init__(self, statement: Statement, analysis: LaneAnalysis, threads: int) -> None:
         self.threads, self._system = threads, LaneSystem(analysis)
+        self.is_symmetric = analysis.symmetric
         self._form = LaneForm(statement.jacobian, statement.varying, self._system.slot_of)
 
     def zeros(self, *shape: int) -> Floats:
@@ -51,7 +52,7 @@ class _LaneJacobian(Jacobian):
         entries = self._matrices.values
         entries.fill(0.0)
         self._form.add_to(entries, values)
-        errors = self._matrices.factor(wanted)
+        errors, self.asymmetric = self._matrices.factor(wanted), self._matrices.preferred.asymmetric
         for lane in np.flatnonzero(wanted & ~np.isfinite(errors)):
             errors[lane] = np.inf if np.isfinite(entries[:, lane]).all() else np.nan
         return errors

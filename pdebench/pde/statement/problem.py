@@ -108,6 +108,13 @@ class Statement:
         return {self.u, self.previous, self.time}.isdisjoint(self.jacobian.coefficients())
 
     @cached_property
+    def carry(self) -> Any:
+        """The derivative by `previous`, if the residual is linear in that with a constant matrix; or None."""
+        form = derivative(self.residual, self.previous)
+        is_constant = {self.u, self.previous, self.time}.isdisjoint(form.coefficients())
+        return form if is_constant and self.previous not in switches_on(self.residual) else None
+
+    @cached_property
     def solution_mesh(self) -> SolutionMesh:
         """Collective."""
         return SolutionMesh(self.unknowns)

@@ -5,6 +5,7 @@ is then that step's share of the gradient. Its derivative by the previous state 
 before.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,14 +22,11 @@ _STEADY_ADJOINTS = 8
 
 
 def _adjoint_bytes(statement: Statement, lanes: int) -> int:
-    return (
-        8
-        * lanes
-        * (3 * statement.unknowns.size + sum(each.x.array.size for each in statement.inputs.columns))
-    )
+    fields = sum(function.x.array.size for function in statement.inputs.columns)
+    return 8 * lanes * (3 * statement.unknowns.size + fields)
 
 
-def _adjoints_together(statement: Statement, lanes: int) -> int:
+def adjoints_together(statement: Statement, lanes: int) -> int:
     """In time, as many as fit, since each further lot may solve every step again."""
     most = min(len(statement.outputs.names), max(1, 2 * KEPT_BYTES // _adjoint_bytes(statement, lanes)))
     return min(most, _STEADY_ADJOINTS) if statement.timeline.steps == 1 else most
@@ -37,19 +35,19 @@ def _adjoints_together(statement: Statement, lanes: int) -> int:
 def vector_bytes(statement: Statement, lanes: int) -> float:
     """What one thread needs, besides its matrix."""
     state = 8 * lanes * statement.unknowns.size
-    adjoints = (_adjoints_together(statement, lanes) + 2) * _adjoint_bytes(statement, lanes)
-    return adjoints + state * (sum(kept_states(statement.timeline.steps, state)) + 10)
+    adjoints = (adjoints_together(statement, lanes) + 2) * _adjoint_bytes(statement, lanes)
+    return adjoints + state * (2 * sum(kept_states(statement.timeline.steps, state)) + 12)
 
 
 class Adjoint:
     """One thread's outputs and adjoints, on its trajectory. Calls are collective."""
 
-    def __init__(self, forms: CompiledForms) -> None:
+    def __init__(self, forms: CompiledForms, companions: int = 0) -> None:
         self._forms, self._statement, self._zeros = forms, forms.statement, forms.backend.zeros
-        self.trajectory, self._weights = Trajectory(forms), forms.statement.outputs.weights
+        self.trajectory, self._weights = Trajectory(forms, companions), forms.statement.outputs.weights
         dofs, functions = self._statement.unknowns.size, self._statement.inputs.columns
         #: How many adjoints are solved together
-        self.together = _adjoints_together(self._statement, forms.backend.lanes)
+        self.together = adjoints_together(self._statement, forms.backend.lanes)
         self._vectors = self._zeros(3, self.together, dofs)
         self._sensitivities = [
             {each: self._zeros(each.x.array.size) for each in functions} for _ in range(self.together)
@@ -62,17 +60,26 @@ class Adjoint:
         span = slice(*self._weights.indptr[step : step + 2])
         return self._weights.indices[span], self._weights.data[span, None]
 
-    def solve(self, physical: Floats, measuring: bool = True) -> Floats:
-        """Solve at (lanes, m) inputs. Returns the additive (q, lanes) outputs, if `measuring`."""
-        f, values = np.zeros((self._weights.shape[1], len(physical))), self.trajectory.values
+    def solve(self, physical: Floats) -> Floats:
+        """Solve at (lanes, m) inputs. Returns the additive (q, lanes) outputs."""
+        f = np.zeros((self._weights.shape[1], len(physical)))
         for step in self.trajectory.forward(physical):
-            outputs, weights = self._measured(step)
-            if measuring and len(outputs):
-                quantities = rows_times(self._forms.rows, outputs, values[self._statement.u])
-                for k, integral in self._integrals(outputs):
-                    integral.add_value(quantities[k : k + 1], values)
-                f[outputs] += weights * quantities
+            self._measure(step, f)
         return f
+
+    def solve_with_gradients(self, physical: Floats, r: Floats, f: Floats | None) -> Floats:
+        """`solve` and then `gradients`. The outputs are added to `f`, if it is given."""
+        for step in self.trajectory.forward(physical):
+            self._measure(step, f)
+        return self.gradients(r)
+
+    def _measure(self, step: int, f: Floats | None) -> None:
+        (outputs, weights), values = self._measured(step), self.trajectory.values
+        if f is not None and len(outputs):
+            quantities = rows_times(self._forms.rows, outputs, values[self._statement.u])
+            for k, integral in self._integrals(outputs):
+                integral.add_value(quantities[k : k + 1], values)
+            f[outputs] += weights * quantities
 
     def _integrals(self, outputs: Integers) -> list[tuple[int, Any]]:
         if not (integrals := self._forms.integrals):
@@ -86,9 +93,8 @@ class Adjoint:
         """
         statement, linear, count = self._statement, self.trajectory.linear, len(r)
         loads, earlier, multipliers = self._vectors[:, :count]
-        sensitivities, in_time = self._sensitivities[:count], statement.timeline.end is not None
-        for array in (loads, *(each for own in sensitivities for each in own.values())):
-            array.fill(0.0)
+        sensitivities, in_time = self._cleared_sensitivities(count), statement.timeline.end is not None
+        loads.fill(0.0)
         for step in self.trajectory.backward():
             if in_time:
                 earlier.fill(0.0)
@@ -98,15 +104,30 @@ class Adjoint:
             linear.solve(loads, multipliers, linear.all, transposed=True)
             np.negative(multipliers, out=multipliers)
             for k in range(count):
-                self._add_residual(loads[k], multipliers[k], targets[k], sensitivities[k])
+                self._refine(loads[k], multipliers[k])
+                self._add_residual(multipliers[k], targets[k])
+                if (dirichlet := self._forms.dirichlet).are_random:
+                    self._set_unbalanced(loads[k], multipliers[k], self._unbalanced)
+                    dirichlet.pull(self._unbalanced, self.trajectory.values, self._scratch, sensitivities[k])
             if last_adjoint is not None and step == statement.timeline.steps:
                 np.negative(multipliers[0], out=last_adjoint)
             loads, earlier = earlier, loads
-        gradients = np.empty((count, r.shape[2], len(statement.inputs.inputs)))
-        for k in range(count):
-            if in_time and self._forms.initial.are_random:
-                self._forms.initial.pull(loads[k], self.trajectory.values, self._scratch, sensitivities[k])
-            statement.inputs.pull(sensitivities[k], gradients[k])
+        return self._by_inputs(loads, sensitivities)
+
+    def _cleared_sensitivities(self, count: int) -> list[dict[Any, Floats]]:
+        for own in self._sensitivities[:count]:
+            for array in own.values():
+                array.fill(0.0)
+        return self._sensitivities[:count]
+
+    def _by_inputs(self, loads: Floats, sensitivities: list[dict[Any, Floats]]) -> Floats:
+        """The gradients, given the derivatives by the initial state and by the inputs' Functions."""
+        statement, initial = self._statement, self._forms.initial
+        gradients = np.empty((len(loads), loads.shape[2], len(statement.inputs.inputs)))
+        for load, own, gradient in zip(loads, sensitivities, gradients, strict=True):
+            if statement.timeline.end is not None and initial.are_random:
+                initial.pull(load, self.trajectory.values, self._scratch, own)
+            statement.inputs.pull(own, gradient)
         return gradients
 
     def _add_outputs(self, step: int, r: Floats, targets: Values) -> None:
@@ -125,18 +146,18 @@ class Adjoint:
                 integral.add_derivative(function, unweighted, self.trajectory.values)
                 step_back(targets[function], unweighted, -weights[k], targets[function])
 
-    def _add_residual(self, load: Floats, multiplier: Floats, targets: Values, sensitivities: Values) -> None:
-        """Add the derivatives of λ·residual, and those that come through the Dirichlet values."""
-        forms, values = self._forms, {**self.trajectory.values, self._forms.multiplier: multiplier}
+    def _refine(self, load: Floats, multiplier: Floats) -> None:
+        self.trajectory.linear.refine(
+            multiplier, partial(self._set_unbalanced, load, multiplier), transposed=True
+        )
 
-        def set_unbalanced(out: Floats) -> None:
-            """∂f/∂u + Aᵀλ: an error at the free dofs, and the derivative by u at the fixed ones."""
-            np.copyto(out, load)
-            forms.residual.add_derivative(self._statement.u, out, values)
+    def _set_unbalanced(self, load: Floats, multiplier: Floats, out: Floats) -> None:
+        """∂f/∂u + Aᵀλ: an error at the free dofs, and the derivative by u at the fixed ones."""
+        np.copyto(out, load)
+        self._add_residual(multiplier, {self._statement.u: out})
 
-        self.trajectory.linear.refine(multiplier, set_unbalanced, transposed=True)
+    def _add_residual(self, multiplier: Floats, targets: Values) -> None:
+        """Add the derivatives of λ·residual, by each Function of `targets`."""
+        values = {**self.trajectory.values, self._forms.multiplier: multiplier}
         for function, target in targets.items():
-            forms.residual.add_derivative(function, target, values)
-        if forms.dirichlet.are_random:
-            set_unbalanced(self._unbalanced)
-            forms.dirichlet.pull(self._unbalanced, values, self._scratch, sensitivities)
+            self._forms.residual.add_derivative(function, target, values)

@@ -47,6 +47,13 @@ class Differentiable:
         return ufl.replace(self._form, dict.fromkeys(self._form.arguments(), self._multiplier))
 
 
+def _repeats(statement: Statement) -> bool:
+    if statement.timeline.steps == 1 or not statement.is_linear or statement.carry is None:
+        return False
+    forms = (statement.residual, *(formula.form for formula in statement.dirichlet.values.formulas))
+    return not any(statement.time in form.coefficients() for form in forms)
+
+
 class Guide(NamedTuple):
     """The same problem on a coarser mesh, whose solution is where Newton's method starts."""
 
@@ -67,6 +74,8 @@ class CompiledForms:
         self.dirichlet, self.initial = (
             CompiledValues(self, values) for values in (statement.dirichlet.values, statement.initial)
         )
+        #: If only `previous` changes a linear problem's load between steps, its share of the residual
+        self.carried = self._applied(statement.carry, statement.previous) if _repeats(statement) else None
         #: The outputs that are a fixed row times u, and by their numbers the others
         self.rows, others = statement.outputs.linear_rows(statement.varying, self._vector)
         quantities = statement.outputs.each
@@ -92,8 +101,10 @@ class CompiledForms:
     def tangent(self) -> Differentiable:
         """The Jacobian times `multiplier`."""
         with _USING_UFL:
-            jacobian = self.statement.jacobian
-            return self.differentiable(ufl.replace(jacobian, {jacobian.arguments()[1]: self.multiplier}))
+            return self._applied(self.statement.jacobian, self.multiplier)
+
+    def _applied(self, matrix: Any, function: Any) -> Differentiable:
+        return self.differentiable(ufl.replace(matrix, {matrix.arguments()[1]: function}))
 
     def differentiable(self, form: Any) -> Differentiable:
         return Differentiable(form, lambda each: self.backend.assembler(each, self._varying), self.multiplier)

@@ -44,6 +44,10 @@ class Linearised:
         self.doubtful = ~self.all
         self._residual, self._correction = backend.zeros(2, 1, unknowns.size)
 
+    @property
+    def asymmetric(self) -> Mask:
+        return self._jacobian.asymmetric
+
     def try_factor(self, values: Values, wanted: Mask) -> tuple[Mask, Mask]:
         """Returns the wanted lanes whose matrix is singular, and those where it is not finite."""
         errors = self._jacobian.factor(values, wanted)

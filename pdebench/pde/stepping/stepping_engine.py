@@ -17,22 +17,18 @@ from pdebench.pde.statement.problem import Statement
 from pdebench.pde.stepping.adjoint import Adjoint, vector_bytes
 from pdebench.pde.stepping.compiled_forms import CompiledForms
 from pdebench.pde.stepping.guides import find_guide
+from pdebench.pde.stepping.paired_adjoint import PairedAdjoint, can_pair
 
 
 class SteppingEngine(Engine):
     def __init__(self, statement: Statement, solver: str, threads: int) -> None:
         """Collective."""
         backend = choose_backend(statement, solver, threads, vector_bytes(statement, LANES))
-        self.name, self.threads, self.batch, self.notes = (
-            backend.name,
-            backend.threads,
-            backend.lanes,
-            backend.notes,
-        )
-        self._statement, self._forms = (
-            statement,
-            CompiledForms(statement, backend, find_guide(statement, backend.name)),
-        )
+        self.name, self.notes = backend.name, backend.notes
+        self.threads, self.batch = backend.threads, backend.lanes
+        self._statement = statement
+        self._forms = CompiledForms(statement, backend, find_guide(statement, backend.name))
+        self._kind = PairedAdjoint if can_pair(self._forms) else Adjoint
         self._inputs, self._names = statement.inputs.inputs, statement.outputs.names
         self._idle: deque[Adjoint] = deque()
 
@@ -40,7 +36,7 @@ class SteppingEngine(Engine):
         f = np.empty((len(x), len(self._names)))
 
         def solve(work: Adjoint, rows: slice) -> None:
-            f[rows] = self._outputs(work, x[rows])
+            f[rows] = self._outputs(work.solve(self._physical(x[rows])), x[rows])
 
         self._in_batches(solve, len(x))
         return f
@@ -50,10 +46,13 @@ class SteppingEngine(Engine):
         f, gradients = np.empty((len(x), q)), np.empty((len(x), q, x.shape[1]))
 
         def solve(work: Adjoint, rows: slice) -> None:
-            f[rows] = self._outputs(work, x[rows])
+            physical, measured = self._physical(x[rows]), np.zeros((q, self.batch))
             for first, stop in spans(q, work.together):
                 r = np.eye(stop - first, q, first)[:, :, None].repeat(self.batch, axis=2)
-                gradients[rows, first:stop] = self._gradients(work, x[rows], r).swapaxes(0, 1)
+                found = work.gradients(r) if first else work.solve_with_gradients(physical, r, measured)
+                if not first:
+                    f[rows] = self._outputs(measured, x[rows])
+                gradients[rows, first:stop] = self._gradients(found, x[rows]).swapaxes(0, 1)
 
         self._in_batches(solve, len(x))
         return f, gradients
@@ -62,8 +61,8 @@ class SteppingEngine(Engine):
         gradients = np.empty(x.shape)
 
         def solve(work: Adjoint, rows: slice) -> None:
-            work.solve(self._physical(x[rows]), measuring=False)
-            gradients[rows] = self._gradients(work, x[rows], self._filled(r[rows]).T[None])[0]
+            found = work.solve_with_gradients(self._physical(x[rows]), self._filled(r[rows]).T[None], None)
+            gradients[rows] = self._gradients(found, x[rows])[0]
 
         self._in_batches(solve, len(x))
         return gradients
@@ -74,9 +73,10 @@ class SteppingEngine(Engine):
 
         def solve(work: Adjoint, rows: slice) -> None:
             count, adjoint = rows.stop - rows.start, np.empty((dofs, self.batch))
-            states.f[rows] = self._outputs(work, x[rows])
+            states.f[rows] = self._outputs(work.solve(self._physical(x[rows])), x[rows])
             states.u[rows] = work.trajectory.values[self._statement.u].T[:count]
-            states.gradients[rows] = self._gradients(work, x[rows], self._filled(r[rows]).T[None], adjoint)[0]
+            found = work.gradients(self._filled(r[rows]).T[None], adjoint)
+            states.gradients[rows] = self._gradients(found, x[rows])[0]
             states.adjoint[rows] = adjoint.T[:count]
 
         self._in_batches(solve, len(x))
@@ -106,16 +106,16 @@ class SteppingEngine(Engine):
         comm = self._statement.comm
         return additive if comm.size == 1 else np.sum(comm.allgather(additive), axis=0)
 
-    def _outputs(self, work: Adjoint, x: Floats) -> Floats:
-        f = self._total(work.solve(self._physical(x))).T[: len(x)]
+    def _outputs(self, additive: Floats, x: Floats) -> Floats:
+        f = self._total(additive).T[: len(x)]
         if not np.isfinite(f).all():
             lane, output = np.argwhere(~np.isfinite(f))[0]
             raise SampleError(int(lane), f"output {self._names[output]!r} is {f[lane, output]}")
         return f
 
-    def _gradients(self, work: Adjoint, x: Floats, r: Floats, adjoint: Floats | None = None) -> Floats:
+    def _gradients(self, additive: Floats, x: Floats) -> Floats:
         """(count, n, m), in normalised units."""
-        gradients = self._total(work.gradients(r, adjoint))[:, : len(x)]
+        gradients = self._total(additive)[:, : len(x)]
         gradients *= self._inputs.stretch(self._inputs.to_physical(x))
         if not np.isfinite(gradients).all():
             _, lane, column = np.argwhere(~np.isfinite(gradients))[0]
@@ -139,7 +139,7 @@ class SteppingEngine(Engine):
         try:
             work = self._idle.pop()
         except IndexError:
-            work = Adjoint(self._forms)
+            work = self._kind(self._forms)
         try:
             yield work
         finally:

@@ -27,22 +27,26 @@ class Trajectory:
     The steps are cut into stretches. The first state of each is kept, and all states of the latest.
     """
 
-    def __init__(self, forms: CompiledForms) -> None:
+    def __init__(self, forms: CompiledForms, companions: int = 0) -> None:
+        """There is room for `companions` further right-hand sides in each linear solve."""
         self._forms, self._statement, backend = forms, forms.statement, forms.backend
         dofs, self._steps = self._statement.unknowns.size, self._statement.timeline.steps
         self.linear = Linearised(backend, self._statement.unknowns)
         self.values = forms.new_values()
         self._length, stretches = kept_states(self._steps, 8 * backend.lanes * dofs)
         self._states, self._starts = backend.zeros(self._length, dofs), backend.zeros(stretches, dofs)
-        self._residual, self._step = backend.zeros(2, 1, dofs)
+        #: Those of a linear solve. The first is the step's own.
+        self.right_sides, self.solutions = backend.zeros(2, 1 + companions, dofs)
+        self._residual, self._step, self._sides = self.right_sides[0], self.solutions[0], 1
+        self._steady_load = backend.zeros(dofs)
         self._nonlinear = None if self._statement.is_linear else NonlinearSolver(forms, self.linear)
         #: The stretch whose states are at hand, and the step at whose solution the matrix is factored
         self._stretch, self._factored = -1, 0
 
-    def forward(self, physical: Floats) -> Iterator[int]:
+    def forward(self, physical: Floats, companions: int = 0) -> Iterator[int]:
         """Solve at (lanes, m) inputs, yielding each step's number once it is solved."""
-        self._forms.begin(physical, self.values, self._starts[0], self._step[0])
-        self._factored = 0
+        self._forms.begin(physical, self.values, self._starts[0], self._step)
+        self._factored, self._sides = 0, 1 + companions
         if self._nonlinear:
             self._nonlinear.physical = physical
         for stretch in range(len(self._starts)):
@@ -57,6 +61,7 @@ class Trajectory:
 
     def backward(self) -> Iterator[int]:
         """Visit the steps from the last, with the matrix factored at each. Ends at the time 0."""
+        self._sides = 1
         for step in range(self._steps, 0, -1):
             if (stretch := (step - 1) // self._length) != self._stretch:
                 for _ in self._solve_stretch(stretch):
@@ -96,9 +101,21 @@ class Trajectory:
             self._factored = 0
             self._nonlinear.solve(self.values)
             return
-        self._forms.dirichlet.put(u, self.values, self._step[0])
+        self._forms.dirichlet.put(u, self.values, self._step)
         self._factor(step)
-        self._forms.set_residual(u, self.values, self._residual[0])
-        self.linear.solve(self._residual, self._step, self.linear.all)
-        u -= self._step[0]
+        self._set_load(step, u)
+        self.linear.solve(self.right_sides[: self._sides], self.solutions[: self._sides], self.linear.all)
+        u -= self._step
         self.linear.refine(u, lambda out: self._forms.set_residual(u, self.values, out))
+
+    def _set_load(self, step: int, u: Floats) -> None:
+        """The residual at u, which holds only its Dirichlet values."""
+        if self._forms.carried is None:
+            return self._forms.set_residual(u, self.values, self._residual)
+        if step == 1:
+            self._step.fill(0.0)
+            self._forms.set_residual(
+                u, {**self.values, self._statement.previous: self._step}, self._steady_load
+            )
+        np.copyto(self._residual, self._steady_load)
+        self._forms.carried.add_value(self._residual, self.values)

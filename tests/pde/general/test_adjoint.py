@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import ufl
 from ufl import exp, sin
 
 import pdebench as pb
 from pdebench.pde.stepping import adjoint, trajectory
+from pdebench.pde.stepping.paired_adjoint import PairedAdjoint
 from tests.pde.general.plain_dolfinx import points, stiffness
 
 INPUTS = {
@@ -140,3 +142,45 @@ def test_many_outputs_and_no_points():
     x = points(many, 2)
     assert many.evaluate(x)[1][:, 17] == pytest.approx(one.evaluate(x)[1], rel=1e-9, abs=1e-13)
     assert [each.shape for each in many.evaluate(x[:0])] == [(0, 21), (0, 21, x.shape[1])]
+
+
+def conduction(u, v, w):
+    """Advection, and so asymmetry, sets in only for speeds that no typical sample has."""
+    k = exp(w.operator) * ufl.conditional(abs(w.x[0] - 0.5) < 0.25, w.contrast, 1)
+    steady = (k * stiffness(u, v) + (ufl.max_value(w.speed - 1.9, 0) * 30 * u.dx(1) - w.load) * v) * w.dx
+    return steady + w.start * (u - w.previous) / w.dt * v * w.dx if hasattr(w, "dt") else steady
+
+
+@pytest.mark.parametrize("steps", [None, 1, 6])
+def test_adjoints_that_are_solved_with_the_states(steps):
+    """PETSc solves them afterwards. There are more outputs than a steady problem takes at once."""
+    outputs = {"u": np.random.default_rng(6).uniform(0, 1, (9, 2))}
+    outputs["mean"] = pb.Output("domain", time=steps and "mean")
+    inputs = {name: INPUTS[name] for name in ("operator", "load", "speed", "start")} | {
+        "contrast": [1, 1e9, "log"]
+    }
+    paired, plain = (
+        pb.PDE(
+            conduction,
+            4,
+            ("P", 1),
+            inputs,
+            {"left": 2},
+            outputs,
+            steps=steps,
+            end=steps and 0.3,
+            initial="start",
+            solver=solver,
+        )
+        for solver in ("batched", "petsc")
+    )
+    x = points(paired, 6)
+    x[::2, -3], x[:, -1] = 0.95, [-1, -1, 0, 0, 1, 1]
+    (f, gradients), expected = paired.evaluate(x), plain.evaluate(x)
+    assert isinstance(paired._engine._idle[0], PairedAdjoint)
+    assert f == pytest.approx(expected[0], rel=1e-9)
+    assert gradients == pytest.approx(expected[1], rel=1e-7, abs=1e-9)
+    assert paired.pullback(x, np.eye(10)[9]) == pytest.approx(gradients[:, 9], rel=1e-9, abs=1e-12)
+    assert np.array_equal(paired.values(x), f)
+    assert np.array_equal(paired.evaluate(x[1::2])[1], gradients[1::2])
+    assert remainder_slopes(paired, x[1] / 2, x[2] / 2) == pytest.approx(2, abs=0.1)
