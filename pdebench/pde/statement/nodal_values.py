@@ -47,7 +47,7 @@ class NodalValues:
 
     def assign(self, dofs: Integers, value: object, what: str, everywhere: bool = False) -> list[Any]:
         """Returns the value of each component: None, a number, an array or an expression."""
-        values = _Reader(self._unknowns, dofs, self._w, what).components(value, everywhere)
+        values = _Reader(self._unknowns, dofs, self._w, what, everywhere).components(value)
         component_of = self._unknowns.component_of[dofs]
         for component, each in enumerate(values):
             if each is None:
@@ -89,14 +89,19 @@ def _without(formula: Formula, dofs: Integers) -> Formula:
 class _Reader:
     """Splits what the user gave into one value for each component of u."""
 
-    def __init__(self, unknowns: Unknowns, dofs: Integers, w: Namespace, what: str) -> None:
-        self._unknowns, self._dofs, self._w, self._what = unknowns, dofs, w, what
+    def __init__(self, unknowns: Unknowns, dofs: Integers, w: Namespace, what: str, everywhere: bool) -> None:
+        self._unknowns, self._w, self._what, self._everywhere = unknowns, w, what, everywhere
+        self._points, self._own = unknowns.points[dofs], slice(None)
+        if not everywhere:  # a rank may hold none of a boundary, and many functions refuse an empty array
+            shares = unknowns.comm.allgather(self._points)
+            start = sum(map(len, shares[: unknowns.comm.rank]))
+            self._points, self._own = np.concatenate(shares), slice(start, start + len(dofs))
 
-    def components(self, value: Any, everywhere: bool) -> list[Any]:
+    def components(self, value: Any) -> list[Any]:
         """One number serves all components, but must not fix a pressure along with a wall's velocity."""
         shapes, count = self._unknowns.shapes, len(self._unknowns.components)
         value = self._resolved(value)
-        if isinstance(value, numbers.Real) and (len(shapes) in (1, count) or everywhere):
+        if isinstance(value, numbers.Real) and (len(shapes) in (1, count) or self._everywhere):
             return self._split(value, ()) * count
         if len(shapes) == 1:
             return self._split(value, shapes[0])
@@ -119,12 +124,10 @@ class _Reader:
             return [float(value) if isinstance(value, ufl.classes.RealValue | ufl.classes.Zero) else value]
         if isinstance(value, numbers.Real) and not isinstance(value, bool):
             return [float(value)]
-        if (
-            isinstance(value, np.ndarray)
-            and value.shape in ((), self._dofs.shape)
-            and value.dtype.kind in "biuf"
-        ):
-            return [value]
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            count = len(self._points)
+            if value.shape in ((), (count,), (1, count)):
+                return [value.ravel()[self._own] if value.ndim else value]
         self._refuse(value, f"a scalar: {_KINDS}")
 
     def _resolved(self, value: Any) -> Any:
@@ -132,14 +135,23 @@ class _Reader:
             return self._w[value]
         if not callable(value) or isinstance(value, ufl.core.expr.Expr):
             return value
-        if _takes_w(value):
-            result = call_user(value, self._what, self._w)
-        else:
-            with np.errstate(all="ignore"):  # values that are not finite are refused, by their place
-                result = call_user(value, self._what, self._unknowns.points[self._dofs].T, hint=_HINT)
+        result = call_user(value, self._what, self._w) if _takes_w(value) else self._at_nodes(value)
         if result is None:
             raise InputError(f"the function for {self._what} returns nothing")
         return result
+
+    def _at_nodes(self, function: Any) -> Any:
+        """Collective: if it fails at one rank's nodes, all raise."""
+        try:
+            with np.errstate(all="ignore"):  # values that are not finite are refused, by their place
+                result = call_user(function, self._what, self._points.T.copy(), hint=_HINT)
+        except InputError as error:
+            self._unknowns.comm.allgather(str(error))
+            raise
+        for message in filter(None, self._unknowns.comm.allgather(None)):
+            raise InputError(message)
+        is_per_node = isinstance(result, list) and all(isinstance(each, numbers.Real) for each in result)
+        return np.array(result) if is_per_node and len(self._unknowns.components) == 1 else result
 
     def _refuse(self, value: Any, expected: str) -> NoReturn:
         shown = f"{value!r:.60}" if isinstance(value, tuple | list) else described(value)

@@ -88,6 +88,7 @@ def test_the_coarse_model_is_the_same_problem():
 SHARED = """
 import json
 import numpy as np
+import pytest
 import ufl
 import pdebench as pb
 from tests.pde.general import test_adjoint, test_against_dolfinx, test_hard_problems, test_runs
@@ -96,6 +97,9 @@ from tests.pde.general.plain_dolfinx import INPUTS, points
 def cases(**options):
     yield test_adjoint.make(test_adjoint.nonlinear_in_time, **options)
     yield test_runs.make(mesh=5, **options)
+    # One of the ranks holds no node of one of these corners.
+    corners = {(0, 0): lambda s: s[0] - s.min(), (1, 1): lambda s: [max(point) for point in s.T]}
+    yield test_runs.make(mesh=5, dirichlet={"left": lambda s: s[1] / np.ptp(s[1]), **corners}, **options)
     for name in ("elasticity", "stokes", "interior facets"):
         residual, mesh, element, dirichlet, _ = test_against_dolfinx.CASES[name]
         yield pb.PDE(residual, mesh, element, INPUTS, dirichlet, ["domain"], **options)
@@ -106,6 +110,8 @@ for alone, shared in zip(cases(), cases(ranks_per_sample=2)):
     x = points(alone, 2)
     for found, expected in zip(shared.evaluate(x), alone.evaluate(x)):
         np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-11)
+with pytest.raises(pb.InputError, match="initial failed"):
+    test_runs.make(mesh=5, initial=lambda s: [1 / float(sum(point)) for point in s.T], ranks_per_sample=2)
 residual, element, dirichlet = test_hard_problems.SINGULAR["a load that balances"]
 try:
     pb.PDE(residual, 5, element, {"s": [1, 2]}, dirichlet, "domain", ranks_per_sample=2)([0.0])
