@@ -1,7 +1,6 @@
 """Check a user's form, and put it in the shape from which all its derivatives are taken."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
 import dolfinx
@@ -15,8 +14,10 @@ from ufl.domain import extract_domains
 
 from pdebench.core.arguments import described
 from pdebench.core.errors import InputError
-from pdebench.pde.inputs.placed_field import PlacedField
+from pdebench.pde.statement.compilable import require_compilable, require_rule
 from pdebench.pde.statement.measures import MEASURES, MeshGroups
+from pdebench.pde.statement.placed_inputs import PlacedInputs
+from pdebench.pde.statement.roots import flat_at_zero
 
 #: A rule of this degree has thousands of points in 3D. UFL estimates more only for nested functions.
 MAX_QUADRATURE = 30
@@ -44,8 +45,8 @@ def switches_on(form: Any) -> set[Any]:
 
 
 class FormChecker:
-    def __init__(self, groups: MeshGroups, fields: Mapping[str, PlacedField], varying: list[Any]) -> None:
-        self._groups, self._fields, self._varying = groups, fields, varying
+    def __init__(self, groups: MeshGroups, inputs: PlacedInputs, varying: list[Any]) -> None:
+        self._groups, self._inputs, self._varying = groups, inputs, varying
         self._frozen: dict[Any, Any] = {}
 
     def checked(self, form: Any, what: str, test: Any = None) -> Any:
@@ -61,14 +62,13 @@ class FormChecker:
         except (ValueError, NotImplementedError) as error:
             raise InputError(f"UFL cannot process {what}: {error!s:.300}") from error
         self._check_arguments(plain, what, test)
-        for bessel in extract_type(plain, ufl.classes.BesselFunction):
-            if not isinstance(bessel.ufl_operands[0], ufl.classes.IntValue | ufl.classes.Zero):
-                raise InputError(f"{what} has a Bessel function whose order is not a whole number")
+        require_compilable(plain, what)
         alike = defaultdict(list)
         for integral in self._freeze(plain, what).integrals():
             key = (integral.integral_type(), integral.subdomain_id(), repr(integral.metadata()))
             alike[key].append(self._prepared(integral, what))
-        return ufl.Form([self._with_rule(integrals, what) for integrals in alike.values()])
+        ruled = ufl.Form([self._with_rule(integrals, what) for integrals in alike.values()])
+        return flat_at_zero(ruled, self._varying, self._inputs.columns)
 
     def _check_arguments(self, form: Any, what: str, test: Any) -> None:
         if any(argument != test for argument in extract_type(form, ufl.Argument)):
@@ -121,13 +121,17 @@ class FormChecker:
                 f"a degree of quadrature in {what} should be a whole number from 0 to {MAX_QUADRATURE}, "
                 f"not {described(metadata['quadrature_degree'])}"
             )
-        return integral.reconstruct(metadata=metadata)
+        metadata["quadrature_degree"] = int(metadata["quadrature_degree"])
+        require_rule(integral := integral.reconstruct(metadata=metadata), what)
+        return integral
 
     def _estimated_degree(self, integral: Any) -> int:
         """FFCx's own choice. A field counts as a constant, but asks for the rule at whose points it lies."""
         integrand, used = integral.integrand(), extract_type(integral, ufl.Coefficient)
         fields = [
-            field for field in self._fields.values() if field.function in used and field.least_quadrature
+            field
+            for field in self._inputs.fields.values()
+            if field.function in used and field.least_quadrature
         ]
         if fields:
             constant = ufl.Constant(integral.ufl_domain())

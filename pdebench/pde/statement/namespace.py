@@ -11,6 +11,12 @@ from pdebench.core.errors import InputError, PdebenchError
 from pdebench.core.wording import listed
 
 IN_TIME = ("previous", "t", "dt")
+#: By a pattern in the error that a user's function raised
+_HINTS = {
+    "__float__|ufunc": "use UFL's functions, such as ufl.exp, and not those of math or NumPy",
+    "evaluated as bool": "use ufl.conditional, ufl.max_value or ufl.min_value in place of if, max or min",
+    "operand.*'Form'": "integrals can only be added and subtracted; put the rest inside, as in u / 2 * w.dx",
+}
 
 
 class UnknownName(InputError, AttributeError):
@@ -65,6 +71,5 @@ def call_user(function: Callable[..., Any], what: str, *arguments: object, hint:
         inside = traceback.extract_tb(error.__traceback__)[1:]
         where = f" at line {inside[0].lineno} of {Path(inside[0].filename).name}" if inside else ""
         cause = f"{type(error).__name__}: {error!s:.300}"
-        if not hint and re.search("__float__|ufunc", cause):
-            hint = "use UFL's functions, such as ufl.exp, and not those of math or NumPy"
+        hint = hint or next((text for sign, text in _HINTS.items() if re.search(sign, cause)), "")
         raise InputError(f"{what} failed{where}, with {cause}{'; ' if hint else ''}{hint}") from error

@@ -60,7 +60,7 @@ class Statement:
         for function in self.varying:
             function.evaluate = refuse_value
         read: set[str] = set()
-        w, checker = self._namespace(read), FormChecker(self.groups, self.inputs.fields, self.varying)
+        w, checker = self._namespace(read), FormChecker(self.groups, self.inputs, self.varying)
         test = ufl.TestFunction(self.unknowns.space)
         given = call_user(equation.residual, "the residual", self.u, test, w)
         self.residual = checker.checked(given, "the residual", test)

@@ -160,6 +160,25 @@ def test_what_is_not_finite_is_an_error(residual, output, message):
         pb.PDE(residual, 2, inputs=S, outputs=output).evaluate([-1.0])
 
 
+def test_the_size_of_a_gradient_that_starts_at_zero():
+    """(1 + |u'|) u' = s, so u is linear."""
+
+    def residual(u, v, w):
+        return (1 + ufl.sqrt(stiffness(u, u))) * stiffness(u, v) * w.dx - w.s * v * w.ds("right")
+
+    f, gradients = pb.PDE(residual, 2, inputs=S, dirichlet={"left": 0}, outputs=(1, 0.5)).evaluate([0.0])
+    assert [f, gradients[0]] == pytest.approx([1, 1 / 3], rel=1e-9)
+
+
+def test_a_random_exponent_and_a_clipped_root():
+    def profile(w):
+        return w.x[1] ** w.s
+
+    outputs = {"middle": (0, 0.5), "clipped": lambda u, w: ufl.max_value(u - 2, 0) ** 0.5 * w.dx}
+    model = pb.PDE(lambda u, v, w: stiffness(u, v) * w.dx, 2, ("P", 1), S, {"left": profile}, outputs)
+    assert model.evaluate([0.0])[1].ravel() == pytest.approx([0.25 * np.log(0.5), 0])
+
+
 def test_a_failure_in_time_names_its_step():
     def residual(u, v, w):
         return (u - w.previous - ufl.sqrt(w.s - w.t)) * v * w.dx

@@ -59,6 +59,12 @@ def elsewhere():
         (lambda u, v, w: ufl.bessel_J(0.5, u) * v * w.dx, "not a whole number"),
         (lambda u, v, w: u * v * w.dx(degree=500), "from 0 to 30"),
         (lambda u, v, w: u * v * w.at((2, 0)), "outside the mesh"),
+        (lambda u, v, w: ufl.cell_avg(u) * v * w.dx, "uses cell_avg"),
+        (lambda u, v, w: ufl.bessel_K(0, u) * v * w.dx, "uses bessel_K"),
+        (lambda u, v, w: u * v * w.dx(scheme="GLL"), "scheme 'GLL'.*each triangle"),
+        (lambda u, v, w: u * v * w.ds(scheme="canonical"), "scheme 'canonical'.*each interval"),
+        (lambda u, v, w: max(u, 0) * v * w.dx, "use ufl.conditional"),
+        (lambda u, v, w: u * v * w.dx / 2, "put the rest inside"),
         (3, "residual should be a function"),
     ],
 )
@@ -108,6 +114,10 @@ def test_residuals(residual, message):
                 "solver": "batched",
             },
             "saddle point",
+        ),
+        (
+            {"mesh": "quad:2", "outputs": lambda u, w: ufl.CellVolume(w.mesh) * u * w.dx},
+            "output 'f' uses CellVolume.*CellDiameter",
         ),
         ({"mesh": 10**6}, "GB of memory"),
     ],
