@@ -5,6 +5,8 @@ from typing import Any
 _CLAUSES = {
     "inputs": "its inputs differ",
     "output names": "its outputs differ",
+    "forms": "its residual, Dirichlet or initial values, or outputs differ",
+    "fields": "its fields differ",
     "estimator": "its points come from the importance sampler of another version of pdebench",
 }
 

@@ -15,6 +15,7 @@ from ufl.domain import extract_domains
 from pdebench.core.arguments import described
 from pdebench.core.errors import InputError
 from pdebench.pde.statement.compilable import require_compilable, require_rule
+from pdebench.pde.statement.long_sums import balanced_sum, with_balanced_sums
 from pdebench.pde.statement.measures import MEASURES, MeshGroups
 from pdebench.pde.statement.placed_inputs import PlacedInputs
 from pdebench.pde.statement.roots import flat_at_zero
@@ -56,7 +57,7 @@ class FormChecker:
         try:
             if any(each != self._groups.mesh.ufl_domain() for each in extract_domains(form)):
                 raise InputError(f"{what} holds something from another mesh; the problem's own is w.mesh")
-            plain = remove_complex_nodes(expand_derivatives(form))
+            plain = remove_complex_nodes(expand_derivatives(with_balanced_sums(form)))
         except InputError:
             raise
         except (ValueError, NotImplementedError) as error:
@@ -112,7 +113,7 @@ class FormChecker:
 
     def _with_rule(self, integrals: list[Any], what: str) -> Any:
         """Their sum, with its quadrature fixed: gradients are exact only if derived forms use the same."""
-        integral = integrals[0].reconstruct(sum(each.integrand() for each in integrals))
+        integral = integrals[0].reconstruct(balanced_sum([each.integrand() for each in integrals]))
         metadata = dict(integral.metadata())
         if "quadrature_degree" not in metadata:
             metadata["quadrature_degree"] = min(self._estimated_degree(integral), MAX_QUADRATURE)

@@ -11,8 +11,10 @@ from pdebench.core.errors import InputError, PdebenchError
 from pdebench.core.wording import listed
 
 IN_TIME = ("previous", "t", "dt")
+TOO_DEEP = "UFL cannot nest so deeply; add a long sum in groups, or use a field for many inputs"
 #: By a pattern in the error that a user's function raised
 _HINTS = {
+    "RecursionError": TOO_DEEP,
     "__float__|ufunc": "use UFL's functions, such as ufl.exp, and not those of math or NumPy",
     "evaluated as bool": "use ufl.conditional, ufl.max_value or ufl.min_value in place of if, max or min",
     "operand.*'Form'": "integrals can only be added and subtracted; put the rest inside, as in u / 2 * w.dx",

@@ -18,7 +18,7 @@ from pdebench.pde.statement.checked_forms import FormChecker, derivative, switch
 from pdebench.pde.statement.dirichlet import Dirichlet
 from pdebench.pde.statement.equation_parts import Equation
 from pdebench.pde.statement.measures import MEASURES, MeshGroups, PointMeasure
-from pdebench.pde.statement.namespace import Namespace, call_user, refuse_value
+from pdebench.pde.statement.namespace import TOO_DEEP, Namespace, call_user, refuse_value
 from pdebench.pde.statement.nodal_values import NodalValues
 from pdebench.pde.statement.placed_inputs import PlacedInputs, read_inputs, real_function
 from pdebench.pde.statement.quantities import Context, Quantities
@@ -132,7 +132,10 @@ class Statement:
 
 def state(equation: Equation, domain: Domain, comm: Any) -> Statement:
     """Collective. Ranks hold each other's cells only if an integral needs both sides of a facet."""
-    statement = Statement(equation, domain, comm)
+    try:
+        statement = Statement(equation, domain, comm)
+    except RecursionError:
+        raise InputError(f"a form is too long: {TOO_DEEP}") from None
     if comm.size > 1 and any(form.integrals_by_type("interior_facet") for form in statement.forms):
         return Statement(equation, domain, comm, ghosts=True)
     return statement

@@ -179,6 +179,14 @@ def test_a_random_exponent_and_a_clipped_root():
     assert model.evaluate([0.0])[1].ravel() == pytest.approx([0.25 * np.log(0.5), 0])
 
 
+def test_sums_of_hundreds_of_terms():
+    def residual(u, v, w):
+        return sum((k * w.s * v * w.dx for k in range(1, 301)), -sum(k * u for k in range(1, 301)) * v * w.dx)
+
+    f, gradient = pb.PDE(residual, 2, inputs=S, outputs="domain").evaluate([0.0])
+    assert [f, gradient[0]] == pytest.approx([2, 1])
+
+
 def test_a_failure_in_time_names_its_step():
     def residual(u, v, w):
         return (u - w.previous - ufl.sqrt(w.s - w.t)) * v * w.dx

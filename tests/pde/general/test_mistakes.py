@@ -2,6 +2,7 @@
 
 import gc
 import math
+from functools import reduce
 
 import dolfinx
 import numpy as np
@@ -65,6 +66,7 @@ def elsewhere():
         (lambda u, v, w: u * v * w.ds(scheme="canonical"), "scheme 'canonical'.*each interval"),
         (lambda u, v, w: max(u, 0) * v * w.dx, "use ufl.conditional"),
         (lambda u, v, w: u * v * w.dx / 2, "put the rest inside"),
+        (lambda u, v, w: reduce(lambda each, _: ufl.sin(each), range(300), u) * v * w.dx, "nest so deeply"),
         (3, "residual should be a function"),
     ],
 )

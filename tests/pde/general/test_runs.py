@@ -61,7 +61,7 @@ def test_a_run_resumes_only_with_the_same_forms(tmp_path):
     first = pb.sample(make(), samples=32, **options)
     longer = pb.sample(make(threads=1), samples=64, **options)
     assert np.array_equal(longer.gradients[:32], first.gradients)
-    with pytest.raises(pb.InputError, match="forms"):
+    with pytest.raises(pb.InputError, match="its residual.* differ"):
         pb.sample(make(source=2.0), samples=128, **options)
     assert len(pb.load(options["out"])) == 64
 
