@@ -42,9 +42,25 @@ class NonlinearSolver:
             copy_lanes(values[self._forms.statement.previous], again, u)
             u[fixed] = self._boundary[fixed]
             failed = (failed & ~again) | newton.iterate(u, values, again, damped=True)
+        if (stuck := failed & (not_finite | singular)).any():
+            copy_lanes(self._level_start(), stuck, u)
+            failed = (failed & ~stuck) | newton.iterate(u, values, stuck, damped=True)
         fail(failed & not_finite, f"{_AT_START}{NOT_FINITE}, or give `initial`")
         fail(failed & singular, f"{_AT_START}{SINGULAR} If it is so only there, give `initial`.")
         fail(failed, _DIVERGED)
+
+    def _level_start(self) -> Floats:
+        """Each component midway between its Dirichlet values: a head, or kelvins, may mean nothing at 0."""
+        unknowns, fixed, start = self._forms.statement.unknowns, self._forms.dirichlet.given, self._start
+        for component in range(len(unknowns.components)):
+            own = self._boundary[fixed[unknowns.component_of[fixed] == component]]
+            ends = np.array([own.max(axis=0, initial=-np.inf), (-own).max(axis=0, initial=-np.inf)])
+            if unknowns.comm.size > 1:  # otherwise threads may be here at once
+                ends = np.max(unknowns.comm.allgather(ends), axis=0)
+            if np.isfinite(ends).any():
+                start[unknowns.component_of == component] = (ends[0] - ends[1]) / 2
+        start[fixed] = self._boundary[fixed]
+        return start
 
     def try_damped(self, values: Values) -> Mask:
         """Returns the lanes that failed."""

@@ -195,6 +195,17 @@ def test_a_failure_in_time_names_its_step():
         pb.PDE(residual, 2, inputs=S, outputs="domain", steps=4, end=4).values([0.5])
 
 
+@pytest.mark.parametrize(("power", "middle"), [(1, 250000**0.5 / 2**0.5), (-1, 120000**0.5)])
+def test_a_coefficient_that_means_nothing_at_zero(power, middle):
+    """An unconfined aquifer, in which u² is linear, and a crystal in kelvins, in which ln u is."""
+
+    def residual(u, v, w):
+        return w.s * u**power * stiffness(u, v) * w.dx
+
+    model = pb.PDE(residual, 8, inputs=S, dirichlet={"left": 300, "right": 400}, outputs=(0.5, 0.5))
+    assert model([0.0]) == pytest.approx(middle, rel=1e-4)
+
+
 def test_initial_chooses_among_solutions():
     def make(initial):
         return pb.PDE(
