@@ -125,7 +125,7 @@ def test_everything_prints_briefly_and_keeps_text_as_text(made):
         *(inputs, next(iter(inputs)), function, pb.Command(["echo", MARKUP], inputs), pb.check(function)),
         *(pb.load_table(folder / "table.csv", inputs="a,b"), run.with_warnings(MARKUP)),
         *(pb.RandomField(), pb.RegionField({MARKUP: [1, 2], "sand": 3}), pb.BlockField([1, 2], (2, 3))),
-        *(pb.Output(MARKUP), pb.PDE(reaction, 2, inputs={MARKUP: [1, 2]}, outputs={MARKUP: (0, 0)})),
+        *(pb.Output(MARKUP), pb.PDE(reaction, 2, inputs={MARKUP: [1, 2]}, outputs={f"{MARKUP}!": (0, 0)})),
         *(pb.check_outputs(pair), pb.sample(pair, 32)),
         *(pb.taylor_test(model), pb.discretisation_error(model, run)),
         *(pb.write_solution(model, out=folder / "solution"), pb.Reproduction((case,), sweep, sweep)),

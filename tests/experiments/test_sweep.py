@@ -66,7 +66,7 @@ def test_gap_meets_the_law_at_small_variance():
         ({"lengths": "1,1x1x1"}, "length"),
         ({"samples": 0}, "samples"),
         ({"output": None}, "output should be text"),
-        ({"dirichlet": ["left", None]}, "dirichlet should be boundaries"),
+        ({"dirichlet": ["left", None]}, "dirichlet should be boundary names"),
         ({"overwrite": "no"}, "overwrite should be True or False"),
         ({"progress_bar": True}, "progress_bar should be a function"),
         ({"comm": 0}, "comm should be a communicator"),

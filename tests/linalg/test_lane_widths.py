@@ -29,6 +29,7 @@ sys.exit(pytest.main(sys.argv[1:]))
         __file__,
         HERE,
         HERE.parent / "pde/solvers",
+        HERE.parent / "pde/general/test_exact_solutions.py",
     ]
     environment = os.environ | {"PDEBENCH_LANES": str(other)}
     result = subprocess.run(

@@ -132,7 +132,6 @@ def agree(model):
     general = SteppingEngine(model._statement, "auto", 1)
     r = np.random.default_rng(1).standard_normal((len(X), len(model.output_names)))
     found, expected = ([*each.evaluate(X), *each.states(X, r)] for each in (model._engine, general))
-    found[-1] *= ~model._statement.dirichlet.values.given  # where only the edge solvers give a flux's adjoint
     return all(
         np.abs(one - other).max() < 1e-10 * np.abs(other).max()
         for one, other in zip(found, expected, strict=True)

@@ -26,7 +26,7 @@ def test_the_quadrature_gives_the_closed_forms(name, first):
 
 @pytest.mark.parametrize("name", CASES)
 def test_each_function_is_solved_in_many_inputs(name):
-    model, (values, mean, std) = Hard(CASES[name], 30), CASES[name].truth
+    model, (values, mean, std, _) = Hard(CASES[name], 30), CASES[name].truth
     model.check_gradients = True
     run = pb.sample(model, max_samples=2**15 if CASES[name].smooth else 2**13)
     # Twice the 95% interval, which no seed should leave
