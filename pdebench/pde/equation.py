@@ -124,7 +124,7 @@ class PDE(ModelOnMesh):
             gc.collect(1)  # UFL's algorithms leave cycles, which would keep a mesh that is no longer needed
             self._engine = engine = make_engine()
         self.inputs = self._own_inputs
-        if self._own_outputs != Model.output_names:
+        if self._own_outputs != Model.output_names == type(self).output_names:  # a subclass may name its own
             self.output_names = self._own_outputs
         self.group = comm if comm.size > 1 else None
         self.solver_name, self.threads = engine.name, engine.threads
@@ -156,6 +156,8 @@ class PDE(ModelOnMesh):
         return (f, gradients) if f.shape[1] > 1 else (f[:, 0], gradients[:, 0])
 
     def values(self, x: ArrayLike) -> Floats:
+        if self._has_f_of_its_own():
+            return super().values(x)
         f = self._engine.values(self._points(x))
         return f if f.shape[1] > 1 else f[:, 0]
 
@@ -171,6 +173,7 @@ class PDE(ModelOnMesh):
             divisions: The number of cells along each side, at least 2.
         """
         require_kind(divisions, numbers.Real, "divisions", "a whole number")
+        self._require_same_statement()
         return self._remeshed(divisions, self.group)
 
     def _remeshed(self, divisions: int, group: Comm | None, **changes: Any) -> Self:

@@ -1,6 +1,7 @@
 """The part of a PDE model that gives its whole solution."""
 
 from collections.abc import Iterator
+from inspect import isfunction, unwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,6 +29,23 @@ class ModelOnMesh(Model):
     _own_outputs: tuple[str, ...]
     if TYPE_CHECKING:  # importing it would load DOLFINx
         _statement: Statement
+    #: A digest of the statement, if a user's functions made it
+    _signature: str | None = None
+
+    def _require_same_statement(self) -> None:
+        """Collective on the group."""
+        from pdebench.pde.statement.signature import require_unchanged
+
+        if self._signature:
+            require_unchanged(self._statement, self._signature)
+
+    def _has_f_of_its_own(self) -> bool:
+        """Whether a user's subclass writes `evaluate`, and neither writes nor calls `values`."""
+        theirs = [vars(base) for base in type(self).__mro__ if not base.__module__.startswith("pdebench.")]
+        if not (self.has_gradients and any("evaluate" in own for own in theirs)):
+            return False
+        methods = [unwrap(each) for own in theirs for each in own.values() if isfunction(each)]
+        return "values" not in {name for each in methods for name in each.__code__.co_names}.union(*theirs)
 
     def _points(self, x: ArrayLike) -> Floats:
         points = finite_matrix(x, "x", len(self._own_inputs))

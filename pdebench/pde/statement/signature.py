@@ -6,6 +6,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.digest import digest_of
+from pdebench.core.errors import InputError
 from pdebench.pde.statement.nodal_values import NodalValues
 from pdebench.pde.statement.problem import Statement
 
@@ -25,6 +26,16 @@ def signature(statement: Statement) -> str:
             "times": [part.tolist() for part in (weights.indptr, weights.indices, weights.data)],
         }
     )
+
+
+def require_unchanged(statement: Statement, recorded: str) -> None:
+    """Collective: the user's functions still state what they did, though a global may have changed since."""
+    again = Statement(statement.equation, statement.domain, statement.comm, mesh=statement.mesh)
+    if signature(again) != recorded:
+        raise InputError(
+            "the residual, or another function of the problem, no longer gives what it gave when the model "
+            "was built; has a variable that it reads changed? Build the model on the other mesh yourself"
+        )
 
 
 def _of_form(form: Any, statement: Statement) -> list[Any]:

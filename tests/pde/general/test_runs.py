@@ -61,9 +61,38 @@ def test_a_run_resumes_only_with_the_same_forms(tmp_path):
     first = pb.sample(make(), samples=32, **options)
     longer = pb.sample(make(threads=1), samples=64, **options)
     assert np.array_equal(longer.gradients[:32], first.gradients)
-    with pytest.raises(pb.InputError, match="its residual.* differ"):
+    with pytest.raises(pb.InputError, match=r"its residual.* differ"):
         pb.sample(make(source=2.0), samples=128, **options)
     assert len(pb.load(options["out"])) == 64
+
+
+def test_another_mesh_is_refused_once_the_residual_has_changed():
+    levels = [1.0]
+    model = make(level=lambda s: levels[-1] * s)
+    assert model.with_mesh(4).settings.mesh == 4
+    levels.append(2.0)
+    with pytest.raises(pb.InputError, match="no longer gives"):
+        model.with_mesh(4)
+
+
+def test_a_subclass_that_writes_evaluate_alone_has_its_own_values():
+    class Difference(pb.PDE):
+        output_names = ("drop",)
+
+        def evaluate(self, x):
+            f, gradients = super().evaluate(x)
+            return f[:, 0] - f[:, 1], gradients[:, 0] - gradients[:, 1]
+
+    class Flat(pb.PDE):
+        def evaluate(self, x):
+            return self.values(x), np.zeros((len(x), 2, 1))
+
+    given = {"inputs": {"s": [1, 3]}, "outputs": [(1, 1), (0.5, 0)]}
+    model, flat = (
+        kind(lambda u, v, w: (u - w.s * w.x[0]) * v * w.dx, 2, **given) for kind in (Difference, Flat)
+    )
+    assert model([0.0]) == pytest.approx(1) and pb.taylor_test(model).verdict == "correct"
+    assert flat.evaluate([0.0])[0] == pytest.approx([2, 1])
 
 
 def test_changing_a_constant_later_changes_no_model():
