@@ -11,6 +11,9 @@ from pdebench.core.errors import InputError
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 
+#: Errors are measured against at least this, since a solution that decays further loses its digits.
+NEAR_UNDERFLOW = 1e-290
+
 
 def real_array(values: ArrayLike, name: str) -> Floats:
     """Return `values` as an array of doubles, of any shape, or say why it is not one."""

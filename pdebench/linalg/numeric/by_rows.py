@@ -2,12 +2,9 @@
 
 from typing import NamedTuple
 
-from pdebench.core.arrays import Floats, Integers
+from pdebench.core.arrays import NEAR_UNDERFLOW, Floats, Integers
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import at, fma, keep_rolled, larger, load, magnitude, splat, store
-
-#: Sums below this have lost digits to underflow, so no residual beside them is held against a solution.
-_UNDERFLOW = 1e-290
 
 
 class RowSlots(NamedTuple):
@@ -63,7 +60,7 @@ def find_residuals(
     dofs = b.shape[1]
     for side in range(len(b)):
         worst = lost = largest_residual = splat(0.0)
-        largest_size = splat(_UNDERFLOW)
+        largest_size = splat(NEAR_UNDERFLOW)
         for i in range(dofs):
             first, stop = at(slots.start, i), at(slots.start, i + 1)
             residual = load(b, side * dofs + i) if stop > first else splat(0.0)
@@ -76,7 +73,7 @@ def find_residuals(
             if len(kept):
                 store(kept, i, residual)
                 store(kept, dofs + i, size)
-            error, scale = magnitude(residual) / (size + splat(_UNDERFLOW)), splat(1.0) / load(units, i)
+            error, scale = magnitude(residual) / (size + splat(NEAR_UNDERFLOW)), splat(1.0) / load(units, i)
             worst, lost = larger(error, worst), lost + error
             largest_residual = larger(magnitude(residual) * scale, largest_residual)
             largest_size = larger(size * scale, largest_size)

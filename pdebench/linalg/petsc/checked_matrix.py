@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from pdebench.core.arrays import Floats, Integers
+from pdebench.core.arrays import NEAR_UNDERFLOW, Floats, Integers
 from pdebench.linalg.partition import Partition
 from pdebench.linalg.petsc.distributed import FOR_SYMMETRIC, ITERATIVE, DistributedMatrix, Method, SolveFailed
 
@@ -113,7 +113,7 @@ class CheckedMatrix:
         residual = self._summed(b - (self._matrix.T if transposed else self._matrix) @ x)
         with np.errstate(all="ignore"):
             worst = self._largest(np.abs(residual[owned]) / self._row_sums(transposed)[owned])
-            self._backward_error = float(worst and worst / self._largest(np.abs(x)))
+            self._backward_error = float(worst and worst / (self._largest(np.abs(x)) + NEAR_UNDERFLOW))
         return x if self._backward_error <= _BACKWARD_ERROR else None
 
     def _unchecked(self, b: Floats, transposed: bool) -> Floats:

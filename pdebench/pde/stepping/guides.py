@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from scipy import sparse
 
 from pdebench.core.errors import InputError
@@ -22,7 +23,7 @@ def find_guide(statement: Statement, solver: str) -> Guide | None:
         return None
     if not isinstance(domain, UnitBox) or domain.divisions < _COARSENING * _LEAST_DIVISIONS:
         return None
-    if unknowns.size < _LEAST_DOFS:
+    if unknowns.size < _LEAST_DOFS or not _starts_level(statement):
         return None
     equation = replace(statement.equation, outputs=tuple(domain.bounds()[0]))  # one that needs no form
     try:
@@ -38,3 +39,10 @@ def find_guide(statement: Statement, solver: str) -> Guide | None:
     ]
     interpolation = sparse.csr_array(sum(own[1:], own[0]))
     return Guide(CompiledForms(coarse, backend, find_guide(coarse, solver)), interpolation)
+
+
+def _starts_level(statement: Statement) -> bool:
+    """An `initial` with a shape may choose among solutions, by a feature that a coarser mesh would miss."""
+    initial, component_of = statement.initial, statement.unknowns.component_of
+    spreads = (np.ptp(initial.constant[component_of == k]) for k in range(len(statement.unknowns.components)))
+    return not (initial.formulas or any(spreads))

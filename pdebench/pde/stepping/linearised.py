@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pdebench.core.arrays import Floats
+from pdebench.core.arrays import NEAR_UNDERFLOW, Floats
 from pdebench.core.errors import SampleError
 from pdebench.pde.backends.backend import Backend, Mask, Values
 from pdebench.pde.statement.unknowns import Unknowns
-from pdebench.pde.stepping.vector_kernels import largest_by_part, step_back
+from pdebench.pde.stepping.vector_kernels import largest_by_component, step_back
 
 #: A solution has converged once a correction is this small beside it. The correction is still applied.
 TOLERANCE = 1e-10
@@ -71,9 +71,9 @@ class Linearised:
             fail(failed, SINGULAR)
 
     def sizes(self, vector: Floats) -> Floats:
-        """(parts, lanes) the largest size of a consistent vector's entries, in each part of u."""
-        largest, comm = np.empty((len(self._unknowns.shapes), len(self.all))), self._unknowns.comm
-        largest_by_part(vector, self._unknowns.part_of, largest)
+        """(components, lanes) the largest size of a consistent vector's entries, in each component of u."""
+        largest, comm = np.empty((len(self._unknowns.components), len(self.all))), self._unknowns.comm
+        largest_by_component(vector, self._unknowns.component_of, largest)
         return largest if comm.size == 1 else np.max(comm.allgather(largest), axis=0)
 
     def refine(self, x: Floats, set_residual: Callable[[Floats], None], transposed: bool = False) -> None:
@@ -90,6 +90,7 @@ class Linearised:
             self.solve(self._residual, self._correction, active, transposed)
             step_back(x, self._correction[0], active.astype(float), x)
             size, change = (self.sizes(each).max(axis=0) for each in (x, self._correction[0]))
+            size += NEAR_UNDERFLOW
             stalled = change > last / 2
             fail(active & stalled & ~(change <= ACCURACY * size), SINGULAR)
             active &= ~(stalled | (change <= TOLERANCE * size))

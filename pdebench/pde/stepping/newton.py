@@ -7,7 +7,7 @@ fast, they serve as steps too, which saves factorisations.
 
 import numpy as np
 
-from pdebench.core.arrays import Floats
+from pdebench.core.arrays import NEAR_UNDERFLOW, Floats
 from pdebench.pde.backends.backend import Mask, Values
 from pdebench.pde.stepping.compiled_forms import CompiledForms
 from pdebench.pde.stepping.linearised import ACCURACY, TOLERANCE, Linearised
@@ -26,7 +26,7 @@ _LEAST_SIZE = 1e-6
 class Newton:
     """One thread's arrays. Calls are collective.
 
-    The sizes of u and of its corrections are (parts, lanes), since each part has its own units.
+    The sizes of u and of its corrections are (components, lanes), since each may have its own units.
     """
 
     def __init__(self, forms: CompiledForms, linear: Linearised) -> None:
@@ -38,7 +38,8 @@ class Newton:
 
     def iterate(self, u: Floats, values: Values, lanes: Mask, damped: bool) -> Mask:
         """Improve u, which is in `values` and has its Dirichlet values. Returns the lanes that failed."""
-        self._u, self._values, self._floor = u, values, _LEAST_SIZE * self._linear.sizes(u)
+        self._u, self._values = u, values
+        self._floor = _LEAST_SIZE * self._linear.sizes(u) + NEAR_UNDERFLOW
         active, self._converged = lanes.copy(), np.zeros_like(lanes)
         for iteration in range(MAX_ITERATIONS):
             singular, not_finite = self._linear.try_factor(values, active)
@@ -72,7 +73,7 @@ class Newton:
         return (step <= TOLERANCE * self._size()).all(axis=0)
 
     def _shrinkage(self, step: Floats, following: Floats) -> Floats:
-        """Parts that have converged are left out, as their corrections may be pure rounding."""
+        """Components that have converged are left out, as their corrections may be pure rounding."""
         counted = step > TOLERANCE * self._size()
         ratio = np.where(counted, following, 0).max(axis=0) / np.where(counted, step, 0).max(axis=0)
         return np.where(np.isfinite(following).all(axis=0), ratio, np.inf)
@@ -98,7 +99,7 @@ class Newton:
         return lanes, following
 
     def _is_rounding(self, step: Floats, lanes: Mask) -> Mask:
-        """Whether the step changes as much with u's last digits. So it is in a part that should be 0."""
+        """Whether the step changes as much with u's last digits. So it is in one that should be 0."""
         if not lanes.any():
             return lanes
         np.multiply(self._u, self._jitter, out=self._trial)

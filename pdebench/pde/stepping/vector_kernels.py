@@ -10,17 +10,17 @@ from pdebench.linalg.lanes import at, fma, load, splat, store
 
 
 @kernel
-def largest_by_part(vector: Floats, part_of: Integers, largest: Floats) -> None:
-    """Set `largest` (parts, lanes) to each part's largest size. NaN counts as infinite."""
-    for part in range(largest.shape[0]):
+def largest_by_component(vector: Floats, component_of: Integers, largest: Floats) -> None:
+    """Set `largest` (components, lanes) to each component's largest size. NaN counts as infinite."""
+    for component in range(largest.shape[0]):
         for lane in range(largest.shape[1]):
-            largest[part, lane] = 0.0
+            largest[component, lane] = 0.0
     for dof in range(len(vector)):
-        part = at(part_of, dof)
+        component = at(component_of, dof)
         for lane in range(vector.shape[1]):
             size = abs(vector[dof, lane])
-            if not size <= largest[part, lane]:
-                largest[part, lane] = size if size == size else np.inf
+            if not size <= largest[component, lane]:
+                largest[component, lane] = size if size == size else np.inf
 
 
 @kernel

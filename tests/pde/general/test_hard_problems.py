@@ -115,13 +115,23 @@ def test_a_part_that_is_zero_converges():
     assert model.values([0.0]) == pytest.approx([0, 0, -1], abs=1e-10)
 
 
-def test_a_part_in_tiny_units_converges_too():
+@pytest.mark.parametrize("element", [[("P", 1), ("P", 1)], ("P", 1, (2,))])
+def test_a_part_in_tiny_units_converges_too(element):
     def residual(both, tests, w):
         (a, b), (c, d) = ufl.split(both), ufl.split(tests)
         return ((a - 1e12 * w.s) * c + (b + 1e24 * b**3 - 1e-11) * d) * w.dx
 
-    model = pb.PDE(residual, 2, [("P", 1), ("P", 1)], S, outputs=(0.5, 0.5))
+    model = pb.PDE(residual, 2, element, S, outputs=(0.5, 0.5))
     assert model.values([0.0]) == pytest.approx([2e12, 2e-12], rel=1e-9, abs=0)
+
+
+@SOLVERS
+def test_a_solution_that_decays_until_it_underflows(solver):
+    def residual(u, v, w):
+        return ((u - w.previous + 500 * w.s * u + u**3) * v + stiffness(u, v)) * w.dx
+
+    model = pb.PDE(residual, 3, inputs=S, outputs="domain", steps=110, end=1, initial=1, solver=solver)
+    assert model.evaluate([0.0])[0] == pytest.approx(0, abs=1e-280)
 
 
 @SOLVERS
@@ -249,3 +259,13 @@ def test_a_penalised_saddle_point_goes_to_petsc():
     model = pb.PDE(residual, 3, TAYLOR_HOOD, S, {("left", "right", "bottom"): ((0, 0), None)}, (0.5, 0.5))
     assert "needs pivoting" in model.details()["notes"][0]
     assert model.values([0.0]) == pytest.approx([0, 0, 1], abs=1e-9)
+
+
+def test_a_narrow_initial_chooses_on_a_fine_mesh_too():
+    def residual(u, v, w):
+        return (1e-5 * stiffness(u, v) + w.s * (u**3 - u) * v) * w.dx
+
+    def stripe(s):
+        return np.where(abs(s[0] - 0.53) < 0.025, 1.0, -1.0)
+
+    assert pb.PDE(residual, 64, inputs=S, outputs=(0.53, 0.5), initial=stripe)([0.0]) > 0.5
