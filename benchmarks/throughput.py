@@ -20,8 +20,8 @@ from benchmarks.harness import (
 from pdebench.linalg import analyse
 from pdebench.linalg.cholesky.fused_pass import fused_pass
 from pdebench.linalg.lanes import LANES, lane_array
-from pdebench.pde.solvers.coefficient import arrays_for, set_coefficient
-from pdebench.pde.solvers.edge_plan import edge_supernodes
+from pdebench.pde.edge_solvers.coefficient import arrays_for, set_coefficient
+from pdebench.pde.edge_solvers.edge_plan import edge_supernodes
 
 NAMES = {DolfinxLoop: "tuned DOLFINx loop", AssemblyMap: "assembly map"}
 

@@ -112,7 +112,7 @@ class Diffusion(PDE):
 
     def _take_settings(self) -> None:
         from pdebench.pde.diffusion_equation import diffusion_equation
-        from pdebench.pde.inputs.placed_modes import modes_on
+        from pdebench.pde.placed_fields.placed_modes import modes_on
 
         self._equation = diffusion_equation(self.settings, self._domain)
         self.field = modes_on(self.settings.random_field, self._domain)

@@ -101,5 +101,5 @@ def test_no_two_classes_or_modules_share_a_name():
     nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
     classes = [node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef)]
     shared = {name for name, count in Counter(classes + modules).items() if count > 1}
-    # The first release documents pdebench.pde.fields; pde.inputs is a package, and core.inputs a module.
-    assert shared == {"settings", "fields", "inputs"}
+    # The first release documents pdebench.pde.fields.
+    assert shared == {"settings", "fields"}

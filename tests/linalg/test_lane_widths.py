@@ -28,7 +28,7 @@ sys.exit(pytest.main(sys.argv[1:]))
         "--ignore",
         __file__,
         HERE,
-        HERE.parent / "pde/solvers",
+        HERE.parent / "pde/edge_solvers",
         HERE.parent / "pde/general/test_exact_solutions.py",
     ]
     environment = os.environ | {"PDEBENCH_LANES": str(other)}

@@ -121,7 +121,7 @@ from mpi4py import MPI
 import pdebench as pb
 from pdebench.mesh.domains import UnitBox, open_domain
 from pdebench.mesh.locate import locate_points
-from pdebench.pde.inputs.placing import place_field
+from pdebench.pde.placed_fields.placing import place_field
 
 comm = MPI.COMM_WORLD
 with pytest.raises(pb.InputError, match="leaves some of 2 ranks with none"):

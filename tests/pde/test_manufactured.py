@@ -10,7 +10,7 @@ from dolfinx import fem
 import pdebench as pb
 from pdebench.pde.fast_case.edge_engine import EdgeEngine
 from pdebench.pde.forms import compile_form
-from pdebench.pde.inputs.expansion import Expansion, in_blocks
+from pdebench.pde.placed_fields.expansion import Expansion, in_blocks
 
 
 def log_a(s, library):

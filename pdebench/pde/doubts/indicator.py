@@ -7,10 +7,10 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.samples import rows_per_chunk, spans
+from pdebench.pde.edge_solvers.coefficient import log_coefficient
+from pdebench.pde.edge_solvers.interface import ACCURACY
 from pdebench.pde.fast_case.edge_engine import EdgeEngine
 from pdebench.pde.fast_case.reduction import Simplices
-from pdebench.pde.solvers.coefficient import log_coefficient
-from pdebench.pde.solvers.interface import ACCURACY
 
 
 def indicator(engine: EdgeEngine, mesh: Simplices, x: Floats) -> float:

@@ -13,9 +13,9 @@ from pdebench.mesh.domains import Domain, UnitBox
 from pdebench.parallel.resources import memory_per_rank
 from pdebench.pde.doubts.discretised import AnotherProblem, Discretised
 from pdebench.pde.doubts.indicator import indicator
+from pdebench.pde.edge_solvers.interface import ACCURACY
 from pdebench.pde.fast_case.edge_engine import EdgeEngine
 from pdebench.pde.fast_case.reduction import edge_bytes
-from pdebench.pde.solvers.interface import ACCURACY
 from pdebench.pde.statement.problem import building_bytes
 
 #: A larger relative error makes a run unreliable. It is the default tolerance of the sampling error too.

@@ -5,10 +5,10 @@ from typing import Self
 
 from pdebench.core.arrays import Floats
 from pdebench.fields.field import KarhunenLoeveField
+from pdebench.pde.edge_solvers.choice import choose_solver
 from pdebench.pde.engine import Engine, States
 from pdebench.pde.fast_case.reduction import Reduced
-from pdebench.pde.inputs.tabulate import expand
-from pdebench.pde.solvers.choice import choose_solver
+from pdebench.pde.placed_fields.tabulate import expand
 
 
 class EdgeEngine(Engine):

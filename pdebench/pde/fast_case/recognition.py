@@ -14,7 +14,7 @@ from ufl.algorithms import expand_derivatives, extract_type
 from ufl.algorithms.check_arities import ArityMismatch, check_integrand_arity
 
 from pdebench.core.errors import InputError
-from pdebench.pde.inputs.placed_modes import PlacedModes
+from pdebench.pde.placed_fields.placed_modes import PlacedModes
 from pdebench.pde.statement.problem import Statement
 
 #: With more edges in a cell, as a hexahedron of degree 2 has, assembling its matrix is cheaper.

@@ -13,11 +13,11 @@ from pdebench.fields.field import KarhunenLoeveField
 from pdebench.linalg.partition import Partition
 from pdebench.mesh.domains import Domain, UnitBox
 from pdebench.parallel.resources import memory_per_rank
+from pdebench.pde.edge_solvers.edge_system import EdgeProblem, EdgeSystem
 from pdebench.pde.fast_case.edges import find_edges
 from pdebench.pde.fast_case.recognition import NotFastCase, diffusion_forms, edges_per_cell
 from pdebench.pde.forms import compile_form
-from pdebench.pde.inputs.expansion import Expansion
-from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
+from pdebench.pde.placed_fields.expansion import Expansion
 from pdebench.pde.statement.measures import Subdomains
 from pdebench.pde.statement.problem import Statement
 

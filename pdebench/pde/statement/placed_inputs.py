@@ -13,8 +13,8 @@ from pdebench.core.random_input import Input
 from pdebench.core.run import Picture
 from pdebench.fields.field_input import FieldInput, scalar_input
 from pdebench.mesh.domains import Domain
-from pdebench.pde.inputs.placed_field import PlacedField
-from pdebench.pde.inputs.placing import place_field
+from pdebench.pde.placed_fields.placed_field import PlacedField
+from pdebench.pde.placed_fields.placing import place_field
 
 
 def real_function(mesh: Any, *shape: int) -> Any:

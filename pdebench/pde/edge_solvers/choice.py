@@ -4,10 +4,10 @@ from pdebench.linalg.lanes import LANES
 from pdebench.linalg.partition import Partition
 from pdebench.linalg.symbolic.plan import plan_bytes
 from pdebench.parallel.resources import memory_per_rank, require_memory
-from pdebench.pde.solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSolver
-from pdebench.pde.solvers.edge_plan import edge_supernodes
-from pdebench.pde.solvers.edge_system import EdgeProblem
-from pdebench.pde.solvers.interface import DiffusionSolver
+from pdebench.pde.edge_solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSolver
+from pdebench.pde.edge_solvers.edge_plan import edge_supernodes
+from pdebench.pde.edge_solvers.edge_system import EdgeProblem
+from pdebench.pde.edge_solvers.interface import DiffusionSolver
 
 #: PETSc takes as long for each entry of the matrix as the batched solver does for this many multiplications.
 _ITERATIVE_COST = 2100 * LANES
@@ -31,10 +31,10 @@ def choose_solver(
             require_memory(1.2 * (shared + each), "the batched solver on this mesh", "use the petsc solver")
             if problem.count == 1:
                 return BatchedSolver(problem, supernodes, max(fitting, 1))
-            from pdebench.pde.solvers.several_outputs import SeveralOutputsSolver
+            from pdebench.pde.edge_solvers.several_outputs import SeveralOutputsSolver
 
             return SeveralOutputsSolver(problem, supernodes, max(fitting, 1))
 
-    from pdebench.pde.solvers.petsc_solver import PetscSolver
+    from pdebench.pde.edge_solvers.petsc_solver import PetscSolver
 
     return PetscSolver(problem, partition, dimension)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pdebench as pb
-from pdebench.pde.solvers import choice
+from pdebench.pde.edge_solvers import choice
 
 
 def test_threads_change_no_bit():

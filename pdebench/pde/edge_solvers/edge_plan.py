@@ -6,7 +6,7 @@ from pdebench.core.arrays import Integers
 from pdebench.linalg.symbolic.panel_layout import GROUND, LEFT, RIGHT
 from pdebench.linalg.symbolic.plan import Assembly
 from pdebench.linalg.symbolic.supernodes import Supernodes, find_supernodes
-from pdebench.pde.solvers.edge_system import EdgeSystem
+from pdebench.pde.edge_solvers.edge_system import EdgeSystem
 
 
 def unknowns_of(system: EdgeSystem) -> Integers:

@@ -10,13 +10,13 @@ from pdebench.linalg.cholesky.substitution import back_substitute, forward_subst
 from pdebench.linalg.compiling import inlined, kernel
 from pdebench.linalg.lanes import LANES, at, keep_rolled, load, splat, store
 from pdebench.linalg.symbolic.plan import Plan
-from pdebench.pde.inputs.expansion import Expansion
-from pdebench.pde.inputs.mode_sums import SumArrays
-from pdebench.pde.solvers.coefficient import project_gradients, set_coefficient
-from pdebench.pde.solvers.edge_system import EdgeSystem
-from pdebench.pde.solvers.sensitivity import set_sensitivities
-from pdebench.pde.solvers.sides import Sides, SparseRows, add_boundary, add_side, clear_boundary, measure
-from pdebench.pde.solvers.weighted_sum import WeightedSum, clear_functional
+from pdebench.pde.edge_solvers.coefficient import project_gradients, set_coefficient
+from pdebench.pde.edge_solvers.edge_system import EdgeSystem
+from pdebench.pde.edge_solvers.sensitivity import set_sensitivities
+from pdebench.pde.edge_solvers.sides import Sides, SparseRows, add_boundary, add_side, clear_boundary, measure
+from pdebench.pde.edge_solvers.weighted_sum import WeightedSum, clear_functional
+from pdebench.pde.placed_fields.expansion import Expansion
+from pdebench.pde.placed_fields.mode_sums import SumArrays
 
 #: The rows of an output's results. Its relative error is about |ERROR| / SCALE.
 VALUE, ERROR, SCALE, EXTREME_LOG = range(4)

@@ -12,14 +12,12 @@ from pdebench.core.samples import spans
 from pdebench.linalg.lanes import LANES, lane_array
 from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map
-from pdebench.pde.engine import States
-from pdebench.pde.inputs.expansion import BLOCK, Expansion
-from pdebench.pde.solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSolver
-from pdebench.pde.solvers.coefficient import arrays_for, shared_parts
-from pdebench.pde.solvers.edge_plan import edge_assembly, unknowns_of
-from pdebench.pde.solvers.edge_system import EdgeProblem
-from pdebench.pde.solvers.interface import Checks, check_samples, is_sound, relative
-from pdebench.pde.solvers.kept_factor import (
+from pdebench.pde.edge_solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSolver
+from pdebench.pde.edge_solvers.coefficient import arrays_for, shared_parts
+from pdebench.pde.edge_solvers.edge_plan import edge_assembly, unknowns_of
+from pdebench.pde.edge_solvers.edge_system import EdgeProblem
+from pdebench.pde.edge_solvers.interface import Checks, check_samples, is_sound, relative
+from pdebench.pde.edge_solvers.kept_factor import (
     ERROR,
     SolveArrays,
     Solves,
@@ -27,8 +25,10 @@ from pdebench.pde.solvers.kept_factor import (
     solve_adjoints,
     solve_part,
 )
-from pdebench.pde.solvers.sides import SparseRows, sides_of, touched_nodes
-from pdebench.pde.solvers.weighted_sum import WeightedSum
+from pdebench.pde.edge_solvers.sides import SparseRows, sides_of, touched_nodes
+from pdebench.pde.edge_solvers.weighted_sum import WeightedSum
+from pdebench.pde.engine import States
+from pdebench.pde.placed_fields.expansion import BLOCK, Expansion
 
 
 class SeveralOutputsSolver(BatchedSolver):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pdebench.core.arrays import Floats, Integers
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import at, fnma, load, splat, store
-from pdebench.pde.solvers.sides import Sides, add_boundary, add_side, clear_boundary, measure
+from pdebench.pde.edge_solvers.sides import Sides, add_boundary, add_side, clear_boundary, measure
 
 
 class WeightedSum(NamedTuple):

@@ -6,8 +6,9 @@ from pdebench.core.arrays import Floats
 from pdebench.core.samples import spans
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import LANES, at, load, splat, store
-from pdebench.pde.inputs.expansion import Expansion
-from pdebench.pde.inputs.mode_sums import (
+from pdebench.pde.edge_solvers.exponential import exponentiate
+from pdebench.pde.placed_fields.expansion import Expansion
+from pdebench.pde.placed_fields.mode_sums import (
     SumArrays,
     finish_gradients,
     start_gradients,
@@ -15,7 +16,6 @@ from pdebench.pde.inputs.mode_sums import (
     sum_across,
     sum_arrays,
 )
-from pdebench.pde.solvers.exponential import exponentiate
 
 
 def shared_parts(expansion: Expansion) -> int:

@@ -8,7 +8,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.samples import rows_per_chunk, spans
 from pdebench.fields.field import KarhunenLoeveField
 from pdebench.parallel.resources import require_memory
-from pdebench.pde.inputs.expansion import BLOCK, Expansion, ProductSum, in_blocks
+from pdebench.pde.placed_fields.expansion import BLOCK, Expansion, ProductSum, in_blocks
 
 #: Lines are cut into segments of about this many points. Most are then alike, even if the ends are ragged.
 _SEGMENT = 8 * BLOCK

@@ -13,7 +13,7 @@ from scipy import sparse
 from pdebench.core.arrays import Floats, Integers
 from pdebench.linalg.compiling import inlined
 from pdebench.linalg.lanes import at, fma, fnma, load, magnitude, splat, store
-from pdebench.pde.solvers.edge_system import EdgeSystem
+from pdebench.pde.edge_solvers.edge_system import EdgeSystem
 
 
 class SparseRows(NamedTuple):

@@ -17,7 +17,7 @@ from pdebench.linalg.lanes import (
     splat,
     store,
 )
-from pdebench.pde.inputs.expansion import BLOCK, Expansion, ProductSum
+from pdebench.pde.placed_fields.expansion import BLOCK, Expansion, ProductSum
 
 
 class SumArrays(NamedTuple):

@@ -12,7 +12,7 @@ from mpi4py import MPI
 import pdebench as pb
 from pdebench.linalg.lanes import LANES
 from pdebench.mesh.domains import open_domain
-from pdebench.pde.inputs.placing import place_field
+from pdebench.pde.placed_fields.placing import place_field
 
 L_SHAPE = str(Path(__file__).parents[3] / "meshes/l-shape.msh")
 

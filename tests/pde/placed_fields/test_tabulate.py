@@ -5,8 +5,8 @@ import pytest
 
 from pdebench.fields.build import build_field
 from pdebench.fields.settings import FieldSettings
-from pdebench.pde.inputs.tabulate import expand
-from pdebench.pde.solvers.coefficient import arrays_for, log_coefficient, project_gradients
+from pdebench.pde.edge_solvers.coefficient import arrays_for, log_coefficient, project_gradients
+from pdebench.pde.placed_fields.tabulate import expand
 
 
 @pytest.mark.filterwarnings("error")

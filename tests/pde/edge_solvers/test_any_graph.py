@@ -6,9 +6,9 @@ from mpi4py import MPI
 from scipy import sparse
 
 from pdebench.linalg.partition import Partition
-from pdebench.pde.inputs.expansion import Expansion, in_blocks
-from pdebench.pde.solvers.choice import choose_solver
-from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
+from pdebench.pde.edge_solvers.choice import choose_solver
+from pdebench.pde.edge_solvers.edge_system import EdgeProblem, EdgeSystem
+from pdebench.pde.placed_fields.expansion import Expansion, in_blocks
 
 
 def random_problem(random, outputs):

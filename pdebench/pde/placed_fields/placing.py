@@ -8,9 +8,9 @@ from pdebench.fields.field_input import FieldInput
 from pdebench.fields.piecewise import BlockField, RegionField
 from pdebench.fields.random_field import RandomField
 from pdebench.mesh.domains import Domain
-from pdebench.pde.inputs.placed_field import PlacedField
-from pdebench.pde.inputs.placed_modes import PlacedModes
-from pdebench.pde.inputs.placed_pieces import PlacedBlocks, PlacedRegions
+from pdebench.pde.placed_fields.placed_field import PlacedField
+from pdebench.pde.placed_fields.placed_modes import PlacedModes
+from pdebench.pde.placed_fields.placed_pieces import PlacedBlocks, PlacedRegions
 
 
 def place_field(name: str, field: FieldInput, domain: Domain, mesh: Any, degree: int) -> PlacedField:

@@ -10,12 +10,12 @@ from pdebench.core.errors import SampleError
 from pdebench.linalg.lanes import LANES
 from pdebench.linalg.partition import Partition
 from pdebench.linalg.petsc.distributed import DistributedMatrix, Method, SolveFailed
+from pdebench.pde.edge_solvers.coefficient import arrays_for, project_gradients, set_coefficient
+from pdebench.pde.edge_solvers.edge_system import EdgeProblem, EdgeSystem
+from pdebench.pde.edge_solvers.interface import Checks, DiffusionSolver, check_sample
+from pdebench.pde.edge_solvers.sensitivity import set_sensitivities
 from pdebench.pde.engine import States
-from pdebench.pde.inputs.expansion import Expansion
-from pdebench.pde.solvers.coefficient import arrays_for, project_gradients, set_coefficient
-from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
-from pdebench.pde.solvers.interface import Checks, DiffusionSolver, check_sample
-from pdebench.pde.solvers.sensitivity import set_sensitivities
+from pdebench.pde.placed_fields.expansion import Expansion
 
 _REFINED = 1e-12
 _MAX_REFINEMENTS = 8

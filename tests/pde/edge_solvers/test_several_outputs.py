@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pdebench as pb
-from pdebench.pde.solvers.interface import DiffusionSolver
+from pdebench.pde.edge_solvers.interface import DiffusionSolver
 
 MIXED = ["flux:left", "point:0.31,0.6", "domain", "flux:right", "boundary:top", "point:0.9,0.1"]
 FLOW = {"dirichlet": "left=1,right=0", "terms": 30}

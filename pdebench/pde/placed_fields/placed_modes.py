@@ -19,9 +19,9 @@ from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import LANES, at, load, splat, store
 from pdebench.mesh.cell_maps import centroids_of, in_every_cell
 from pdebench.mesh.domains import Domain
-from pdebench.pde.inputs.elements import field_function
-from pdebench.pde.inputs.expansion import BLOCK, Expansion
-from pdebench.pde.inputs.mode_sums import (
+from pdebench.pde.placed_fields.elements import field_function
+from pdebench.pde.placed_fields.expansion import BLOCK, Expansion
+from pdebench.pde.placed_fields.mode_sums import (
     SumArrays,
     finish_gradients,
     start_gradients,
@@ -29,8 +29,8 @@ from pdebench.pde.inputs.mode_sums import (
     sum_across,
     sum_arrays,
 )
-from pdebench.pde.inputs.placed_field import PlacedField
-from pdebench.pde.inputs.tabulate import expand, line_order
+from pdebench.pde.placed_fields.placed_field import PlacedField
+from pdebench.pde.placed_fields.tabulate import expand, line_order
 
 
 @kernel

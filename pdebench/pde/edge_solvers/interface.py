@@ -9,7 +9,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import SampleError
 from pdebench.core.samples import rows_per_chunk, spans
 from pdebench.pde.engine import States
-from pdebench.pde.inputs.expansion import Expansion
+from pdebench.pde.placed_fields.expansion import Expansion
 
 #: The largest estimated relative error that a solve may have.
 ACCURACY = 1e-8

@@ -16,20 +16,20 @@ from pdebench.linalg.symbolic.panel_layout import LEFT, MINUS_PRODUCT
 from pdebench.linalg.symbolic.plan import Assembly, Plan, build_plan
 from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map
-from pdebench.pde.engine import States
-from pdebench.pde.inputs.expansion import Expansion
-from pdebench.pde.inputs.mode_sums import SumArrays
-from pdebench.pde.solvers.coefficient import (
+from pdebench.pde.edge_solvers.coefficient import (
     arrays_for,
     project_gradients,
     set_coefficient,
     shared_parts,
 )
-from pdebench.pde.solvers.edge_plan import edge_assembly
-from pdebench.pde.solvers.edge_system import EdgeProblem, EdgeSystem
-from pdebench.pde.solvers.interface import Checks, DiffusionSolver, check_samples, relative
-from pdebench.pde.solvers.sensitivity import set_sensitivities
-from pdebench.pde.solvers.weighted_sum import WeightedSum, complete_adjoint, set_functional
+from pdebench.pde.edge_solvers.edge_plan import edge_assembly
+from pdebench.pde.edge_solvers.edge_system import EdgeProblem, EdgeSystem
+from pdebench.pde.edge_solvers.interface import Checks, DiffusionSolver, check_samples, relative
+from pdebench.pde.edge_solvers.sensitivity import set_sensitivities
+from pdebench.pde.edge_solvers.weighted_sum import WeightedSum, complete_adjoint, set_functional
+from pdebench.pde.engine import States
+from pdebench.pde.placed_fields.expansion import Expansion
+from pdebench.pde.placed_fields.mode_sums import SumArrays
 
 #: With several outputs, so many adjoints share each reading of the factor, and of the field's modes.
 ADJOINTS_AT_ONCE = 8

@@ -5,7 +5,7 @@ from numba import int64
 from pdebench.core.arrays import Floats
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import at, fma, fnma, keep_rolled, load, magnitude, splat, store
-from pdebench.pde.solvers.edge_system import EdgeSystem
+from pdebench.pde.edge_solvers.edge_system import EdgeSystem
 
 
 @kernel

@@ -15,8 +15,8 @@ from pdebench.fields.field_input import scalar_input
 from pdebench.fields.piecewise import BlockField, RegionField
 from pdebench.mesh.cell_maps import centroids_of
 from pdebench.mesh.domains import Domain
-from pdebench.pde.inputs.elements import field_function
-from pdebench.pde.inputs.placed_field import PlacedField
+from pdebench.pde.placed_fields.elements import field_function
+from pdebench.pde.placed_fields.placed_field import PlacedField
 
 #: A centroid on the line between two blocks goes to the later one, however it is rounded.
 _NUDGE = 1e-9
