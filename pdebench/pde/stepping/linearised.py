@@ -72,8 +72,8 @@ class Linearised:
 
     def sizes(self, vector: Floats) -> Floats:
         """(components, lanes) the largest size of a consistent vector's entries, in each component of u."""
-        largest, comm = np.empty((len(self._unknowns.components), len(self.all))), self._unknowns.comm
-        largest_by_component(vector, self._unknowns.component_of, largest)
+        unknowns, comm = self._unknowns, self._unknowns.comm
+        largest = largest_by_component(vector, unknowns.component_of, len(unknowns.components))
         return largest if comm.size == 1 else np.max(comm.allgather(largest), axis=0)
 
     def refine(self, x: Floats, set_residual: Callable[[Floats], None], transposed: bool = False) -> None:

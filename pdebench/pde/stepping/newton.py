@@ -49,9 +49,9 @@ class Newton:
             if iteration == 0:
                 self.singular_start, self.not_finite_start = singular, not_finite
             active &= ~not_finite
-            whole = active & (self._is_last(step) | (not damped))
-            step_back(self._u, self._step, whole.astype(float), self._u)
-            self._converged |= whole & self._is_last(step)
+            self._converged |= (last := active & self._is_last(step))
+            if (whole := last if damped else active).any():
+                step_back(self._u, self._step, whole.astype(float), self._u)
             if damped and (active & ~whole).any():
                 moved, following = self._take_damped_step(step, active & ~whole)
                 self._keep_factor(step, following, moved)

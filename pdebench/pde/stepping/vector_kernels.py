@@ -6,21 +6,28 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.linalg.compiling import kernel
-from pdebench.linalg.lanes import at, fma, load, splat, store
+from pdebench.linalg.lanes import at, fma, larger, load, magnitude, splat, store
 
 
 @kernel
-def largest_by_component(vector: Floats, component_of: Integers, largest: Floats) -> None:
-    """Set `largest` (components, lanes) to each component's largest size. NaN counts as infinite."""
-    for component in range(largest.shape[0]):
-        for lane in range(largest.shape[1]):
-            largest[component, lane] = 0.0
-    for dof in range(len(vector)):
-        component = at(component_of, dof)
-        for lane in range(vector.shape[1]):
-            size = abs(vector[dof, lane])
-            if not size <= largest[component, lane]:
-                largest[component, lane] = size if size == size else np.inf
+def _find_largest(vector: Floats, component_of: Integers, largest: Floats) -> None:
+    for component in range(len(largest)):
+        most = total = splat(0.0)
+        for dof in range(len(vector)):
+            if at(component_of, dof) == component:
+                size = magnitude(load(vector, dof))
+                most, total = larger(size, most), total + size
+        store(largest, component, fma(total, splat(0.0), most))  # keeps a NaN, which `larger` drops
+
+
+def largest_by_component(vector: Floats, component_of: Integers, components: int) -> Floats:
+    """(components, lanes) each one's largest size. NaN counts as infinite."""
+    largest = np.zeros((components, vector.shape[1]))
+    if vector.shape[1] == 1:
+        np.maximum.at(largest[:, 0], component_of, np.abs(vector[:, 0]))
+    else:
+        _find_largest(vector, component_of, largest)
+    return np.where(np.isnan(largest), np.inf, largest)
 
 
 @kernel
