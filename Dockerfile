@@ -17,7 +17,7 @@ ENV PATH=/opt/env/bin:$PATH PYTHONNOUSERSITE=1 LANG=C.UTF-8
 COPY pyproject.toml README.md /source/
 COPY pdebench /source/pdebench
 COPY meshes /pdebench/meshes
-COPY runs /pdebench/examples
+COPY runs examples /pdebench/examples/
 # Any --user may write to runs/ and to the home folder, where compiled code is cached.
 RUN pip install --no-cache-dir --no-deps --no-build-isolation /source \
     && rm -r /source \

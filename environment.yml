@@ -11,7 +11,8 @@ dependencies:
   - petsc * *real*
   - petsc4py
   - libblas * *openblas # BLIS, which may be chosen otherwise, is much slower here
-  - numba>=0.61,<0.69 # the batched solver uses its low-level extension interface
+  - numba>=0.62,<0.69 # the batched solver uses its low-level extension interface
+  - llvmlite>=0.45
   # The rest of pyproject.toml's dependencies
   - h5py=3
   - jinja2=3

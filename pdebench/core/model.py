@@ -60,6 +60,8 @@ class Model(Displayed, ABC):
     defined_by_files: bool = False
     #: The attributes that decide how f is computed but not what it is, and so may differ when a run resumes
     incidental: tuple[str, ...] = ("inputs", "threads", "thread_safe", "batch", "group", "solver_name")
+    #: Of the package's own PDE, whose gradients are exact: whether a conditional might make f jump
+    _may_jump = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -220,6 +222,10 @@ def require_model(value: object, name: str = "model") -> None:
         )
     if value.output_names is not UNNAMED:
         checked_output_names(value.output_names, value.inputs.names)
+
+
+def needs_gradient_check(model: Model) -> bool:
+    return model.check_gradients and (model._may_jump or not is_built_in(model))
 
 
 def is_built_in(model: Model) -> bool:

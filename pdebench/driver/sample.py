@@ -8,7 +8,7 @@ from pdebench.core.arguments import require_bool
 from pdebench.core.communicator import Comm
 from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError, Interrupted
-from pdebench.core.model import Model, is_built_in, require_model
+from pdebench.core.model import Model, is_built_in, needs_gradient_check, require_model
 from pdebench.core.outputs import check_output_count
 from pdebench.core.paths import PathLike, user_path
 from pdebench.core.random_input import check_input_count
@@ -165,7 +165,7 @@ class _SamplingJob:
         if settings.samples and not finished:  # a run that cannot fit is refused before any evaluation
             store.require_room(settings.samples, len(model.inputs), len(self._names), self._gradients)
         check = None
-        if self._gradients and model.check_gradients and not is_built_in(model):
+        if self._gradients and needs_gradient_check(model):
             kind = GradientCheck if len(self._names) == 1 else OutputsCheck
             check = kind(pool, self._config.model.get("differences"))
         if check and not self._resumed:

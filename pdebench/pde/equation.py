@@ -137,7 +137,7 @@ class PDE(ModelOnMesh):
 
         self._statement = statement = state(self._equation, self._domain, comm)
         self._own_inputs, self._own_outputs = statement.inputs.inputs, statement.outputs.names
-        self._signature = signature(statement)
+        self._signature, self._may_jump = signature(statement), statement.has_switches
         return statement
 
     @classmethod

@@ -102,6 +102,12 @@ class Statement:
     def is_linear(self) -> bool:
         return self.u not in {*self.jacobian.coefficients(), *switches_on(self.residual)}
 
+    @property
+    def has_switches(self) -> bool:
+        """Whether a form has a condition that differs between samples."""
+        random = {self.u, self.previous, *self.inputs.columns}
+        return any(switches_on(form) & random for form in self.forms)
+
     @cached_property
     def has_constant_matrix(self) -> bool:
         """Whether one factor serves every iteration and every step of a sample."""

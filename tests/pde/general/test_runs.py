@@ -6,7 +6,7 @@ import sys
 import dolfinx
 import numpy as np
 import pytest
-from ufl import exp
+from ufl import conditional, exp
 
 import pdebench as pb
 from benchmarks.jobs import Job
@@ -157,3 +157,12 @@ def test_ranks_share_a_sample(tmp_path, request):
         lines = job.succeed().stdout.replace("][", "]\n[").split("\n")
     expected = [True, pytest.approx(pb.sample(make(), samples=16, method="mc").mean, rel=1e-9)]
     assert [json.loads(line) for line in lines if line] == [expected] * 2
+
+
+@pytest.mark.parametrize(("beyond", "reliable"), [(lambda s: 0.06, False), (lambda s: s - 2, True)])
+def test_a_small_jump_makes_a_run_unreliable_but_a_kink_does_not(beyond, reliable):
+    def residual(u, v, w):
+        return (u - w.s - conditional(w.s > 2, beyond(w.s), 0)) * v * w.dx
+
+    run = pb.sample(pb.PDE(residual, 2, inputs={"s": [1, 3]}, outputs="domain"), samples=1024)
+    assert run.reliable == reliable
