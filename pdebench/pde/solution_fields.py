@@ -49,7 +49,7 @@ class Fields(Displayed):
 
     @property
     def parts(self) -> tuple[Floats, ...]:
-        """u split into the parts of a mixed space, each (vertices, *shape)."""
+        """u split into the parts of a mixed space, each `(vertices, *shape)`."""
         return _split(self.u, self.shapes)
 
     def _description(self) -> Description:
