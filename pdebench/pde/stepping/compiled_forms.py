@@ -10,6 +10,7 @@ import numpy as np
 import ufl
 
 from pdebench.core.arrays import Floats
+from pdebench.pde.assembly.dof_maps import coupling
 from pdebench.pde.backends.backend import Assembler, Backend, Values
 from pdebench.pde.statement.checked_forms import derivative
 from pdebench.pde.statement.nodal_values import NodalValues
@@ -102,6 +103,15 @@ class CompiledForms:
         """The Jacobian times `multiplier`."""
         with _USING_UFL:
             return self._applied(self.statement.jacobian, self.multiplier)
+
+    @cached_property
+    def neighbours(self) -> Any:
+        """(dofs, dofs) sparse: 1 where two dofs of one component share a cell."""
+        unknowns = self.statement.unknowns
+        pairs, component_of = coupling(unknowns.space), unknowns.component_of
+        pairs.data *= component_of[pairs.indices] == component_of.repeat(np.diff(pairs.indptr))
+        pairs.eliminate_zeros()
+        return pairs
 
     def _applied(self, matrix: Any, function: Any) -> Differentiable:
         return self.differentiable(ufl.replace(matrix, {matrix.arguments()[1]: function}))

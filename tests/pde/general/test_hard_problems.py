@@ -269,3 +269,67 @@ def test_a_narrow_initial_chooses_on_a_fine_mesh_too():
         return np.where(abs(s[0] - 0.53) < 0.025, 1.0, -1.0)
 
     assert pb.PDE(residual, 64, inputs=S, outputs=(0.53, 0.5), initial=stripe)([0.0]) > 0.5
+
+
+@SOLVERS
+def test_regions_of_tiny_values_converge_too(solver):
+    """y + k y³ = s in each strip, for y = u / scale. The smaller ones are more nonlinear, so they lag."""
+    scales, cubics = np.array([1, 1e-9, 1e-14, 1e-40]), np.array([0, 1, 30, 1000])
+
+    def residual(u, v, w):
+        scale, cubic = (
+            sum(
+                value * ufl.conditional(abs(4 * w.x[0] - j - 0.5) < 0.5, 1, 0) for j, value in enumerate(each)
+            )
+            for each in (scales, cubics)
+        )
+        return (u / scale + cubic * (u / scale) ** 3 - w.s) * v * w.dx
+
+    outputs = {f"strip{j}": (j / 4 + 0.1, 0.3) for j in range(4)}
+    model, x = (
+        pb.PDE(residual, 4, ("DG", 0), S, outputs=outputs, solver=solver),
+        np.linspace(-1, 1, 5)[:, None],
+    )
+    f, gradients = model.evaluate(x)
+    y = f / scales
+    assert y + cubics * y**3 == pytest.approx(np.tile(2 + x, 4), rel=1e-8)
+    assert gradients[..., 0] / scales == pytest.approx(1 / (1 + 3 * cubics * y**2), rel=1e-8)
+    assert np.array_equal(model.values(x[3]), f[3])
+
+
+@SOLVERS
+def test_a_conductor_of_high_contrast_keeps_its_nonlinearity(solver):
+    """In the left layer, y = 1e12 u has (1 + y²) y' = s, so y + y³/3 = s/4 in its middle."""
+
+    def residual(u, v, w):
+        conductivity = ufl.conditional(w.x[0] < 0.5, 1e12 * (1 + (1e12 * u) ** 2), 1)
+        return conductivity * stiffness(u, v) * w.dx - w.s * v * w.ds("right")
+
+    model = pb.PDE(residual, "quad:8", inputs=S, dirichlet={"left": 0}, outputs=(0.25, 0.5), solver=solver)
+    f, gradient = model.evaluate([1.0])
+    y = 1e12 * f
+    assert (y + y**3 / 3, 1e12 * gradient[0]) == pytest.approx((3 / 4, 1 / 4 / (1 + y**2)), rel=1e-8)
+
+
+def test_a_tail_below_the_forms_rounding_is_no_failure():
+    """exp(u) - 1 is 0 where u has decayed under 1e-16, while its series keeps its digits."""
+
+    def value(reaction):
+        def residual(u, v, w):
+            return (stiffness(u, v) + 1500 * w.s * reaction(u) * v) * w.dx
+
+        return pb.PDE(residual, 48, inputs=S, dirichlet={"left": 1e-3}, outputs=(0.05, 0.5)).values([0.5])
+
+    series = value(lambda u: u + u**2 / 2 + u**3 / 6)
+    assert value(lambda u: exp(u) - 1) == pytest.approx(series, rel=1e-8, abs=0)
+
+
+def test_a_tiny_region_with_no_solution_gives_no_number():
+    def residual(u, v, w):
+        y = 1e14 * u
+        return ufl.conditional(w.x[0] < 0.5, u - w.s, y**2 + y + w.s) * v * w.dx
+
+    model = pb.PDE(residual, 2, ("DG", 0), S, outputs=(0.9, 0.3))
+    for x in points(model, 5):
+        with pytest.raises(pb.SampleError, match="did not converge"):
+            model.values(x)
