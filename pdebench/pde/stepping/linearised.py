@@ -72,9 +72,15 @@ class Linearised:
 
     def sizes(self, vector: Floats) -> Floats:
         """(components, lanes) the largest size of a consistent vector's entries, in each component of u."""
-        unknowns, comm = self._unknowns, self._unknowns.comm
-        largest = largest_by_component(vector, unknowns.component_of, len(unknowns.components))
-        return largest if comm.size == 1 else np.max(comm.allgather(largest), axis=0)
+        unknowns = self._unknowns
+        return self.largest_of_ranks(
+            largest_by_component(vector, unknowns.component_of, len(unknowns.components))
+        )
+
+    def largest_of_ranks(self, own: np.ndarray) -> np.ndarray:
+        """Entry by entry. A single rank makes no MPI call, as its threads may be here at once."""
+        comm = self._unknowns.comm
+        return own if comm.size == 1 else np.max(comm.allgather(own), axis=0)
 
     def refine(self, x: Floats, set_residual: Callable[[Floats], None], transposed: bool = False) -> None:
         """Improve the doubtful lanes of x, with residuals from the form itself.

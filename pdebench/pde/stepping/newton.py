@@ -93,9 +93,7 @@ class Newton:
 
     def _lanes_with(self, entries: Mask) -> Mask:
         """The lanes that have any of these entries, on any rank."""
-        comm = self._forms.statement.unknowns.comm
-        found = entries.any(axis=0) if entries.any() else ~self._linear.all
-        return found if comm.size == 1 else np.any(comm.allgather(found), axis=0)
+        return self._linear.largest_of_ranks(entries.any(axis=0) if entries.any() else ~self._linear.all)
 
     def _converge(self, lanes: Mask, damped: bool, iterations: int) -> Mask:
         """Returns the lanes that converged."""

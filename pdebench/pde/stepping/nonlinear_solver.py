@@ -55,8 +55,7 @@ class NonlinearSolver:
         for component in range(len(unknowns.components)):
             own = self._boundary[fixed[unknowns.component_of[fixed] == component]]
             ends = np.array([own.max(axis=0, initial=-np.inf), (-own).max(axis=0, initial=-np.inf)])
-            if unknowns.comm.size > 1:  # otherwise threads may be here at once
-                ends = np.max(unknowns.comm.allgather(ends), axis=0)
+            ends = self._linear.largest_of_ranks(ends)
             if np.isfinite(ends).any():
                 start[unknowns.component_of == component] = (ends[0] - ends[1]) / 2
         start[fixed] = self._boundary[fixed]
