@@ -5,6 +5,7 @@ import sys
 
 MODULES = (
     "throughput",
+    "weighted_points",
     "any_pde",
     "misfit",
     "example_runs",

@@ -3,7 +3,7 @@
 import threading
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,15 @@ from pdebench.core.arrays import Floats
 from pdebench.core.inputs import Inputs
 from pdebench.core.results import FEWEST_SAMPLES
 from pdebench.sampling.proposal import Proposal
+from pdebench.sampling.sobol import BITS, SobolSequences
 
 #: Points take turns among this many independently scrambled Sobol sequences.
 REPLICATES = 16
 #: Points are made in aligned blocks, so that BLAS rounds them alike however the work is shared out.
-_BLOCK = 1024
-_SOBOL_BITS = 30
+#: Independent points have a generator for each block, so another size would give a seed other points.
+_SOBOL_BLOCK, _INDEPENDENT_BLOCK = 256, 1024
 #: Bounded inputs keep this far from their bounds, where a model may be singular.
-_EDGE = 1 - 0.5**_SOBOL_BITS
+_EDGE = 1 - 0.5**BITS
 
 
 class Round(NamedTuple):
@@ -83,10 +84,11 @@ class PointStream:
 
     def __init__(self, inputs: Inputs, seed: int, method: str) -> None:
         self._bounded, self._seed, self._quasi = inputs.bounded, seed, method == "auto"
-        self._engines: dict[int, list[Any]] = {}
+        self._block = _SOBOL_BLOCK if self._quasi else _INDEPENDENT_BLOCK
+        self._sequences: dict[int, SobolSequences] = {}
         self._rounds: Sequence[Round] = [Round(0)]
         self._recent: dict[tuple[int, int], tuple[Floats, Floats]] = {}
-        self._lock = threading.Lock()
+        self._scrambling = threading.Lock()
 
     def use(self, rounds: Sequence[Round]) -> None:
         self._rounds, self._recent = rounds, {}
@@ -98,32 +100,31 @@ class PointStream:
         start, stop = (end - current.start + current.skipped for end in (start, stop))
         if current.probes is not None:
             return current.probes[start:stop].copy(), np.zeros(stop - start)
-        parts = []
-        for block in range(start // _BLOCK, (stop - 1) // _BLOCK + 1):
+        parts, size = [], self._block
+        for block in range(start // size, (stop - 1) // size + 1):
             # Two threads may both make a block, and get the same. Waiting for each other would cost more.
             if (made := self._recent.get((block, index))) is None:
                 made = self._make(block, current)
                 self._recent = dict([*list(self._recent.items())[-2:], ((block, index), made)])
             x, weights = made
-            rows = slice(max(start - block * _BLOCK, 0), stop - block * _BLOCK)
+            rows = slice(max(start - block * size, 0), stop - block * size)
             parts.append((x[rows], weights[rows]))
         return np.concatenate([x for x, _ in parts]), np.concatenate([weights for _, weights in parts])
 
     def _make(self, block: int, current: Round) -> tuple[Floats, Floats]:
-        bounded = self._bounded
+        bounded, size = self._bounded, self._block
         if self._quasi:
             from scipy.special import ndtri
 
-            with self._lock:
-                uniform = self._sobol(block, current.sequence)
+            uniform = self._sobol(block, current.sequence)
             choice, x = uniform[:, 0], ndtri(uniform[:, 1:])
             x[:, bounded] = 2 * uniform[:, 1:][:, bounded] - 1
         else:
             random = np.random.default_rng([block, self._seed])
-            x, choice = random.standard_normal((_BLOCK, len(bounded))), random.random(_BLOCK)
-            x[:, bounded] = random.uniform(-1, 1, (_BLOCK, bounded.sum()))
+            x, choice = random.standard_normal((size, len(bounded))), random.random(size)
+            x[:, bounded] = random.uniform(-1, 1, (size, bounded.sum()))
         if current.proposal is None:
-            return x, np.ones(_BLOCK)
+            return x, np.ones(size)
         if not bounded.any():
             return current.proposal.draw(choice, x)
         z, weights = current.proposal.draw(choice, to_gaussian(x, bounded))
@@ -131,18 +132,16 @@ class PointStream:
 
     def _sobol(self, block: int, sequence: int) -> Floats:
         """(block size, 1 + m) in the open unit cube. The first coordinate chooses a mixture's component."""
-        from scipy.stats import qmc
+        if sequence not in self._sequences:
+            self._scramble(sequence)
+        return self._sequences[sequence].block(block).reshape(_SOBOL_BLOCK, -1) + 0.5 ** (BITS + 1)
 
-        columns = len(self._bounded) + 1
-        if sequence not in self._engines:
-            randoms = np.random.default_rng(self._seed).spawn(REPLICATES * (sequence + 1))[-REPLICATES:]
-            self._engines[sequence] = [qmc.Sobol(columns, bits=_SOBOL_BITS, rng=rng) for rng in randoms]
-        count = _BLOCK // REPLICATES
-        uniform = np.empty((count, REPLICATES, columns))
-        for replicate, engine in enumerate(self._engines[sequence]):
-            if engine.num_generated > block * count:
-                engine.reset()
-            if skipped := block * count - engine.num_generated:
-                engine.fast_forward(skipped)
-            uniform[:, replicate] = engine.random(count)
-        return uniform.reshape(_BLOCK, -1) + 0.5 ** (_SOBOL_BITS + 1)
+    def _scramble(self, sequence: int) -> None:
+        """Threads that need a new set of sequences at the same time leave the work to the first."""
+        with self._scrambling:
+            if sequence not in self._sequences:
+                numbers = range(sequence * REPLICATES, (sequence + 1) * REPLICATES)
+                # The first child of each child of the seed, which is what SciPy's engine would draw from
+                seeds = [np.random.SeedSequence(self._seed, spawn_key=(number, 0)) for number in numbers]
+                length = _SOBOL_BLOCK // REPLICATES
+                self._sequences[sequence] = SobolSequences(len(self._bounded) + 1, seeds, length)

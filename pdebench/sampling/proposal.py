@@ -105,6 +105,7 @@ class Proposal:
         z = self.rotation.apply(z) if self.rotation else z.copy()
         chosen = np.searchsorted(np.cumsum([part.share for part in self.components[:-1]]), choice, "right")
         for index, part in enumerate(self.components):
-            z[chosen == index] = part.place(z[chosen == index])
+            (rows,) = np.nonzero(chosen == index)
+            z[rows] = part.place(z[rows])
         # No weight underflows to zero, which marks a row that does not count.
         return z, np.exp(np.maximum(-log_ratio(self.components, z), LEAST_LOG_WEIGHT))
