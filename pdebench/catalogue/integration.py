@@ -21,7 +21,7 @@ _PILOT, _CHUNK, _BITS = 512, 1024, 40
 _WIDENING = 1.5
 
 
-class Level(NamedTuple):
+class IntegratedLevel(NamedTuple):
     model: Model
     #: In each replicate; a power of 2
     points: int
@@ -59,7 +59,7 @@ class Integrals(NamedTuple):
     centre: Floats
 
 
-def integrate(levels: Sequence[Level], seed: int) -> Integrals:
+def integrate(levels: Sequence[IntegratedLevel], seed: int) -> Integrals:
     """For the last level's model. Each level after the first adds its mean difference from the one before."""
     random = np.random.default_rng([_STREAM, seed])
     layout = _layout(levels[0].model, random)

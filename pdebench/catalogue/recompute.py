@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pdebench.catalogue.integration import REPLICATES, Level, integrate
+from pdebench.catalogue.integration import REPLICATES, IntegratedLevel, integrate
 from pdebench.catalogue.named_problem import problem
 from pdebench.catalogue.replicate_errors import values_and_errors
 from pdebench.core.arrays import Floats
@@ -23,7 +23,9 @@ def recompute(name: str, levels: Sequence[str], seed: int = 0) -> str:
     if seed < 0:
         raise InputError(f"the seed should be 0 or more, not {seed}")
     wanted = [_parsed(level) for level in levels]
-    integrals = integrate([Level(problem(name, mesh=mesh).model, points) for mesh, points in wanted], seed)
+    integrals = integrate(
+        [IntegratedLevel(problem(name, mesh=mesh).model, points) for mesh, points in wanted], seed
+    )
     command = f"{_PROGRAM} {name} {' '.join(levels)}{f' --seed {seed}' if seed else ''}"
     lines = [
         f'  "{quantity}": {json.dumps({"value": _rounded(value, 10), "error": _rounded(error, 3)})}'

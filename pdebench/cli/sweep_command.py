@@ -4,7 +4,7 @@ from typing import Any
 
 from pdebench.cli.config_file import takes
 from pdebench.cli.flags import flags_of, reworded
-from pdebench.cli.options import MODEL, OUT, PROBLEM, SAMPLING, AsJson, named_problem
+from pdebench.cli.options import MODEL, OUT, PROBLEM, SAMPLING, SOLVER, AsJson, named_problem
 from pdebench.cli.output import emit, progress_bar
 from pdebench.core.digest import digest_name
 from pdebench.core.errors import InputError
@@ -13,7 +13,7 @@ from pdebench.experiments.settings import SweepSettings
 
 FOLDER_HELP = "The folder for the run files and the report."
 #: These may change when a sweep is resumed or extended, so its default folder does not depend on them.
-_EFFORT = ("samples", "tolerance", "max_samples", "solver", "threads", "ranks_per_sample", "overwrite")
+_EFFORT = ("samples", "tolerance", "eigenvalues", "max_samples", *SOLVER, "overwrite")
 _LISTS = flags_of(SweepSettings)
 _NAMED = reworded(
     MODEL["problem"], "Sweep this diffusion problem of the catalogue, at its own length.", "NAME"

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from pdebench.core.display import Description, Displayed
+from pdebench.core.results import LEADING
 
-#: These are recorded only for a user's own model, or for several outputs.
-_IF_KNOWN = ("gradient_doubts", "code", "files", "noisy_outputs", "unsearched_outputs")
+#: These are recorded only for a user's own model, for several outputs, or for levels.
+_IF_KNOWN = ("gradient_doubts", "code", "files", "noisy_outputs", "unsearched_outputs", "levels")
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,16 @@ class RunConfig(Displayed):
     samples: int | None = None
     #: Decides the points
     seed: int = 0
-    #: "auto", "mc" or "table"
+    #: "auto", "mc", "multilevel" or "table"
     method: str | None = None
     #: As asked for: the share of each leading eigenvalue that its interval may reach
     tolerance: float | None = None
+    #: How many leading eigenvalues the tolerance judges
+    eigenvalues: int = LEADING
     #: Where a run that has not met its tolerance stops
     max_samples: int | None = None
+    #: What identifies each model that a multilevel run could choose from, cheapest first
+    levels: list[str] | None = None
 
     #: How many rows served only to fit the importance sampler, and so have no weight
     pilot_rows: int = 0

@@ -54,6 +54,8 @@ class Model(Displayed, ABC):
     thread_safe: bool = False
     #: A run passes multiples of this many points where it can.
     batch: int = 1
+    #: About how long a point takes. Only a multilevel run uses it, to share out its samples.
+    seconds_per_point: float | None = None
     #: The MPI communicator whose ranks must all make every call together, if there is one
     group: Comm | None = None
     #: Whether its fingerprint and files cover all its code, so that only the arrays it holds count besides.

@@ -10,7 +10,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.display import Description, Displayed
 from pdebench.core.outputs import named_outputs
 
-#: How many eigenvalues summaries show and the tolerance applies to.
+#: How many eigenvalues summaries show, and the tolerance judges by default.
 LEADING = 6
 #: Below this share of the largest, an eigenvalue is zero but for the gradients' own error.
 ZERO = 1e-14
@@ -65,9 +65,16 @@ class Subspace(Displayed):
     @property
     def relative_error(self) -> float:
         """The farthest that a leading interval reaches from its eigenvalue, as a share of it."""
-        resolved = np.flatnonzero(self.eigenvalues[:LEADING] > ZERO * self.eigenvalues[0])
-        reach = np.abs(self.intervals[resolved] / self.eigenvalues[resolved, None] - 1)
-        return float(reach.max(initial=0.0))
+        return float(self.reaches(LEADING).max(initial=0.0))
+
+    def reaches(self, count: int) -> Floats:
+        """How far the first intervals reach from their eigenvalues, as shares of them.
+
+        Args:
+            count: How many to give. Those of eigenvalues that are zero are left out.
+        """
+        resolved = np.flatnonzero(self.eigenvalues[:count] > ZERO * self.eigenvalues[0])
+        return np.abs(self.intervals[resolved] / self.eigenvalues[resolved, None] - 1).max(axis=1)
 
     def _description(self) -> Description:
         facts = {

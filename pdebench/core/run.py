@@ -17,6 +17,7 @@ from pdebench.core.config import RunConfig
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
+from pdebench.core.levels import ErrorBudget, Level
 from pdebench.core.outputs import UNNAMED, named_outputs, output_index
 from pdebench.core.paths import PathLike
 from pdebench.core.results import Moments, OutputEstimates, Picture, Subspace, unreliable, warned
@@ -61,6 +62,10 @@ class Run(Displayed):
     output_names: tuple[str, ...] = UNNAMED
     #: Each output's own estimates, if there are several
     by_output: tuple[OutputEstimates, ...] = ()
+    #: Of a multilevel run, cheapest first. The run's own rows are those of the last alone.
+    levels: tuple[Level, ...] = ()
+    #: Of a run whose mesh was "auto"
+    budget: ErrorBudget | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -115,6 +120,7 @@ class Run(Displayed):
             return self
         own = {name: value for name, value in vars(self.by_output[index]).items() if name != "constant"}
         names = self.output_names[index : index + 1]
+        own["levels"] = tuple(replace(level, rows=OutputRows(level.rows, index)) for level in self.levels)
         return replace(self, rows=OutputRows(self.rows, index), output_names=names, by_output=(), **own)
 
     @property

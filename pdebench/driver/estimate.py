@@ -7,7 +7,7 @@ from pdebench.core.communicator import Comm
 from pdebench.core.model import Model, require_model
 from pdebench.core.samples import Samples
 from pdebench.estimators.blocks import RowRange
-from pdebench.estimators.estimator import Estimator, Result
+from pdebench.estimators.estimator import Estimator, Request, Result
 from pdebench.io.runs.checkpoint import SampleStore
 from pdebench.parallel.pool import ModelPool, with_pool
 from pdebench.parallel.ranks import ranks_of
@@ -40,14 +40,19 @@ def feed(
         with pool.interruptible():
             if (request := estimator.needs()) is None:
                 return estimator.result()
-        if spans := store.missing(request.stop):
-            total = request.total or request.stop
-            store.require_room(total, len(pool.inputs), len(pool.output_names), request.plan.gradients)
-            pool.run(request.plan, spans, _Storing(store, total, progress))
+        fetch(request, pool, store, progress)
         # In one block, so that no sum depends on how the work was shared out or resumed.
         with pool.interruptible():
             estimator.add(given, RowRange(store, given, request.stop))
         given = request.stop
+
+
+def fetch(request: Request, pool: ModelPool, store: SampleStore, progress: Progress | None) -> None:
+    """On rank 0: evaluate the samples of `request` that `store` lacks."""
+    if spans := store.missing(request.stop):
+        total = request.total or request.stop
+        store.require_room(total, len(pool.inputs), len(pool.output_names), request.plan.gradients)
+        pool.run(request.plan, spans, _Storing(store, total, progress))
 
 
 class _Storing(Receiver):

@@ -56,6 +56,7 @@ def sample(
     progress: Progress | None = None,
     reuse: bool = False,
     *,
+    eigenvalues: int = _DEFAULT.eigenvalues,
     comm: Comm | None = None,
 ) -> Run:
     """Evaluate a model at random inputs, and estimate C = E[∇f ∇fᵀ], its eigenpairs and the moments of f.
@@ -67,7 +68,7 @@ def sample(
         samples: How many evaluations to make. By default, as many as `tolerance` needs.
         seed: Of the points. One seed gives the same run on any number of ranks and threads.
         method: "auto" for importance-sampled Sobol points, or "mc" for plain Monte Carlo.
-        tolerance: How far the 95% intervals of the six leading eigenvalues may reach, as a share of them,
+        tolerance: How far the 95% intervals of the leading eigenvalues may reach, as a share of them,
             such as 0.01 or "1%". Without `samples` it is 5%; with `samples`, only a given one is judged.
             With several outputs it holds for the joint C and for each output's own.
         max_samples: Stop here even if the tolerance is not met. It does not limit `samples`.
@@ -78,6 +79,7 @@ def sample(
         progress: Called on rank 0 as `progress(done, total)`, in samples.
         reuse: Keep the samples at `out` although the model's code or data have changed: your word that
             its answers have not.
+        eigenvalues: How many leading eigenvalues the tolerance judges.
         comm: The mpi4py communicator whose ranks share the work. By default, all that were launched.
             Jobs on different communicators need different `out`.
 
@@ -91,7 +93,7 @@ def sample(
     require_model(model)
     limit = {} if max_samples is None else {"max_samples": max_samples}  # None also means the default
     settings = SamplingSettings.checked(
-        samples=samples, seed=seed, method=method, tolerance=tolerance, **limit
+        samples=samples, seed=seed, method=method, tolerance=tolerance, eigenvalues=eigenvalues, **limit
     )
     for name, switch in {"overwrite": overwrite, "gradients": gradients, "reuse": reuse}.items():
         require_bool(switch, name)

@@ -55,13 +55,13 @@ class GradientSums:
         covariance /= count / scale
         return Totals(covariance, squares)
 
-    def leading_vectors(self) -> Floats:
+    def leading_vectors(self, count: int = LEADING) -> Floats:
         """(m, k) the eigenvectors whose eigenvalues the tolerance judges, as far as the sums resolve them."""
         from scipy.linalg import eigh
 
         total = self._total()
         with serial_blas():
-            values, vectors = eigh(total, subset_by_index=(max(len(total) - LEADING, 0), len(total) - 1))
+            values, vectors = eigh(total, subset_by_index=(max(len(total) - count, 0), len(total) - 1))
         return vectors[:, values > _RESOLVED * values.max()]
 
     def least_error(self, vectors: Floats, count: int, replicates: int) -> float:

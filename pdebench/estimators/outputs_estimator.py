@@ -3,8 +3,6 @@
 from pdebench.core.samples import Rows, WithWeights
 from pdebench.estimators.outputs_summary import OutputsSummary
 from pdebench.estimators.subspace_estimator import SubspaceEstimator
-from pdebench.sampling.outputs_pilot import OutputsPilot
-from pdebench.sampling.pilot import Pilot
 from pdebench.sampling.points import CountedRows, PointStream, drawn_rounds
 from pdebench.sampling.pooling import pooled_weights
 
@@ -21,11 +19,6 @@ class OutputsEstimator(SubspaceEstimator):
     """
 
     _suspect = 0
-
-    def _pilot(self, coarse: bool) -> Pilot:
-        names = self._model.output_names
-        noisy = [names.index(name) for name in self._config.noisy_outputs or ()]
-        return OutputsPilot(self._model.inputs, self._settings.seed, coarse, len(names), noisy)
 
     def _start_sums(self, count: int) -> None:
         pass

@@ -28,10 +28,11 @@ class SamplingSettings(Settings):
     )
     tolerance: Share | None = setting(
         None,
-        "Relative reach of the six leading 95% intervals at which to stop.",
+        "Relative reach of the leading eigenvalues' 95% intervals at which to stop.",
         "T",
         shown=f"{DEFAULT_TOLERANCE:.0%}",
     )
+    eigenvalues: Count = setting(6, "How many leading eigenvalues the tolerance judges.", "K")
     max_samples: SampleCount = setting(2**17, "Stop here even if the tolerance is not reached.")
 
     @property

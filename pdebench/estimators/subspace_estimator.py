@@ -1,36 +1,34 @@
 """The estimator of C: it fits an importance sampler, and doubles its samples until the tolerance is met."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from pdebench.core.config import RunConfig
-from pdebench.core.errors import InputError
 from pdebench.core.model import Model
-from pdebench.core.outputs import named_outputs
-from pdebench.core.results import FEWEST_SAMPLES, Subspace
+from pdebench.core.results import Subspace
 from pdebench.core.run import Run
-from pdebench.core.samples import Reweighted, Rows, take
+from pdebench.core.samples import Reweighted, Rows
 from pdebench.core.wording import option
 from pdebench.estimators.blocks import Blocks, RowRange
 from pdebench.estimators.estimator import Estimator, Request
 from pdebench.estimators.gradient_sums import GradientSums
+from pdebench.estimators.proposal_search import ProposalSearch
 from pdebench.estimators.rotated_sums import group_count
 from pdebench.estimators.settings import SamplingSettings
 from pdebench.estimators.subspace import has_constant_output
 from pdebench.estimators.summarise import summarise
 from pdebench.estimators.verdict import CONSTANT_OUTPUT
-from pdebench.sampling.pilot import Pilot, run_on_coarse_model
-from pdebench.sampling.points import CountedRows, PointStream, Round, counted_rows, replicates_of
+from pdebench.sampling.points import CountedRows, Round, counted_rows, replicates_of
 from pdebench.sampling.sampling_plan import SamplingPlan
 
 #: Raise it whenever a seed would give other points, or the same samples other intervals.
 ESTIMATOR_VERSION = 2
 #: A run that stopped sooner could miss a feature of f as common as 1 in 700.
-_FIRST_CHECK = 2048
-_FIRST_CHECK_IF_CONSTANT = 256
+FIRST_CHECK = 2048
+FIRST_CHECK_IF_CONSTANT = 256
 #: If the model fails at more of the far points than this, the estimates lack a part that may matter.
 _FAILED_SHARE = 1e-3
 #: The most numbers that the groups' own sums may take
@@ -53,7 +51,7 @@ class SubspaceEstimator(Estimator[Run]):
         self._limit = max(settings.samples or settings.max_samples, at_least)
         self._replicates = replicates_of(settings.method)
         self._rounds = [Round(0)]
-        self._first_check, self._lacks_tilt = _FIRST_CHECK, False
+        self._first_check, self._lacks_tilt = FIRST_CHECK, False
         self._blocks = Blocks()
         #: Of the rows from `_first` on. Until the pilot has ended, it is not known which rows count.
         self._sums: GradientSums | None = None
@@ -105,47 +103,11 @@ class SubspaceEstimator(Estimator[Run]):
         return Request(stop, plan, self._settings.samples)
 
     def _fit_proposal(self) -> Iterator[Request]:
-        coarse, seed = self._model.coarse(), self._settings.seed
-        pilot, names = self._pilot(coarse is not None), self._model.output_names
-        if coarse:
-            if len(coarse.output_names) != len(names):
-                raise InputError(
-                    f"the coarse model must have the model's {named_outputs(names)}, "
-                    f"not {named_outputs(coarse.output_names)}"
-                )
-            self._config = replace(self._config, coarse_evaluations=run_on_coarse_model(pilot, coarse, seed))
-            self._rounds = [Round(0, pilot.rounds[-1].proposal)]
-        else:
-            needed = yield from self._run_as_first_rows(pilot)
-            self._rounds, self._lacks_tilt = pilot.rounds, pilot.needs_tilt and needed > self._limit
-        self._config = replace(
-            self._config,
-            searched=pilot.searched,
-            unsearched_outputs=[names[k] for k in pilot.unsearched] or None,
-        )
-        if pilot.constant:
-            self._first_check = _FIRST_CHECK_IF_CONSTANT
-
-    def _pilot(self, coarse: bool) -> Pilot:
-        return Pilot(self._model.inputs, self._settings.seed, coarse)
-
-    def _run_as_first_rows(self, pilot: Pilot) -> Generator[Request, None, int]:
-        """They are shared out, saved and resumed like the rest. Gives the rows needed to get any further."""
-        stream, steps = PointStream(self._model.inputs, self._settings.seed, "auto"), pilot.steps()
-        stop = next(steps)
-        while stop <= self._limit:
-            yield self._up_to(stop, pilot.rounds)
-            start = pilot.rounds[-1].start
-            stream.use(pilot.rounds)
-            # A finished run keeps no weights for its pilot. A point that had to retreat has none.
-            samples = take(RowRange(self._blocks, 0, stop), start, stop)
-            x, weights = stream.points(start, stop)
-            weights *= np.isclose(samples.x, x, 0, 1e-3).all(axis=1)
-            try:
-                stop = steps.send(replace(samples, weights=weights))
-            except StopIteration:
-                return stop + FEWEST_SAMPLES
-        return stop
+        search = ProposalSearch(self._model, self._config, self._blocks, self._limit)
+        yield from search.requests(self._model.coarse())
+        self._config, self._rounds, self._lacks_tilt = search.config, search.rounds, search.lacks_tilt
+        if search.constant:
+            self._first_check = FIRST_CHECK_IF_CONSTANT
 
     def _start_sums(self, count: int) -> None:
         inputs, groups = len(self._model.inputs), group_count(count, self._replicates)
@@ -186,7 +148,8 @@ class SubspaceEstimator(Estimator[Run]):
         return last or run.reliable
 
     def _surely_too_few(self, sums: GradientSums, rows: Rows) -> bool:
-        vectors, groups = sums.leading_vectors(), group_count(len(rows), self._replicates)
+        vectors = sums.leading_vectors(self._settings.eigenvalues)
+        groups = group_count(len(rows), self._replicates)
         if len(sums.products) != groups:
             # With many inputs, a thin pass over the rows still costs far less than the full analysis.
             sums, vectors = GradientSums(len(vectors), groups, vectors), np.eye(vectors.shape[1])
@@ -208,7 +171,7 @@ class SubspaceEstimator(Estimator[Run]):
         return [ran_out] * self._lacks_tilt
 
     def _missed_tolerance(self, space: Subspace, count: int) -> list[str]:
-        goal, error = self._settings.goal, space.relative_error
+        goal, error = self._settings.goal, space.reaches(self._settings.eigenvalues).max(initial=0.0)
         if not goal or error <= goal or self._fails(count):
             return []
         return [

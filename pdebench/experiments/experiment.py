@@ -8,6 +8,7 @@ from typing import Any
 from pdebench.core.arguments import require_bool, require_callable
 from pdebench.core.communicator import Comm
 from pdebench.core.errors import SampleError
+from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.driver.estimate import Progress
 from pdebench.driver.sample import sample
@@ -52,10 +53,12 @@ class Experiment:
         if self._folder is None:
             return nullcontext()
         fixed, sampling = _without_lists(self._model.identity()), self.sampling
+        # As a release wrote it, so that its interrupted command is resumed and not cleared again
+        asked = sampling.model_dump(exclude={"eigenvalues"} if sampling.eigenvalues == LEADING else None)
         manifest = Manifest(
             settings={"command": command, **fixed, "seed": sampling.seed, "method": sampling.method},
             runs=runs,
-            cleared_for=sampling.model_dump() if self._overwrite else None,
+            cleared_for=asked if self._overwrite else None,
         )
         return claimed_experiment(self._folder, manifest, drawn, self.ranks)
 

@@ -46,6 +46,7 @@ def reproduce(
     seed: int = _TALK.seed,
     method: Method = _TALK.method,
     tolerance: float | str | None = _TALK.tolerance,
+    eigenvalues: int = _TALK.eigenvalues,
     max_samples: int = _TALK.max_samples,
     repeats: int = _TALK.repeats,
     overwrite: bool = False,
@@ -67,6 +68,7 @@ def reproduce(
         seed: As for `sample`.
         method: As for `sample`. The published protocol is always plain Monte Carlo.
         tolerance: As for `sample`. By default the cases at σ² = 1 are run closer than the others.
+        eigenvalues: As for `sample`.
         max_samples: Where a case stops even if it has not reached the tolerance.
         repeats: How often the published protocol is run at each length, from 10 to 10,000.
         overwrite: Remove the results of another configuration from `out`, instead of refusing it.

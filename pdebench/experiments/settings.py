@@ -60,7 +60,7 @@ class ReproductionSettings(SamplingSettings):
 
     tolerance: Share | None = setting(
         None,
-        "Relative reach of the six leading 95% intervals at which each case stops.",
+        "Relative reach of the leading 95% intervals at which each case stops.",
         "T",
         shown=f"{DEFAULT_TOLERANCE:.0%}, and {BENCHMARK_TOLERANCE:.1%} at σ² = 1",
     )

@@ -50,6 +50,7 @@ def sweep(
     seed: int = _SAMPLING.seed,
     method: Method = _SAMPLING.method,
     tolerance: float | str | None = _SAMPLING.tolerance,
+    eigenvalues: int = _SAMPLING.eigenvalues,
     max_samples: int = _SAMPLING.max_samples,
     out: PathLike | None = None,
     overwrite: bool = False,
@@ -58,7 +59,7 @@ def sweep(
 ) -> Sweep:
     """Estimate C of the diffusion problem for every length with every variance. Collective.
 
-    The keywords from `mesh` to `ranks_per_sample` are those of `Diffusion`, and the next five are those of
+    The keywords from `mesh` to `ranks_per_sample` are those of `Diffusion`, and the next six are those of
     `sample`. They apply to every case, and all are checked before the first solve.
 
     Args:
@@ -84,7 +85,8 @@ def sweep(
         samples: Evaluations in each case; by default as many as `tolerance` needs.
         seed: The seed of the random inputs, which every case shares.
         method: Importance-sampled Sobol points, or plain Monte Carlo.
-        tolerance: The relative reach of the six leading 95% intervals at which a case stops.
+        tolerance: The relative reach of the leading 95% intervals at which a case stops.
+        eigenvalues: How many leading eigenvalues the tolerance judges.
         max_samples: Where a case stops even if it has not reached the tolerance.
         out: A folder for the run files and a report. The same call then resumes or extends the sweep.
         overwrite: Remove the results of another configuration from `out`, instead of refusing it.

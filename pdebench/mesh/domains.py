@@ -45,6 +45,8 @@ class Domain(ABC):
     default_output: str
     #: Identifies the contents of a mesh file
     digest: str | None = None
+    #: The corners of another mesh's bounding box, if fields are to be the same as on that mesh
+    field_box: tuple[Any, Any] | None = None
 
     @property
     def region_names(self) -> tuple[str, ...]:
@@ -53,6 +55,10 @@ class Domain(ABC):
     @abstractmethod
     def bounds(self) -> tuple[Any, Any]:
         """The lower and upper corners of the bounding box."""
+
+    def field_bounds(self) -> tuple[Any, Any]:
+        """The corners of the box on which random fields are defined."""
+        return self.field_box or self.bounds()
 
     def build(self, comm: Any, ghosts: bool = False) -> Any:
         """Collective: the mesh, shared among the ranks of `comm`.

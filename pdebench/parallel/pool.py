@@ -1,7 +1,8 @@
 """Rank 0's use of a model on all ranks and threads: for a task, and for any other call."""
 
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -25,14 +26,20 @@ from pdebench.parallel.worker import Worker
 
 Result = TypeVar("Result")
 Request = TypeVar("Request")
+#: Collective: the model that a key stands for
+OtherModels = Callable[[Any], Model]
 
 
 def with_pool(
-    model: Model, ranks: Ranks, work: Callable[["ModelPool"], Result], task: Task | None = None
+    model: Model,
+    ranks: Ranks,
+    work: Callable[["ModelPool"], Result],
+    task: Task | None = None,
+    others: OtherModels | None = None,
 ) -> Result:
     """Collective: do `work` on rank 0, with the other ranks at its service. Every rank gets the result.
 
-    `task` is what `ModelPool.run` shares out.
+    `task` is what `ModelPool.run` shares out, and `others` makes the models of `ModelPool.other`.
     """
     require_independent_ranks(model, ranks)
     with ExitStack() as stack:
@@ -40,7 +47,7 @@ def with_pool(
         stop = stack.enter_context(StopRequest())
         require_whole_groups(model, ranks)
         ranks = stack.enter_context(ranks.private())
-        pool = ModelPool(ranks, stack.enter_context(closing(Worker(model, stop, ranks))), task)
+        pool = ModelPool(ranks, stack.enter_context(closing(Worker(model, stop, ranks))), task, others)
 
         def lead() -> Result:
             with closing(pool):
@@ -68,6 +75,12 @@ class _PullbackCall(NamedTuple):
     r: Floats
 
 
+class _Detour(NamedTuple):
+    """Serve another model for a while."""
+
+    key: Any
+
+
 class _TaskPlan(NamedTuple):
     plan: Any
 
@@ -79,8 +92,10 @@ class ModelPool(Model):
     So does its coarse model.
     """
 
-    def __init__(self, ranks: Ranks, worker: Worker, task: Task | None) -> None:
-        self._ranks, self._worker, self._task = ranks, worker, task
+    def __init__(
+        self, ranks: Ranks, worker: Worker, task: Task | None, others: OtherModels | None = None
+    ) -> None:
+        self._ranks, self._worker, self._task, self._others = ranks, worker, task, others
         self._model = worker.model
         self.inputs, self.has_gradients = self._model.inputs, self._model.has_gradients
         self.output_names, self.threads = tuple(self._model.output_names), self._model.threads
@@ -99,6 +114,9 @@ class ModelPool(Model):
             if isinstance(request, _CoarseCall | _PullbackCall):
                 with suppress(PdebenchError):  # every rank raises it, and rank 0 reports it
                     self._call(request)
+            elif isinstance(request, _Detour):
+                with suppress(PdebenchError), self._pool_of(request.key) as other:
+                    other.serve()
             elif isinstance(request, MisfitTarget):
                 SharedMisfits(self._model, request, self._ranks, self._worker.stop).serve()
             else:
@@ -107,6 +125,20 @@ class ModelPool(Model):
 
     def close(self) -> None:
         self._announce(None)
+
+    @contextmanager
+    def other(self, key: Any) -> Iterator["ModelPool"]:
+        """The pool of another model on the same ranks. This one cannot be used meanwhile."""
+        with self._signals.deferred(), self._pool_of(self._announce(_Detour(key)).key) as pool, closing(pool):
+            yield pool
+
+    @contextmanager
+    def _pool_of(self, key: Any) -> Iterator["ModelPool"]:
+        """Collective. If the model cannot be made on some rank, all raise that error."""
+        assert self._others
+        model = self._ranks.on_all(partial(self._others, key))
+        with closing(Worker(model, self._worker.stop, self._ranks)) as worker:
+            yield ModelPool(self._ranks, worker, self._task)
 
     def _announce(self, request: Request) -> Request:
         """Tell the other ranks what comes next."""

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from pdebench.core.communicator import Comm
-from pdebench.core.errors import InputError
+from pdebench.core.errors import InputError, PdebenchError
 from pdebench.parallel.launchers import launched_ranks
 
 Result = TypeVar("Result")
@@ -74,6 +74,16 @@ class Ranks:
         result, failure = outcome if self.is_root else shared
         if failure is not None:
             raise failure
+        return result
+
+    def on_all(self, function: Callable[[], Result]) -> Result:
+        """Collective: this rank's result of `function`. If any rank's call is refused, all raise that."""
+        try:
+            result, failure = function(), None
+        except PdebenchError as error:
+            failure = error
+        if first := next(filter(None, self.gather_all(failure)), None):
+            raise first
         return result
 
 

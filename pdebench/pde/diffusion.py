@@ -44,6 +44,7 @@ class Diffusion(PDE):
 
     Args:
         mesh: N for the N × N unit square, `"quad:N"`, `"cube:N"`, `"hex:N"`, or a Gmsh or XDMF file.
+            With `"auto"` for N, `sample` refines the mesh until it meets its tolerance.
         length: The correlation length ℓ in the mesh's units, or one for each axis.
         variance: The variance σ² of log a. Text such as `"1/64"` works.
         terms: The number of inputs, or the share of the variance to keep, as in 0.95 or `"95%"`.
@@ -208,6 +209,8 @@ class Diffusion(PDE):
         from pdebench.pde.doubts.mesh_verdict import mesh_doubts
 
         doubts = truncation_doubts(self.settings.random_field, self.field)
+        if self._is_continuous:
+            return doubts
         return doubts + mesh_doubts(Discretised.of(self, self.field), run, option("degree", 2))
 
     def picture(self, direction: Floats) -> Picture | None:

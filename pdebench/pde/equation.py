@@ -18,7 +18,7 @@ from pdebench.core.input_specs import InputsLike
 from pdebench.core.model import Model
 from pdebench.core.paths import PathLike
 from pdebench.core.run import Picture, Run
-from pdebench.mesh.names import built_in, built_in_name
+from pdebench.mesh.names import built_in, built_in_name, is_auto
 from pdebench.parallel.ranks import Ranks, ranks_of
 from pdebench.pde.output_spec import Measurement, Output
 from pdebench.pde.runtime import load_fenicsx, mesh_communicator, uninterrupted
@@ -29,6 +29,7 @@ from pdebench.pde.statement.equation_parts import Equation
 from pdebench.pde.statement.timeline import Timeline
 
 if TYPE_CHECKING:
+    from pdebench.mesh.domains import Domain
     from pdebench.pde.statement.problem import Statement
 
 _DEFAULT = PdeSettings.defaults()
@@ -48,6 +49,7 @@ class PDE(ModelOnMesh):
     Args:
         residual: A function of (u, v, w) that returns a UFL form, linear in v. In time, that of one step.
         mesh: N for the N × N unit square, `"quad:N"`, `"cube:N"`, `"hex:N"`, or a Gmsh or XDMF file.
+            With `"auto"` for N, `sample` refines the mesh until it meets its tolerance.
         element: A Lagrange element as `dolfinx.fem.functionspace` takes it, such as `("P", 2, (2,))` for a
             vector, or a list of them for a mixed space.
         inputs: The random inputs by name, in the order of x: each a `RandomField`, `RegionField` or
@@ -110,16 +112,16 @@ class PDE(ModelOnMesh):
         load_fenicsx(ranks)
         self._build(mesh_communicator(ranks, self.settings.ranks_per_sample))
 
-    def _build(self, group: Comm | None) -> None:
+    def _build(self, group: Comm | None, domain: "Domain | None" = None) -> None:
         """Collective on `group`, whose ranks share the mesh. None is this rank alone."""
         from mpi4py import MPI
 
-        from pdebench.mesh.domains import open_domain
         from pdebench.pde.engine_choice import engine_maker
+        from pdebench.pde.level_meshes import domain_of
 
         comm, settings = group or MPI.COMM_SELF, self.settings
         with uninterrupted(Ranks(comm)) if comm.size > 1 else nullcontext():
-            self._domain = open_domain(settings.mesh)
+            self._domain = domain or domain_of(settings.mesh)
             make_engine = engine_maker(self._state(comm), settings.solver, settings.threads)
             gc.collect(1)  # UFL's algorithms leave cycles, which would keep a mesh that is no longer needed
             self._engine = engine = make_engine()
@@ -128,6 +130,7 @@ class PDE(ModelOnMesh):
             self.output_names = self._own_outputs
         self.group = comm if comm.size > 1 else None
         self.solver_name, self.threads = engine.name, engine.threads
+        self._is_continuous = is_auto(settings.mesh)
         self.batch, self.thread_safe = engine.batch, engine.name == "batched"
 
     def _state(self, comm: Comm) -> "Statement":
@@ -235,7 +238,7 @@ class PDE(ModelOnMesh):
         from pdebench.pde.fast_case.edge_engine import ModesEngine
 
         doubts = tuple(doubt for field in self._statement.inputs.fields.values() for doubt in field.doubts())
-        if not isinstance(self._engine, ModesEngine):
+        if self._is_continuous or not isinstance(self._engine, ModesEngine):
             return doubts
         problem = Discretised.of(self, self._engine.field, self._statement)
         return doubts + mesh_doubts(problem, run, "an element of degree 2")

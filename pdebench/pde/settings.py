@@ -48,7 +48,10 @@ class DiffusionSettings(SolverSettings, FieldSettings):
         FieldSettings.defaults().mean, "Mean of log a, or one for each region, as in clay=-3,sand=1.", "M"
     )
     mesh: Annotated[int | str, BeforeValidator(mesh_name)] = setting(
-        128, "N for the N × N unit square, quad:N, cube:N, hex:N, a Gmsh file, or FILE.xdmf[:ARRAY].", "MESH"
+        128,
+        "N for the N × N unit square, quad:N, cube:N, hex:N, a Gmsh file, or FILE.xdmf[:ARRAY]. "
+        "With auto for N, a run refines the mesh until it meets the tolerance.",
+        "MESH",
     )
     degree: Annotated[ElementDegree, BeforeValidator(to_whole)] = setting(1, "Degree of the finite elements.")
     source: Number = setting(1.0, "The constant source.", "S")

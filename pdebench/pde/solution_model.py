@@ -24,6 +24,8 @@ from pdebench.pde.solution_fields import Fields, first_sample
 if TYPE_CHECKING:
     from pdebench.pde.statement.problem import Statement
 
+ONLY_FOR_RUNS = "only a run or a sweep can choose its own mesh; give a mesh in place of auto, such as 64"
+
 
 class ModelOnMesh(Model):
     """A model whose engine solves a statement."""
@@ -36,6 +38,8 @@ class ModelOnMesh(Model):
         _statement: Statement
     #: A digest of the statement, if a user's functions made it
     _signature: str | None = None
+    #: Whether its mesh is auto, so that the engine's own is only the first of many
+    _is_continuous = False
 
     def __del__(self) -> None:
         # mpi4py hangs if the mesh's communicator is freed while an exception is being raised, as it is
@@ -73,6 +77,8 @@ class ModelOnMesh(Model):
         return replace(fields, f=f, gradient=gradients, output_names=tuple(self.output_names))
 
     def _points(self, x: ArrayLike) -> Floats:
+        if self._is_continuous:
+            raise InputError(ONLY_FOR_RUNS)
         points = finite_matrix(x, "x", len(self._own_inputs))
         self._own_inputs.require_within_bounds(points)
         return points

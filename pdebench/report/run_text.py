@@ -24,7 +24,7 @@ def describe_run(run: Run) -> str:
     lines = [*_problem(run), *describe_model(run), _sampling(run)]
     if run.subspace:
         heading = [f"The {len(run.output_names):,} outputs together, by {JOINT}:"] * several
-        lines += ["", *heading, *_eigenpairs(run.subspace, run.inputs.names)]
+        lines += ["", *heading, *_eigenpairs(run.subspace, run.inputs.names, run.config.eigenvalues)]
     lines += [
         "",
         *(describe_outputs(run) if several else [_moments(run)]),
@@ -141,9 +141,10 @@ def _dimension(space: Subspace) -> str:
     )
 
 
-def _eigenpairs(space: Subspace, names: tuple[str, ...]) -> list[str]:
+def _eigenpairs(space: Subspace, names: tuple[str, ...], judged: int) -> list[str]:
     lines = [" k  eigenvalue   95% interval              subspace error (95% interval)"]
-    for k, (value, (low, high)) in enumerate(zip(space.eigenvalues[:LEADING], space.intervals, strict=False)):
+    values = space.eigenvalues[: max(LEADING, judged)]
+    for k, (value, (low, high)) in enumerate(zip(values, space.intervals, strict=False)):
         line = f"{k + 1:2d}  {value:.5e}  [{low:.4e}, {high:.4e}]"
         if k < len(space.distances):
             line += "  {:.2g} [{:.2g}, {:.2g}]".format(space.distances[k], *space.distance_intervals[k])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pdebench as pb
-from pdebench.catalogue.integration import Level, integrate
+from pdebench.catalogue.integration import IntegratedLevel, integrate
 from pdebench.catalogue.recompute import recompute
 from pdebench.catalogue.replicate_errors import values_and_errors
 
@@ -28,7 +28,7 @@ def test_the_errors_are_honest_even_where_eigenvalues_are_equal(name):
     problem = pb.problem(name)
     exact = {key: known.value for key, known in problem.reference.items() if "sobol" not in key}
     exact.pop("w1", None)
-    for distances in misses([Level(problem.model, 128)], exact).values():
+    for distances in misses([IntegratedLevel(problem.model, 128)], exact).values():
         assert np.all((rms(distances) > 0.3) & (rms(distances) < 1.8))
 
 
@@ -39,7 +39,7 @@ def test_a_coarse_level_adds_no_bias_to_the_moments_or_the_joint_matrix(outputs)
     values, vectors = np.linalg.eigh(rates.T / -np.expm1(-squares) @ rates)
     exact = {"mean": np.exp(squares / 2), "variance": np.exp(squares) * np.expm1(squares)}
     exact["w1"] = vectors[:, -1] * np.sign(vectors[np.abs(vectors[:, -1]).argmax(), -1])
-    levels = [Level(coarse, 256), Level(fine, 64)]
+    levels = [IntegratedLevel(coarse, 256), IntegratedLevel(fine, 64)]
     assert all(np.all(rms(each) < 1.8) for each in misses(levels, exact).values())
     found, errors = values_and_errors(integrate(levels, 0))["eigenvalues"]
     assert np.all(np.abs(found - values[::-1])[:2] < 5 * errors[:2])

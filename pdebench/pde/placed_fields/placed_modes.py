@@ -67,9 +67,9 @@ _IN_USE = WeakValueDictionary[object, KarhunenLoeveField]()
 
 
 def modes_on(settings: FieldSettings, domain: Domain) -> KarhunenLoeveField:
-    key = (settings.model_dump_json(), np.array(domain.bounds()).tobytes())
+    key = (settings.model_dump_json(), np.array(domain.field_bounds()).tobytes())
     if (modes := _IN_USE.get(key)) is None:
-        modes = _IN_USE[key] = build_field(settings, *domain.bounds())
+        modes = _IN_USE[key] = build_field(settings, *domain.field_bounds())
     return modes
 
 

@@ -101,7 +101,7 @@ class PlacedBlocks(PlacedPieces):
         return not any(divisions % count for count in self._blocks)
 
     def _block_at(self, points: Floats) -> Integers:
-        lower, upper = self.domain.bounds()
+        lower, upper = self.domain.field_bounds()
         places = np.floor((points - lower) / (upper - lower) * self._blocks + _NUDGE).astype(np.intp)
         return np.asarray(np.ravel_multi_index(tuple(places.T), self._blocks, mode="clip", order="F"))
 

@@ -1,0 +1,57 @@
+"""What a multilevel run has besides its estimates: its levels, and the budget of its errors."""
+
+from dataclasses import dataclass
+
+from pdebench.core.arrays import Floats
+from pdebench.core.display import Description, Displayed
+from pdebench.core.samples import Rows, Samples, take
+
+
+@dataclass(frozen=True, eq=False)
+class Level(Displayed):
+    """One of the models of a multilevel run. Its points are the first of those of the level before."""
+
+    #: Such as "mesh 32"
+    name: str
+    #: Internal: reads the samples in pieces, wherever they are
+    rows: Rows
+    #: How many samples it evaluated
+    count: int
+    #: The cost of one, in samples of the finest level. It comes from the cost model, not from the clock.
+    cost: float
+    #: The largest relative error that its samples put into a judged estimate, as the reach of an interval
+    error: float
+    #: Internal: its place among the models that the run could choose from
+    place: int
+
+    @property
+    def samples(self) -> Samples:
+        """Its own weighted samples, which are those of a cheaper model unless it is the last level."""
+        return take(self.rows, 0, len(self.rows))
+
+    def _description(self) -> Description:
+        return Description("Level", {"name": self.name, "samples": self.count, "cost of each": self.cost})
+
+
+@dataclass(frozen=True)
+class ErrorBudget(Displayed):
+    """How far the k estimates that the tolerance judges may be from the continuous problem's, as shares."""
+
+    #: (k,) what they are, such as "λ₁"
+    names: tuple[str, ...]
+    #: (k,) the reach of the 95% interval from sampling alone
+    sampling: Floats
+    #: (k,) the most that the finest mesh is taken to be off
+    mesh: Floats
+    #: (k,) the measured power of the cell size with which that error falls
+    rate: Floats
+    #: (k,) the change that more Karhunen-Loève terms make. The tolerance does not judge it.
+    truncation: Floats
+    #: (k,) its standard error
+    truncation_error: Floats
+    #: The inputs that it was measured with; 0 if the model has no random field that could have more
+    more_inputs: int
+
+    def _description(self) -> Description:
+        facts = {"of": self.names, "sampling": self.sampling, "mesh": self.mesh, "rate": self.rate}
+        return Description("ErrorBudget", facts | {"truncation": self.truncation})
