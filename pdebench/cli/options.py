@@ -124,5 +124,5 @@ def default_out(model: "Model", *settings: Any, label: str = "", suffix: str = "
     identity, problem = model.identity(), problem_label(model)
     if problem:
         label = f"{label}-{problem['name']}".lstrip("-")
-    request = [identity, [repr(item) for item in model.inputs], settings]
+    request = [identity, [repr(item) for item in model.inputs.listed], settings]
     return Path("runs", digest_name(label or identity["kind"], request) + suffix)

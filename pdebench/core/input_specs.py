@@ -1,14 +1,15 @@
 """The ways in which users describe inputs, in TOML, Python, flags and tables of bounds."""
 
-import math
 import numbers
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, TypeAlias, cast
 
 from pdebench.core.arguments import refuse
 from pdebench.core.errors import InputError
-from pdebench.core.random_input import BOUNDED, Distribution, Input, check_input_count
+from pdebench.core.input_parameters import implied_distribution, parameters_of
+from pdebench.core.random_input import DISTRIBUTIONS, WRITTEN_ORDER, Distribution, Input, check_input_count
 from pdebench.core.schema import to_number, unknown_setting
 
 #: A count, text such as "a=0:1,b=5±10%", {name: description}, or one description or Input after another
@@ -27,13 +28,27 @@ _SYNONYMS = {
     "mu": "mu",
     "sigma": "sigma",
     "median": "median",
+    "mode": "mode",
+    "alpha": "alpha",
+    "beta": "beta",
+    "value": "value",
 }
 _KEYS = {word: key for key, words in _SYNONYMS.items() for word in words.split()}
-_DISTRIBUTIONS = {"log": "loguniform", "linear": "uniform", "lin": "uniform", "gaussian": "normal"}
-_NEEDS = {
-    "normal": "mean and std, or nominal and percent",
-    "lognormal": "mu and sigma (of ln x), median and sigma, or mean and std (of x)",
+_DISTRIBUTIONS = {
+    word: distribution
+    for distribution, words in {
+        "uniform": "linear lin unif",
+        "loguniform": "log logunif",
+        "normal": "gaussian norm",
+        "lognormal": "lognorm",
+        "truncnormal": "truncnorm truncatednormal truncatedgaussian",
+        "triangular": "triang triangle",
+        "fixed": "constant const",
+    }.items()
+    for word in words.split()
 }
+#: A distribution with its parameters, as in triangular(0, 0.3, 1)
+_CALL = r"\s*([A-Za-z][A-Za-z _-]*)\(([^()]*)\)\s*"
 
 
 def _letters(text: object) -> str:
@@ -45,44 +60,42 @@ def spec_key(word: str) -> str | None:
     return _KEYS.get(_letters(word))
 
 
+def _distribution_named(word: object) -> str:
+    return _DISTRIBUTIONS.get(_letters(word), _letters(word))
+
+
 def _fields_of(spec: Any) -> Mapping[str, Any]:
-    """Spell out the short forms: [lower, upper], "lower:upper" and "nominal ± percent%"."""
+    """Spell out the short forms: [lower, upper], "lower:upper", "nominal ± percent%", calls and numbers."""
     if isinstance(spec, Mapping):
         return spec
+    with suppress(ValueError):
+        if isinstance(spec, numbers.Real | str):
+            return {"value": to_number(spec)}
     if isinstance(spec, str):
+        if call := re.fullmatch(_CALL, spec):
+            return _fields_of_call(_distribution_named(call[1]), call[2])
         if around := re.fullmatch(r"(.+?)(?:±|\+/?-)(.+)%\s*", spec):
             return {"nominal": around[1], "percent": around[2]}
         spec = spec.split(":")
     if hasattr(spec, "__len__") and len(spec) in (2, 3):
         return dict(zip(("lower", "upper", "distribution"), spec, strict=False))
     raise ValueError(
-        'should be [lower, upper] or "lower:upper", "nominal ± percent%", or a table of parameters'
+        'should be [lower, upper] or "lower:upper", "nominal ± percent%", a distribution such as '
+        '"triangular(0, 0.3, 1)", a table of parameters, or a number to hold it at'
     )
 
 
-def _parameters(distribution: str, given: dict[str, float]) -> tuple[float, float]:
-    """`Input`'s a and b."""
-    keys = set(given)
-    if keys == {"nominal", "percent"} and distribution != "lognormal":
-        nominal, reach = given["nominal"], abs(given["nominal"]) * given["percent"] / 100
-        if not reach > 0:
-            raise ValueError("nominal ± percent needs a nominal value other than 0 and a positive percentage")
-        return (nominal, reach) if distribution == "normal" else (nominal - reach, nominal + reach)
-    if distribution not in _NEEDS and keys - {"nominal"} == {"lower", "upper"}:
-        return given["lower"], given["upper"]
-    if distribution in _NEEDS and keys == {"mu", "sigma"}:
-        return given["mu"], given["sigma"]
-    if distribution == "normal" and keys in ({"mean", "std"}, {"mean", "sigma"}):
-        return given["mean"], given.get("std", given.get("sigma", math.nan))
-    if distribution == "lognormal" and keys in ({"median", "sigma"}, {"mean", "std"}):
-        if min(given.values()) <= 0:
-            raise ValueError(f"{' and '.join(given)} must be positive")
-        if "median" in given:
-            return math.log(given["median"]), given["sigma"]
-        variance = math.log1p((given["std"] / given["mean"]) ** 2)
-        return math.log(given["mean"]) - variance / 2, math.sqrt(variance)
-    needs = _NEEDS.get(distribution, "lower and upper, or nominal and percent")
-    raise ValueError(f"a {distribution} input needs {needs}, but has {', '.join(given) or 'none of them'}")
+def _fields_of_call(distribution: str, arguments: str) -> dict[str, str]:
+    fields = {"distribution": distribution}
+    if (order := WRITTEN_ORDER.get(distribution)) is None:
+        return fields
+    for k, argument in enumerate(arguments.split(",")):
+        word, _, value = argument.rpartition("=")
+        word = word.strip() or (order[k] if k < len(order) else "")
+        if not word or word in fields:
+            raise ValueError(f"write {distribution}({', '.join(order)}), with each parameter once")
+        fields[word] = value.strip()
+    return fields
 
 
 def input_from_spec(name: str, spec: Any) -> Input:
@@ -94,15 +107,15 @@ def input_from_spec(name: str, spec: Any) -> Input:
             if key is None:
                 raise ValueError(unknown_setting(str(word), _SYNONYMS))
             if key == "distribution":
-                distribution = _DISTRIBUTIONS.get(_letters(value), _letters(value))
+                distribution = _distribution_named(value)
             elif key != "name":
                 given[key] = _number(key, value)
-        distribution = distribution or ("normal" if "mean" in given else "uniform")
-        known = distribution in (*BOUNDED, *_NEEDS)
-        a, b = _parameters(distribution, given) if known else (0.0, 1.0)  # Input names the choices
+        distribution = implied_distribution(distribution or None, given)
+        is_known = distribution in DISTRIBUTIONS  # if not, Input names the choices
+        a, b, *shape = parameters_of(distribution, given) if is_known else (0.0, 1.0)
     except ValueError as error:
         raise InputError(f"input {name!r}: {error}") from None
-    return Input(name, cast(Distribution, distribution), a, b)
+    return Input(name, cast(Distribution, distribution), a, b, tuple(shape))
 
 
 def _number(key: str, value: Any) -> float:
@@ -118,12 +131,14 @@ def parse_inputs(spec: InputsLike, name: str = "inputs") -> list[Input]:
         check_input_count(int(spec))
         spec = [(-1, 1)] * int(spec)
     if isinstance(spec, str):
-        return [_input_from_text(part) for part in spec.split(",") if part.strip()]
+        parts = (match[0] for match in re.finditer(f"[^,=]*={_CALL}(?=,|$)|[^,]+", spec))
+        return [_input_from_text(part) for part in parts if part.strip()]
     if isinstance(spec, Mapping):
         return [input_from_spec(str(key), item) for key, item in spec.items()]
     if not isinstance(spec, Iterable) or isinstance(spec, set | bytes) or getattr(spec, "shape", None) == ():
         refuse(spec, name, f"a count, text such as {TEXT_FORM!r}, or a table of names and ranges")
-    return [_listed_input(item, f"x{k + 1}") for k, item in enumerate(spec)]
+    items = getattr(spec, "listed", spec)  # to iterate over Inputs would leave out the fixed ones
+    return [_listed_input(item, f"x{k + 1}") for k, item in enumerate(items)]
 
 
 def _input_from_text(text: str) -> Input:
@@ -138,7 +153,7 @@ def _input_from_text(text: str) -> Input:
 def _listed_input(item: object, default_name: str) -> Input:
     if isinstance(item, Input):
         return item
-    if isinstance(item, str) and "=" in item:
+    if isinstance(item, str) and "=" in item and not re.fullmatch(_CALL, item):
         return _input_from_text(item)
     name = item.get("name") if isinstance(item, Mapping) else None
     return input_from_spec(str(name or default_name), item)

@@ -1,8 +1,10 @@
 """Named random inputs, and the map between their physical and normalised units."""
 
+import math
 import numbers
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,18 +14,21 @@ from pdebench.core.arrays import Floats, real_array
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
 from pdebench.core.input_specs import InputsLike, parse_inputs
-from pdebench.core.random_input import BOUNDED, LOGARITHMIC, POINCARE_CONSTANTS, Input
+from pdebench.core.random_input import BOUNDED, GAUSSIAN, LOGARITHMIC, SHAPES, Input, written
+
+if TYPE_CHECKING:
+    from pdebench.core.quantile_maps import QuantileMap
 
 _ROUNDING = 1e-8
 _MOST_SHOWN = 8
 
 
 class Inputs(Displayed):
-    """The m independent inputs of a model. Iterating gives each `Input`.
+    """The m independent random inputs of a model, and any that are held fixed. Iterating gives the m.
 
     Models and tables have physical units. Points, gradients and eigenvectors are in normalised ones, where
-    bounded inputs are uniform on [-1, 1] and the others are N(0, 1), in the logarithm if they are log-uniform
-    or log-normal.
+    uniform and log-uniform inputs are uniform on [-1, 1], and all others are N(0, 1). A fixed input has no
+    column in either.
 
     Args:
         inputs: Text as on the command line, `"a=0:1,b=5+-10%"`; a count, for x1, x2, … on [-1, 1];
@@ -36,24 +41,43 @@ class Inputs(Displayed):
     lower: Floats
     #: (m,) upper bounds in physical units; inf for an unbounded input
     upper: Floats
+    #: The value of each fixed input, by its name
+    fixed: dict[str, float]
+    #: Every input in the order given, the fixed ones too
+    listed: tuple[Input, ...]
+    #: Their names
+    listed_names: tuple[str, ...]
 
     def __init__(self, inputs: InputsLike) -> None:
-        self._inputs = tuple(parse_inputs(inputs))
+        self.listed = tuple(parse_inputs(inputs))
+        self.listed_names = tuple(item.name for item in self.listed)
+        self.fixed = {item.name: float(item.a) for item in self.listed if item.distribution == "fixed"}
+        self._inputs = tuple(item for item in self.listed if item.distribution != "fixed")
         if not self._inputs:
-            raise InputError("a model needs at least one input")
+            raise InputError("a model needs at least one input" + " that is not fixed" * bool(self.fixed))
         self.names = tuple(item.name for item in self._inputs)
-        name, count = Counter(self.names).most_common(1)[0]
+        name, count = Counter(self.listed_names).most_common(1)[0]
         if count > 1:
             raise InputError(f"input {name!r} is listed {count} times")
+        self.is_random = np.array([item.distribution != "fixed" for item in self.listed])
+        # Whether the normalised variable is bounded. That of a transformed input is not, though it is itself.
         self.bounded = np.array([item.distribution in BOUNDED for item in self._inputs])
         self.logarithmic = np.array([item.distribution in LOGARITHMIC for item in self._inputs])
+        self.transformed = np.array([item.distribution in SHAPES for item in self._inputs])
+        gaussian = np.array([item.distribution in GAUSSIAN for item in self._inputs])
         a, b = np.array([(item.a, item.b) for item in self._inputs], dtype=float).T
-        self.lower = np.where(self.bounded, a, -np.inf)
-        self.upper = np.where(self.bounded, b, np.inf)
+        self.lower = np.where(gaussian, -np.inf, a)
+        self.upper = np.where(gaussian, np.inf, b)
+        a[self.transformed], b[self.transformed] = 0, 1
         log_bounds = self.bounded & self.logarithmic
         a[log_bounds], b[log_bounds] = np.log(a[log_bounds]), np.log(b[log_bounds])
         self._centre = np.where(self.bounded, (a + b) / 2, a)
         self._scale = np.where(self.bounded, (b - a) / 2, b)
+        self._maps: list[tuple[list[int], QuantileMap]] = []
+        if self.transformed.any():
+            from pdebench.core.quantile_maps import quantile_maps  # SciPy takes long to load
+
+            self._maps = quantile_maps(self._inputs)
 
     @classmethod
     def standard_normal(cls, count: int) -> "Inputs":
@@ -74,7 +98,7 @@ class Inputs(Displayed):
     @property
     def poincare_constants(self) -> Floats:
         """(m,) for each input, the least c such that Var g ≤ c E[g′²] for every g, in normalised units."""
-        return np.array([POINCARE_CONSTANTS[item.distribution] for item in self._inputs])
+        return np.where(self.bounded, 4 / math.pi**2, 1.0)
 
     def require_within_bounds(self, z: Floats) -> None:
         """Refuse points that lie out of bounds by more than rounding.
@@ -105,10 +129,12 @@ class Inputs(Displayed):
             x = np.exp(x)
         elif self.logarithmic.any():
             x[..., self.logarithmic] = np.exp(x[..., self.logarithmic])
+        for columns, quantiles in self._maps:
+            x[..., columns] = quantiles.to_physical(x[..., columns])
         return np.clip(x, self.lower, self.upper) if self.bounded.any() else x
 
     def to_normalised(self, x: ArrayLike) -> Floats:
-        """The inverse of `to_physical`. Points out of bounds land outside [-1, 1].
+        """The inverse of `to_physical`. Out of bounds, it gives values outside [-1, 1], or else NaN.
 
         Args:
             x: One point (m,) or many (…, m), in physical units.
@@ -118,6 +144,8 @@ class Inputs(Displayed):
         """
         z = np.array(self._points(x, "x"))
         z[..., self.logarithmic] = np.log(z[..., self.logarithmic])
+        for columns, quantiles in self._maps:
+            z[..., columns] = quantiles.to_normalised(z[..., columns])
         return (z - self._centre) / self._scale
 
     def stretch(self, x: ArrayLike) -> Floats:
@@ -129,7 +157,25 @@ class Inputs(Displayed):
         Returns:
             The factors, in the same shape.
         """
-        return np.where(self.logarithmic, self._points(x, "x"), 1.0) * self._scale
+        points = self._points(x, "x")
+        factors = np.where(self.logarithmic, points, 1.0) * self._scale
+        for columns, quantiles in self._maps:
+            factors[..., columns] = quantiles.stretch(points[..., columns])
+        return factors
+
+    def with_fixed(self, x: ArrayLike) -> Floats:
+        """Put the values of the fixed inputs in their places, as a function or command gets them.
+
+        Args:
+            x: One point (m,) or many (…, m), in physical units.
+
+        Returns:
+            The points with a column for each of `listed`.
+        """
+        points = self._points(x, "x")
+        whole = np.empty((*points.shape[:-1], len(self.listed)))
+        whole[..., self.is_random], whole[..., ~self.is_random] = points, list(self.fixed.values())
+        return whole
 
     def _points(self, values: ArrayLike, name: str) -> Floats:
         points = np.atleast_1d(real_array(values, name))
@@ -138,9 +184,7 @@ class Inputs(Displayed):
         return points
 
     def _description(self) -> Description:
-        facts = {
-            item.name: f"{item.distribution}({item.a:.6g}, {item.b:.6g})"
-            for item in self._inputs[:_MOST_SHOWN]
-        }
-        more = f", the first {_MOST_SHOWN} shown" if len(self) > _MOST_SHOWN else ""
-        return Description(f"Inputs: {len(self):,}{more}", facts)
+        facts = {item.name: written(item) for item in self.listed[:_MOST_SHOWN]}
+        more = f", the first {_MOST_SHOWN} shown" if len(self.listed) > _MOST_SHOWN else ""
+        fixed = f" and {len(self.fixed):,} fixed" if self.fixed else ""
+        return Description(f"Inputs: {len(self):,}{fixed}{more}", facts)

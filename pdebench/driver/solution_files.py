@@ -16,6 +16,7 @@ from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
 from pdebench.core.paths import PathLike, user_path
 from pdebench.core.problem_labels import labelled_details
+from pdebench.core.random_input import input_as_json
 from pdebench.io.differences import differences
 from pdebench.io.hdf5 import attributes_of, open_hdf5
 from pdebench.io.runs.checkpoint import record_of
@@ -40,10 +41,8 @@ def check_arguments(model: PDE, overwrite: bool) -> None:
 def identity_of(model: PDE) -> dict[str, Any]:
     """With the inputs' distributions and the outputs' names, unless they go without saying."""
     identity = model.identity()
-    if list(model.inputs) != list(Inputs.standard_normal(len(model.inputs))):
-        identity = identity | {
-            "inputs": [[item.name, item.distribution, float(item.a), float(item.b)] for item in model.inputs]
-        }
+    if model.inputs.listed != Inputs.standard_normal(len(model.inputs)).listed:
+        identity = identity | {"inputs": [input_as_json(item) for item in model.inputs.listed]}
     return identity if model.output_names == ("f",) else identity | {"output_names": list(model.output_names)}
 
 

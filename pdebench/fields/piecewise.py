@@ -12,7 +12,7 @@ from pdebench.core.arguments import refuse
 from pdebench.core.display import Description
 from pdebench.core.errors import InputError
 from pdebench.core.input_specs import spec_key
-from pdebench.core.random_input import Input, check_input_count
+from pdebench.core.random_input import Input, check_input_count, written
 from pdebench.core.schema import to_number
 from pdebench.fields.field_input import FieldInput, scalar_input
 
@@ -61,7 +61,7 @@ class RegionField(FieldInput):
                 )
             self.regions = self.regions or names
         else:
-            self.each = scalar_input("each", each)
+            self.each = _random_input(each)
             self._keywords = tuple(map(str, each)) if isinstance(each, Mapping) else ()
 
     def _pieces(self, all_regions: Sequence[str]) -> dict[str, Input | float]:
@@ -103,7 +103,7 @@ class BlockField(FieldInput):
     blocks: int | tuple[int, ...]
 
     def __init__(self, each: InputLike, blocks: int | Sequence[int]) -> None:
-        self.each = scalar_input("each", each)
+        self.each = _random_input(each)
         listed = isinstance(blocks, list | tuple) or (isinstance(blocks, np.ndarray) and blocks.ndim == 1)
         counts: list[Any] = list(blocks) if listed else [blocks]  # type: ignore[arg-type]
         if not all(_is_whole(count) and count > 0 for count in counts) or (
@@ -157,8 +157,15 @@ def _input_or_number(region: str, description: object) -> Input | float:
     number = _number(description)
     if number is not None and not math.isfinite(number):
         raise InputError(f"the value of region {region!r} must be finite, not {number}")
-    return scalar_input(region, description) if number is None else number
+    item = scalar_input(region, description)
+    return float(item.a) if item.distribution == "fixed" else item
+
+
+def _random_input(description: object) -> Input:
+    if (item := scalar_input("each", description)).distribution == "fixed":
+        raise InputError(f"each should be a distribution, such as [1, 2], and not the one value {item.a:g}")
+    return item
 
 
 def _shown(item: Input | float) -> str | float:
-    return f"{item.distribution}({item.a:.6g}, {item.b:.6g})" if isinstance(item, Input) else item
+    return written(item) if isinstance(item, Input) else item

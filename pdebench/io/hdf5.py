@@ -7,7 +7,6 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ import h5py
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
-from pdebench.core.random_input import Input
+from pdebench.core.random_input import input_as_json, input_from_json
 from pdebench.core.samples import COLUMNS, Outputs, Rows, rows_per_chunk, selection, spans
 from pdebench.io.atomic import atomic_path
 from pdebench.io.chunk_index import ChunkIndex, stamp_of
@@ -64,11 +63,11 @@ def attributes_of(path: Path) -> dict[str, Any]:
 
 
 def inputs_as_json(inputs: Inputs) -> str:
-    return json.dumps([astuple(item) for item in inputs])
+    return json.dumps([input_as_json(item) for item in inputs.listed])
 
 
 def inputs_of(file: h5py.File) -> Inputs:
-    return Inputs(Input(*item) for item in json.loads(file.attrs["inputs"]))
+    return Inputs(map(input_from_json, json.loads(file.attrs["inputs"])))
 
 
 def loaded_versions() -> str:

@@ -29,7 +29,7 @@ class Endpoints:
         self._inputs, self._outputs, self._supported = inputs, outputs, supported
         #: Room for a point and the longest vector that may come with it
         self.largest_request = _SPARE_BYTES + _NUMBER_BYTES * (len(inputs) + max(len(inputs), outputs))
-        bounds = np.array([inputs.lower, inputs.upper])
+        bounds = np.nan_to_num([inputs.lower, inputs.upper], posinf=0, neginf=0)
         slack = _ROUNDING * np.where(inputs.logarithmic, np.abs(bounds), np.abs(bounds).max(axis=0))
         self._lowest, self._highest = inputs.lower - slack[0], inputs.upper + slack[1]
         self._lowest[inputs.logarithmic & ~inputs.bounded] = np.nextafter(0, 1)
@@ -70,7 +70,7 @@ class Endpoints:
         if (outside := (point < self._lowest) | (point > self._highest)).any():
             k = int(outside.argmax())
             item = list(self._inputs)[k]
-            allowed = f"from {item.a!r} to {item.b!r}" if self._inputs.bounded[k] else "positive"
+            allowed = "positive" if item.distribution == "lognormal" else f"from {item.a!r} to {item.b!r}"
             raise ErrorReply(f"input[0][{k}], which is {item.name}, should be {allowed}, not {point[k]}")
         return point
 

@@ -10,6 +10,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.calls import call_model
 from pdebench.core.errors import Interrupted, SampleError
+from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
 from pdebench.serving.queries import ErrorReply, Operation, Query, model_failure
 
@@ -31,6 +32,8 @@ def physical_answers(model: Model, queries: Sequence[Query]) -> Floats:
     if not (finite := np.isfinite(x).all(axis=1)).all():
         raise SampleError(int(finite.argmin()), "the point overflows in normalised units")
     np.clip(x, -1, 1, out=x, where=inputs.bounded)  # which only rounding takes it beyond
+    if inputs.transformed.any():
+        points = _as_seen(inputs, points, x)
     if operation is Operation.EVALUATE:
         return call_model(model, x, gradients=False)[0].reshape(len(x), -1)
     vectors = np.array([query.vector for query in queries])
@@ -44,6 +47,16 @@ def physical_answers(model: Model, queries: Sequence[Query]) -> Floats:
     if not (finite := np.isfinite(answers).all(axis=1)).all():
         raise SampleError(int(finite.argmin()), "the derivative is not finite")
     return answers
+
+
+def _as_seen(inputs: Inputs, points: Floats, x: Floats) -> Floats:
+    """The points as the model will see them. Next to a bound, their last digit changes the stretch."""
+    seen = inputs.to_physical(x)
+    spread = np.ptp(inputs.to_physical(np.outer([-1, 1], np.ones(len(inputs)))), axis=0)
+    if (lost := np.abs(seen - points) > 1e-5 * spread + 1e-12 * np.abs(points)).any():
+        row, column = np.argwhere(lost)[0]
+        raise SampleError(int(row), f"{inputs.names[column]} lies too far out in its distribution's tail")
+    return seen
 
 
 def cause_of(error: BaseException) -> str:

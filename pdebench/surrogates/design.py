@@ -71,9 +71,13 @@ def require_same_inputs(model: Model | None, inputs: Inputs) -> None:
     require_model(model)
     if len(model.inputs) != len(inputs):
         raise InputError(f"the model has {len(model.inputs)} inputs, but the run has {len(inputs)}")
+    for name, value in model.inputs.fixed.items():
+        if inputs.fixed.get(name, value) != value:  # a table need not list its fixed inputs
+            raise InputError(f"the model holds {name} at {value}, but the run at {inputs.fixed[name]}")
     for theirs, ours in zip(model.inputs, inputs, strict=True):
         alike = (theirs.name, theirs.distribution) == (ours.name, ours.distribution)
-        if not (alike and np.allclose([theirs.a, theirs.b], [ours.a, ours.b], rtol=1e-12, atol=0)):
+        parameters = [(item.a, item.b, *item.shape) for item in (theirs, ours)]
+        if not (alike and np.allclose(parameters[0], parameters[1], rtol=1e-12, atol=0)):
             raise InputError(f"the model's inputs differ from the run's: {theirs} against {ours}")
 
 

@@ -54,7 +54,7 @@ def test_log_normal_mean_and_std_are_those_of_the_input_itself():
         ("b,one,2", "line 3.*'one'"),
         ("b,0,1,loguniform", "must be positive"),
         ("b,0,1,normal", "needs mean and std"),
-        ("b,0,1,beta", "unknown distribution"),
+        ("b,0,1,gamma", "unknown distribution"),
         ("b,0,5,1,5", "5 cells"),
         ("a,0,1", "listed 2 times"),
     ],

@@ -14,6 +14,7 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError
+from pdebench.core.random_input import input_as_json
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted, Rows, Samples, join, rows_per_chunk, take
 from pdebench.core.wording import option, start_again
@@ -198,7 +199,7 @@ def identity_of(config: RunConfig, inputs: Any, gradients: bool, outputs: Sequen
         "seed": config.seed,
         "method": config.method,
         "use of gradients": gradients,
-        "inputs": [[item.name, item.distribution, item.a, item.b] for item in inputs],
+        "inputs": [input_as_json(item) for item in inputs.listed],
         "estimator": config.estimator if adapts else None,
         **({"output names": list(outputs)} if len(outputs) > 1 else {}),
     }

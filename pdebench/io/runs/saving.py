@@ -42,4 +42,4 @@ def _holds(path: Path, run: Run) -> bool:
 def _summary(run: Run) -> tuple[object, ...]:
     config = json.loads(json.dumps(run.config.as_json()))
     estimates = [(own.moments, own.warnings) for own in run.by_output] or run.moments
-    return len(run), list(run.inputs), run.output_names, config, run.replicates, estimates, run.warnings
+    return len(run), run.inputs.listed, run.output_names, config, run.replicates, estimates, run.warnings

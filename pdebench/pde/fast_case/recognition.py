@@ -14,7 +14,7 @@ from ufl.algorithms import expand_derivatives, extract_type
 from ufl.algorithms.check_arities import ArityMismatch, check_integrand_arity
 
 from pdebench.core.errors import InputError
-from pdebench.core.random_input import BOUNDED, LOGARITHMIC
+from pdebench.core.random_input import LOGARITHMIC, SHAPES
 from pdebench.pde.placed_fields.placed_field import PlacedField
 from pdebench.pde.placed_fields.placed_modes import PlacedModes
 from pdebench.pde.placed_fields.placed_pieces import PlacedPieces
@@ -101,7 +101,9 @@ def _is_positive(field: PlacedField) -> bool:
     if not isinstance(field, PlacedPieces) or (field.fixed[~field.is_input] <= 0).any():
         return False
     return all(
-        item.distribution in LOGARITHMIC or (item.distribution in BOUNDED and item.a > 0)
+        item.distribution in LOGARITHMIC
+        or (item.distribution == "uniform" and item.a > 0)
+        or (item.distribution in SHAPES and item.a >= 0)  # which never reaches its bound
         for item in field.inputs
     )
 

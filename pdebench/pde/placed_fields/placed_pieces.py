@@ -9,7 +9,7 @@ from scipy import sparse
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
-from pdebench.core.random_input import Input, check_input_count
+from pdebench.core.random_input import Input, check_input_count, input_as_json
 from pdebench.core.wording import listed
 from pdebench.fields.field_input import scalar_input
 from pdebench.fields.piecewise import BlockField, RegionField
@@ -48,7 +48,7 @@ class PlacedPieces(PlacedField):
 
 
 def _as_json(item: Input | float) -> Any:
-    return [item.distribution, float(item.a), float(item.b)] if isinstance(item, Input) else item
+    return input_as_json(item)[1:] if isinstance(item, Input) else item
 
 
 class PlacedRegions(PlacedPieces):

@@ -26,7 +26,7 @@ def real_function(mesh: Any, *shape: int) -> Any:
 
 def read_inputs(given: Any) -> dict[str, FieldInput | Input]:
     if not isinstance(given, Mapping):
-        return {item.name: item for item in Inputs(given)}
+        return {item.name: item for item in Inputs(given).listed}
     return {
         str(name): item if isinstance(item, FieldInput) else scalar_input(str(name), item)
         for name, item in given.items()
@@ -34,7 +34,7 @@ def read_inputs(given: Any) -> dict[str, FieldInput | Input]:
 
 
 class PlacedInputs:
-    """Each field is one Function, and the scalars together are one more."""
+    """Each field is one Function, and the random scalars together are one more."""
 
     def __init__(
         self, given: Mapping[str, FieldInput | Input], domain: Domain, mesh: Any, degree: int
@@ -44,13 +44,15 @@ class PlacedInputs:
         self.columns: dict[Any, Any] = {}
         listed: list[Input] = []
         scalars: dict[str, int] = {}
+        count = 0
         for name, item in given.items():
             if isinstance(item, Input):
-                scalars[name] = len(listed)
                 listed.append(item)
+                if item.distribution != "fixed":
+                    scalars[name], count = count, count + 1
             else:
                 field = self.fields[name] = place_field(name, item, domain, mesh, degree)
-                self.columns[field.function] = slice(len(listed), len(listed) + len(field.inputs))
+                self.columns[field.function] = slice(count, count := count + len(field.inputs))
                 listed += field.inputs
         self.inputs = Inputs(listed)
         #: What each name stands for in a form
@@ -59,6 +61,8 @@ class PlacedInputs:
             together = real_function(mesh, len(scalars))
             self.columns[together] = np.array(list(scalars.values()))
             self.symbols |= {name: together[k] for k, name in enumerate(scalars)}
+        for name, value in self.inputs.fixed.items():
+            self.symbols[name] = dolfinx.fem.Constant(mesh, value)
         self._field_of = {field.function: field for field in self.fields.values()}
 
     def picture(self, direction: Floats) -> Picture | None:

@@ -53,7 +53,7 @@ class Density:
     def __init__(self, inputs: Inputs, data: Floats, precision: Floats, evaluate: MisfitFunction) -> None:
         self.inputs, self.data, self.precision, self._evaluate = inputs, data, precision, evaluate
         self._bounded = np.flatnonzero(inputs.bounded)
-        self._scales = inputs.stretch(np.ones(len(inputs)))
+        self._scales = np.where(inputs.transformed, 0, inputs.stretch(np.ones(len(inputs))))
         self.spent = Spending()
         #: No call may take the evaluations beyond this.
         self.limit = 0
@@ -78,7 +78,10 @@ class Density:
         return factors
 
     def log_stretch(self, z: Floats) -> Floats:
-        """The derivative by z of each physical input, or of its logarithm if it is given by that."""
+        """The derivative by z of each physical input, or of its logarithm if it is given by that.
+
+        It is 0 for a transformed input, which is never tilted.
+        """
         return self._scales * self.stretch(z) if len(self._bounded) else self._scales
 
     def at(self, z: Floats) -> Positions:
