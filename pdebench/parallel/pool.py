@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,10 +15,13 @@ from pdebench.core.outputs import output_axis
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples, join
 from pdebench.parallel.independence import require_independent_ranks, require_whole_groups
+from pdebench.parallel.orders import CoarseCall, Detour, PullbackCall, TaskPlan
 from pdebench.parallel.ranks import Ranks
-from pdebench.parallel.receivers import InOrder, Receiver
+from pdebench.parallel.receivers import InOrder, Receiver, SummaryReceiver
+from pdebench.parallel.reducing_scheduler import ReducingScheduler, Reduction
 from pdebench.parallel.resources import serial_blas
-from pdebench.parallel.scheduler import Scheduler
+from pdebench.parallel.scheduler import Scheduler, threads_by_rank
+from pdebench.parallel.shared_coarse import SharedCoarse
 from pdebench.parallel.shared_misfits import MisfitTarget, SharedMisfits
 from pdebench.parallel.signals import Interruptions, StopRequest
 from pdebench.parallel.tasks import EvaluatePoints, Points, Span, Task
@@ -64,27 +67,6 @@ def call_once(model: Model, ranks: Ranks, function: Callable[[], Result]) -> Res
     return ranks.on_root(function) if model.group is None else function()
 
 
-class _CoarseCall(NamedTuple):
-    """Make the coarse model, or evaluate it at `x`."""
-
-    x: Floats | None = None
-
-
-class _PullbackCall(NamedTuple):
-    x: Floats
-    r: Floats
-
-
-class _Detour(NamedTuple):
-    """Serve another model for a while."""
-
-    key: Any
-
-
-class _TaskPlan(NamedTuple):
-    plan: Any
-
-
 class ModelPool(Model):
     """The model as rank 0 may call it alone, while the other ranks are in `serve`. Collective to create.
 
@@ -99,7 +81,8 @@ class ModelPool(Model):
         self._model = worker.model
         self.inputs, self.has_gradients = self._model.inputs, self._model.has_gradients
         self.output_names, self.threads = tuple(self._model.output_names), self._model.threads
-        self._scheduler = Scheduler(ranks, worker)
+        self._threads = threads_by_rank(ranks, self._model)
+        self._scheduler = Scheduler(ranks, worker, self._threads)
         self._coarse: Model | None = None
         self._misfits: SharedMisfits | None = None
         self._signals = Interruptions(worker.stop)
@@ -111,17 +94,16 @@ class ModelPool(Model):
     def serve(self) -> None:
         """On the other ranks: do as rank 0 asks, until it calls `close`."""
         while (request := self._ranks.share(None)) is not None:
-            if isinstance(request, _CoarseCall | _PullbackCall):
+            if isinstance(request, CoarseCall | PullbackCall):
                 with suppress(PdebenchError):  # every rank raises it, and rank 0 reports it
                     self._call(request)
-            elif isinstance(request, _Detour):
+            elif isinstance(request, Detour):
                 with suppress(PdebenchError), self._pool_of(request.key) as other:
                     other.serve()
             elif isinstance(request, MisfitTarget):
                 SharedMisfits(self._model, request, self._ranks, self._worker.stop).serve()
             else:
-                self._prepare(request)
-                self._scheduler.serve()
+                self._prepared(request).serve()
 
     def close(self) -> None:
         self._announce(None)
@@ -129,14 +111,15 @@ class ModelPool(Model):
     @contextmanager
     def other(self, key: Any) -> Iterator["ModelPool"]:
         """The pool of another model on the same ranks. This one cannot be used meanwhile."""
-        with self._signals.deferred(), self._pool_of(self._announce(_Detour(key)).key) as pool, closing(pool):
+        with self._signals.deferred(), self._pool_of(self._announce(Detour(key)).key) as pool, closing(pool):
             yield pool
 
     @contextmanager
     def _pool_of(self, key: Any) -> Iterator["ModelPool"]:
         """Collective. If the model cannot be made on some rank, all raise that error."""
-        assert self._others
-        model = self._ranks.on_all(partial(self._others, key))
+        make = self._call if isinstance(key, CoarseCall) else self._others
+        assert make
+        model = self._ranks.on_all(partial(make, key))
         with closing(Worker(model, self._worker.stop, self._ranks)) as worker:
             yield ModelPool(self._ranks, worker, self._task)
 
@@ -149,7 +132,11 @@ class ModelPool(Model):
 
     def run(self, plan: Any, spans: list[Span], receiver: Receiver) -> None:
         """Compute these spans of the task under `plan`, and pass their rows to `receiver`."""
-        self._share_out(_TaskPlan(plan), spans, receiver)
+        self._share_out(TaskPlan(plan), spans, receiver)
+
+    def reduce(self, plan: Any, spans: list[Span], reduction: Reduction, receiver: SummaryReceiver) -> None:
+        """As `run`, but the rows stay where they are computed, and `receiver` gets summaries of them."""
+        self._share_out(TaskPlan(plan, reduction), spans, receiver)
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
         return self._at(x, gradients=True)
@@ -158,7 +145,7 @@ class ModelPool(Model):
         return self._at(x, gradients=False)[0]
 
     def _pull_back(self, x: Floats, r: Floats) -> Floats:
-        call = _PullbackCall(x, r)
+        call = PullbackCall(x, r)
         return self._call(call) if self._model.group is None else self.on_all_ranks(call)
 
     def _fused_misfit(self, x: Floats, data: Floats, precision: Floats) -> tuple[Floats, Floats]:
@@ -175,40 +162,45 @@ class ModelPool(Model):
         return self._misfits is not None and self._misfits.may_cut is False
 
     def coarse(self) -> Model | None:
-        coarse = self._model.coarse() if self._model.group is None else self.on_all_ranks(_CoarseCall())
-        if coarse is None or coarse.group is None:
+        coarse = (self._call if self._model.group is None else self.on_all_ranks)(CoarseCall())
+        if coarse is None or (coarse.group is None and self._ranks.size == 1):
             return coarse
+        if coarse.group is None:
+            return SharedCoarse(coarse, self._ranks.size, partial(self.other, CoarseCall()))
         return None if self._model.group is None else _CollectiveCoarse(self)
 
     def doubts(self, run: Run) -> tuple[str, ...]:
         return self._model.doubts(run)
 
-    def on_all_ranks(self, call: _CoarseCall | _PullbackCall) -> Any:
+    def on_all_ranks(self, call: CoarseCall | PullbackCall) -> Any:
         """The call's result, with every rank making the same one."""
         with self._signals.deferred():
             return self._call(self._announce(call))
 
-    def _call(self, call: _CoarseCall | _PullbackCall) -> Any:
-        if isinstance(call, _PullbackCall):
+    def _call(self, call: CoarseCall | PullbackCall) -> Any:
+        if isinstance(call, PullbackCall):
             return self._model.pullback(*call)
         self._coarse = self._coarse or self._model.coarse()
         return self._coarse if call.x is None or self._coarse is None else self._coarse.evaluate(call.x)
 
-    def _share_out(self, request: _TaskPlan | Points, spans: list[Span], receiver: Receiver) -> None:
+    def _share_out(self, request: TaskPlan | Points, spans: list[Span], receiver: Receiver) -> None:
         with self._signals.deferred():
-            self._prepare(self._announce(request))
+            scheduler = self._prepared(self._announce(request))
             try:
-                self._scheduler.run(spans, receiver)
+                scheduler.run(spans, receiver)
             finally:
-                self._scheduler.dismiss()
+                scheduler.dismiss()
 
-    def _prepare(self, request: _TaskPlan | Points) -> None:
+    def _prepared(self, request: TaskPlan | Points) -> Scheduler:
         task, plan = (
             (EvaluatePoints(), request) if isinstance(request, Points) else (self._task, request.plan)
         )
         assert task, "this pool was made without a task"
         task.prepare(plan)
         self._worker.task = task
+        if isinstance(request, Points) or not request.reduction:
+            return self._scheduler
+        return ReducingScheduler(self._ranks, self._worker, self._threads, request.reduction)
 
     def _at(self, x: ArrayLike, gradients: bool) -> tuple[Floats, Floats]:
         points, parts = finite_matrix(x, "x", len(self.inputs)), list[Samples]()
@@ -231,4 +223,4 @@ class _CollectiveCoarse(Model):
         self.inputs, self.output_names, self._pool = pool.inputs, pool.output_names, pool
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
-        return self._pool.on_all_ranks(_CoarseCall(finite_matrix(x, "x")))
+        return self._pool.on_all_ranks(CoarseCall(finite_matrix(x, "x")))

@@ -18,6 +18,14 @@ class Receiver(ABC):
         """Called often, also while no rows arrive. If `stopping`, the job may be killed at any moment."""
 
 
+class SummaryReceiver(Receiver):
+    """`add` gets only the rows' numbers, and sooner than the rows are in any summary."""
+
+    @abstractmethod
+    def merge(self, summary: Any) -> None:
+        """Take a summary of rows that are in no other. It must not fail, since ranks may be waiting."""
+
+
 class InOrder(Receiver):
     """Passes rows on to `consume` in order, from row `first` on.
 

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent import futures
 from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
@@ -13,6 +14,9 @@ from pdebench.parallel.ranks import Ranks
 from pdebench.parallel.resources import thread_pool
 from pdebench.parallel.signals import StopRequest
 from pdebench.parallel.tasks import Span, Task, contained
+
+#: Short enough for a prompt stop, and long enough to keep the batched solver's pipeline full
+SPAN_SECONDS = 0.3
 
 
 class Outcome(NamedTuple):
@@ -28,6 +32,8 @@ class Worker:
 
     #: What the spans are spans of. It changes only while there is no work in hand.
     task: Task
+    #: If set, it is given each span's start and rows on their thread, and an outcome has only their numbers.
+    reduce: Callable[[int, Any], None] | None = None
 
     def __init__(self, model: Model, stop: StopRequest, ranks: Ranks) -> None:
         self.model, self.stop = model, stop
@@ -59,6 +65,11 @@ class Worker:
         done, self._running = futures.wait(self._running, timeout, futures.FIRST_COMPLETED)
         return [future.result() for future in done]
 
+    def span_size(self, before: int, count: int, seconds: float, aim: float) -> int:
+        """The rows that take `aim` seconds, if `count` took `seconds`, but not far more than `before`."""
+        largest = min(8 * before, self.task.longest_span(self.model))
+        return max(1, min(largest, int(count * aim / max(seconds, 1e-6))))
+
     def follow(self) -> None:
         """Join the first rank of the model's group in each of its calls, until it releases the group."""
         while (x := self._group.share(None)) is not None:
@@ -86,6 +97,9 @@ class Worker:
                 rows, failure = self.task.compute(call, *span)
         except (KeyboardInterrupt, PdebenchError) as error:
             return Outcome(start, None, error)
+        if self.reduce and rows:
+            self.reduce(start, rows)
+            rows = range(start, start + len(rows))
         if failure:
             return Outcome(start, rows, self.stop.error or SampleError(start + failure.sample, failure.cause))
         return Outcome(start, rows, None, time.perf_counter() - began)
