@@ -11,6 +11,7 @@ MODULES = (
     "example_runs",
     "field_statistics",
     "commands",
+    "start_up",
     "serving",
     "scaling",
     "shared_misfits",

@@ -9,6 +9,8 @@ from typing import Any
 
 import numba
 from numba.core import codegen
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from pdebench.core.digest import digest_name, digest_of
 from pdebench.core.errors import InputError
@@ -57,12 +59,27 @@ def _cache_name(module: str) -> str:
     return digest_name(f"kernels-{LANES}", [CPU_FEATURES, *(_source(name)[0] for name in used)], digits=16)
 
 
+class _KernelCache(FunctionCache):
+    """Loads a kernel without the rest of Numba's compiler, which takes longer to set up than all to load.
+
+    Compiling sets that up by itself. Machine code needs only the runtime, unless it hashes text.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Compile to cached code that releases the GIL. The cache avoids the install, which may be read-only."""
     chosen = _config.CACHE_DIR
     _config.CACHE_DIR = str(Path(chosen or cache_folder(), _cache_name(function.__module__)))
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        is_own = function.__module__.startswith("pdebench.")
+        dispatcher._cache = (_KernelCache if is_own else FunctionCache)(function)
+        return dispatcher
     finally:
         _config.CACHE_DIR = chosen
 

@@ -62,8 +62,23 @@ def _load_alone() -> None:
         _import_dolfinx()
 
 
+@contextmanager
+def _long_lived() -> Iterator[None]:
+    """Spare the garbage collector its searches through the many objects that an import makes."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.unfreeze()  # into the oldest generation, unexamined
+        if was_enabled:
+            gc.enable()
+
+
 def _import_dolfinx() -> None:
-    import dolfinx  # noqa: F401
+    with _long_lived():
+        import dolfinx  # noqa: F401
 
     # If the caller started PETSc first, it has taken these signals behind Python's back.
     if threading.current_thread() is threading.main_thread():

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.samples import spans
@@ -65,6 +64,8 @@ class Condensed:
         self.problem = EdgeProblem(reduced, functionals, shares, whole.offsets, points_are_pieces=True)
 
     def _factor_inside(self) -> None:
+        from scipy.sparse.linalg import splu
+
         difference = self._system.difference
         rows = sparse.csr_array(difference.T @ (self._system.edge_weight[:, None] * difference))[self._inner]
         self._coupling = -rows[:, self._kept]
