@@ -4,6 +4,7 @@ import inspect
 import math
 import numbers
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -91,11 +92,18 @@ class _Reader:
 
     def __init__(self, unknowns: Unknowns, dofs: Integers, w: Namespace, what: str, everywhere: bool) -> None:
         self._unknowns, self._w, self._what, self._everywhere = unknowns, w, what, everywhere
-        self._points, self._own = unknowns.points[dofs], slice(None)
-        if not everywhere:  # a rank may hold none of a boundary, and many functions refuse an empty array
-            shares = unknowns.comm.allgather(self._points)
-            start = sum(map(len, shares[: unknowns.comm.rank]))
-            self._points, self._own = np.concatenate(shares), slice(start, start + len(dofs))
+        self._dofs = dofs
+
+    @cached_property
+    def _nodes(self) -> tuple[Floats, slice]:
+        """Collective: their places, which a plain number does not need, and which of them are this rank's."""
+        points, comm = self._unknowns.points[self._dofs], self._unknowns.comm
+        if self._everywhere:
+            return points, slice(None)
+        # A rank may hold none of a boundary, and many functions refuse an empty array.
+        shares = comm.allgather(points)
+        start = sum(map(len, shares[: comm.rank]))
+        return np.concatenate(shares), slice(start, start + len(points))
 
     def components(self, value: Any) -> list[Any]:
         """One number serves all components, but must not fix a pressure along with a wall's velocity."""
@@ -125,9 +133,9 @@ class _Reader:
         if isinstance(value, numbers.Real) and not isinstance(value, bool):
             return [float(value)]
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-            count = len(self._points)
-            if value.shape in ((), (count,), (1, count)):
-                return [value.ravel()[self._own] if value.ndim else value]
+            points, own = self._nodes
+            if value.shape in ((), (len(points),), (1, len(points))):
+                return [value.ravel()[own] if value.ndim else value]
         self._refuse(value, f"a scalar: {_KINDS}")
 
     def _resolved(self, value: Any) -> Any:
@@ -144,7 +152,7 @@ class _Reader:
         """Collective: if it fails at one rank's nodes, all raise."""
         try:
             with np.errstate(all="ignore"):  # values that are not finite are refused, by their place
-                result = call_user(function, self._what, self._points.T.copy(), hint=_HINT)
+                result = call_user(function, self._what, self._nodes[0].T.copy(), hint=_HINT)
         except InputError as error:
             self._unknowns.comm.allgather(str(error))
             raise
