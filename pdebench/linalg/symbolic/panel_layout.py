@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdebench.core.arrays import Integers
-from pdebench.linalg.compiling import compiled
+from pdebench.linalg.compiling import compiled, kernel
 from pdebench.linalg.symbolic.supernodes import Supernodes
 
 #: The positions of the extra rows, counted on from those of the unknowns
@@ -96,7 +96,7 @@ def _find_rows(
                 under = supernodes.parent[under]
 
 
-@compiled
+@kernel
 def row_origin(layout: PanelLayout, panel: int, row: int) -> int:
     """Add a column's position to this to get the address of (row, column) in `panel`."""
     width, start = layout.width[panel], layout.listing[panel]
@@ -107,7 +107,7 @@ def row_origin(layout: PanelLayout, panel: int, row: int) -> int:
     return layout.offset[panel] + (low - start) * width - layout.rows[start]
 
 
-@compiled
+@kernel
 def address(layout: PanelLayout, row: int, column: int, unused: int) -> int:
     """That of the entry (row, column), or `unused` if the factor has no need of it."""
     unknowns = len(layout.panel_of)

@@ -6,8 +6,8 @@ import numpy as np
 from numba import int64
 
 from pdebench.core.arrays import Floats, Integers
-from pdebench.linalg.compiling import inlined
-from pdebench.linalg.lanes import LANES, aligned_copy, at
+from pdebench.linalg.compiling import inlined, kernel
+from pdebench.linalg.lanes import LANES, aligned_copy, aligned_zeros, at
 from pdebench.linalg.symbolic.panel_layout import (
     GROUND,
     LEFT,
@@ -31,6 +31,8 @@ _FIELD_NUMBERS = np.arange(GROUP_FIELDS)
 WIDTH, PANELS_START, PANELS_END, CORNERS_END, TILES_END, ENTRIES_END, SUMMANDS_END, OPENED = _FIELD_NUMBERS
 #: The kernel looks so far ahead in Plan.nodes, to fetch their solutions.
 NODES_AHEAD = 100
+#: What an address of 32 bits leaves of a signed integer
+_INDEX_BITS = 31
 
 
 class Assembly(NamedTuple):
@@ -71,14 +73,14 @@ def plan_bytes(supernodes: Supernodes, bordered: bool = True) -> tuple[float, fl
     return 4.0 * listed, (8.0 * numbers if numbers < 2**32 - 2**16 else np.inf)
 
 
-def build_plan(supernodes: Supernodes, assembly: Assembly) -> Plan:
+def build_plan(supernodes: Supernodes, assembly: Assembly, threads: int) -> Plan:
     """That of a bordered factor."""
     position = _positions(supernodes)
     row, column = position[assembly.row], position[assembly.column]
     row, column = np.maximum(row, column), np.minimum(row, column)
     layout = lay_out(supernodes, position, row, column, _stored_panels(supernodes), True)
     targets = LANES * addresses(layout, row, column)
-    return _plan(supernodes, layout, *_in_pairs(targets, assembly.source, assembly.weight))
+    return _plan(supernodes, layout, *_in_pairs(targets, assembly.source, assembly.weight), threads)
 
 
 def build_plain_plan(supernodes: Supernodes, rows: Integers, columns: Integers, mirror: Integers) -> Plan:
@@ -91,7 +93,8 @@ def build_plain_plan(supernodes: Supernodes, rows: Integers, columns: Integers, 
     row, column = position[rows[lower]], position[columns[lower]]
     layout = lay_out(supernodes, position, row, column, _stored_panels(supernodes)[::-1].copy(), False)
     summands = np.column_stack([LANES * addresses(layout, row, column), lower, mirror[lower]])
-    return _plan(supernodes, layout, summands[np.argsort(-summands[:, 0])], np.empty((0, 2)))
+    summands = aligned_copy(summands[np.argsort(-summands[:, 0])], np.uint32)
+    return _plan(supernodes, layout, summands, np.empty((0, 2)), threads=1)
 
 
 def _order(supernodes: Supernodes) -> Integers:
@@ -114,7 +117,9 @@ def _stored_panels(supernodes: Supernodes) -> Integers:
     return np.argsort(np.repeat(places, np.diff(supernodes.group_start)), kind="stable")
 
 
-def _plan(supernodes: Supernodes, layout: PanelLayout, summands: Integers, weights: Floats) -> Plan:
+def _plan(
+    supernodes: Supernodes, layout: PanelLayout, summands: Integers, weights: Floats, threads: int
+) -> Plan:
     starts, first_touch, stored = supernodes.group_start, supernodes.first_touch, _stored_groups(supernodes)
     last, groups = starts[1:] - 1, np.empty((len(stored), GROUP_FIELDS), np.int32)
     groups[:, WIDTH] = layout.width[last]
@@ -126,10 +131,10 @@ def _plan(supernodes: Supernodes, layout: PanelLayout, summands: Integers, weigh
         groups[:, SUMMANDS_END] = np.searchsorted(summands[:, 0], LANES * entries_end)
     else:
         groups[:, ENTRIES_END] = lowest = layout.offset[last]
-        groups[:, SUMMANDS_END] = np.searchsorted(-summands[:, 0], -LANES * lowest, "right")
+        groups[:, SUMMANDS_END] = np.searchsorted(-summands[:, 0].astype(np.int64), -LANES * lowest, "right")
     groups[:, OPENED] = np.searchsorted(first_touch[stored], first_touch, "right")
     panels = np.column_stack([layout.offset, layout.below, layout.below - layout.has_left, layout.listing])
-    corners, tiles = list_pieces(layout)
+    corners, tiles = list_pieces(layout, threads)
     return Plan(
         panels=panels.astype(np.int32),
         groups=groups,
@@ -137,22 +142,35 @@ def _plan(supernodes: Supernodes, layout: PanelLayout, summands: Integers, weigh
         nodes=np.pad(_order(supernodes)[layout.rows], (0, NODES_AHEAD)).astype(np.int32),
         corners=corners,
         tiles=tiles,
-        summands=aligned_copy(summands, np.uint32),
-        summand_weights=aligned_copy(weights),
+        summands=summands,
+        summand_weights=weights,
         entries=int(entries_end.max(initial=0)),
     )
 
 
 def _in_pairs(address: Integers, source: Integers, weight: Floats) -> tuple[Integers, Floats]:
     """Entries often have two summands, so they are taken in pairs. One that is left over gets a zero."""
-    order = np.argsort(address, kind="stable")
-    address, source, weight = address[order], source[order], weight[order]
-    index = np.arange(len(address))
-    entry_start = np.maximum.accumulate(index * (np.diff(address, prepend=-1) > 0))
-    first = index[(index - entry_start) & 1 == 0]
-    second = np.append(first[1:], len(address)) - 1
-    weights = np.column_stack([weight[first], weight[second] * (second > first)])
-    return np.column_stack([address[first], source[first], source[second]]), weights
+    # Each number carries its own index, as a plain sort is several times faster than a stable argsort.
+    keys = address << _INDEX_BITS | np.arange(len(address))
+    keys.sort()
+    summands, weights = aligned_zeros((len(keys), 3), np.uint32), aligned_zeros((len(keys), 2), np.float64)
+    count = _pair_up(keys, source.astype(np.uint32), weight, summands, weights)
+    return summands[:count], weights[:count]
+
+
+@kernel
+def _pair_up(keys: Integers, source: Integers, weight: Floats, summands: Integers, weights: Floats) -> int:
+    count, waiting = 0, -1
+    for key in keys:
+        address, index = key >> _INDEX_BITS, key & (2**_INDEX_BITS - 1)
+        if address == waiting:
+            summands[count - 1, 2], weights[count - 1, 1] = source[index], weight[index]
+            waiting = -1
+        else:
+            summands[count, 0], summands[count, 1], summands[count, 2] = address, source[index], source[index]
+            weights[count, 0] = weight[index]
+            count, waiting = count + 1, address
+    return count
 
 
 @inlined

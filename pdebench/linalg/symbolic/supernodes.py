@@ -35,7 +35,7 @@ class Supernodes(NamedTuple):
 
 
 def find_supernodes(
-    unknowns: int, edges: Integers, dimension: int | None = None, every_order: bool = False
+    unknowns: int, edges: Integers, dimension: int | None = None, every_order: bool = False, threads: int = 1
 ) -> Supernodes:
     """For a symmetric pattern with entries off the diagonal at `edges` (k, 2), which may repeat.
 
@@ -43,7 +43,7 @@ def find_supernodes(
     of ordering is tried.
     """
     start, graph = _neighbours(unknowns, edges)
-    orders = candidate_orders(start, graph, dimension, every_order)
+    orders = candidate_orders(start, graph, dimension, every_order, threads)
     candidates = (_supernodes(order.astype(np.int64), start, graph) for order in orders)
     return min(candidates, key=lambda supernodes: supernodes.multiplications)
 
@@ -76,9 +76,10 @@ def _supernodes(nodes: Integers, start: Integers, graph: Integers) -> Supernodes
 
 def _neighbours(count: int, edges: Integers) -> tuple[Integers, Integers]:
     i, j = edges.T.astype(np.int64)
-    keys = np.sort(np.concatenate([i * count + j, j * count + i]))
-    rows, columns = np.divmod(keys[np.diff(keys, prepend=-1) > 0], count)
-    return np.searchsorted(rows, np.arange(count + 1)), columns
+    keys = np.concatenate([i << 32 | j, j << 32 | i])
+    keys.sort()
+    keys = keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
+    return np.searchsorted(keys, np.arange(count + 1) << 32), keys & 0xFFFFFFFF
 
 
 @compiled

@@ -5,17 +5,22 @@ each three of the rows above it in a tile. A bordered factor needs no diagonal e
 one row lower, and end with RIGHT.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from pdebench.core.arrays import Integers
-from pdebench.linalg.compiling import compiled
+from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import LANES, aligned_zeros
 from pdebench.linalg.symbolic.panel_layout import RIGHT, PanelLayout, address, row_origin
+from pdebench.parallel.resources import parallel_map
 
 #: A piece lists the entries at which its two factors start, then its targets as indices of factor.flat.
 CORNER, TILE = 2 + 10, 2 + 12
 #: So many of a panel's rows serve as the tiles' columns at a time, and stay in the second-level cache.
 _COLUMN_BLOCK = 48
+#: Fewer do not repay a thread of their own.
+_PIECES_PER_THREAD = 50_000
 
 
 def piece_counts(below: Integers) -> tuple[Integers, Integers]:
@@ -25,20 +30,27 @@ def piece_counts(below: Integers) -> tuple[Integers, Integers]:
     return (below + 3) // 4, tiles[below]
 
 
-def list_pieces(layout: PanelLayout) -> tuple[Integers, Integers]:
+def list_pieces(layout: PanelLayout, threads: int) -> tuple[Integers, Integers]:
     """All corners and all tiles, in the order of elimination."""
-    corner_count, tile_count = (int(counts.sum()) for counts in piece_counts(layout.below))
-    corners = aligned_zeros((corner_count, CORNER), np.uint32)
-    tiles = aligned_zeros((tile_count + 1, TILE), np.uint32)  # the kernel looks one ahead
-    _fill(layout, corners, tiles)
+    corner_start, tile_start = (np.append(0, np.cumsum(counts)) for counts in piece_counts(layout.below))
+    corners = aligned_zeros((corner_start[-1], CORNER), np.uint32)
+    tiles = aligned_zeros((tile_start[-1] + 1, TILE), np.uint32)  # the kernel looks one ahead
+    work = corner_start + tile_start
+    shares = int(np.clip(work[-1] // _PIECES_PER_THREAD, 1, threads))
+    ends = [*np.searchsorted(work, work[-1] * np.arange(shares) // shares).tolist(), len(layout.width)]
+
+    def fill(panels: tuple[int, int]) -> None:
+        _fill(layout, *panels, corners[corner_start[panels[0]] :], tiles[tile_start[panels[0]] :])
+
+    parallel_map(fill, pairwise(ends), threads)
     return corners, tiles
 
 
-@compiled
-def _fill(layout: PanelLayout, corners: Integers, tiles: Integers) -> None:
+@kernel
+def _fill(layout: PanelLayout, first: int, last: int, corners: Integers, tiles: Integers) -> None:
     corner = tile = 0
     right, shift = len(layout.panel_of) + RIGHT, int(layout.bordered)
-    for panel in range(len(layout.width)):
+    for panel in range(first, last):
         width, below = layout.width[panel], layout.below[panel]
         rows = layout.rows[layout.listing[panel] + width :]
         first_row, first_top = layout.offset[panel] + width * width, (below + 3) % 4 - 3
@@ -56,16 +68,23 @@ def _fill(layout: PanelLayout, corners: Integers, tiles: Integers) -> None:
             corner += 1
         for block in range(0, below, _COLUMN_BLOCK):
             for top in range(first_top, below, 4):
+                # The rows are looked up only when the columns move on to another panel.
+                known, origins = -1, (0, 0, 0, 0)
                 for left in range(block, min(block + _COLUMN_BLOCK, top), 3):
                     tiles[tile, 0], tiles[tile, 1] = first_row + top * width, first_row + left * width
-                    for i in range(top, top + 4):
-                        known, origin = -1, 0
-                        for j in range(left, left + 3):
-                            target = place = 3 * (i - top) + j - left
-                            if j < top:
-                                if layout.panel_of[rows[j]] != known:
-                                    known = layout.panel_of[rows[j]]
-                                    origin = row_origin(layout, known, rows[i])
-                                target = origin + rows[j]
-                            tiles[tile, 2 + place] = LANES * target
+                    for j in range(3):
+                        column, is_used = rows[left + j], left + j < top
+                        if is_used and layout.panel_of[column] != known:
+                            known = layout.panel_of[column]
+                            origins = _row_origins(layout, known, rows[top:])
+                        for i in range(4):
+                            place = 3 * i + j
+                            tiles[tile, 2 + place] = LANES * (origins[i] + column if is_used else place)
                     tile += 1
+
+
+@kernel
+def _row_origins(layout: PanelLayout, panel: int, rows: Integers) -> tuple[int, int, int, int]:
+    first = row_origin(layout, panel, rows[0])
+    second = row_origin(layout, panel, rows[1])
+    return first, second, row_origin(layout, panel, rows[2]), row_origin(layout, panel, rows[3])

@@ -108,7 +108,7 @@ class BatchedSolver(DiffusionSolver):
         assembly: Assembly,
         threads: int,
     ) -> None:
-        plan = build_plan(supernodes, assembly)
+        plan = build_plan(supernodes, assembly, threads)
         self.count, self._offset, self._further_rows = problem.count, problem.joint_offset, 0
         # Numbered as the edges meet them, the nodes' states are read in order, which the processor foresees.
         count, ends = len(system.load), system.edge_nodes.ravel()

@@ -21,7 +21,7 @@ def choose_solver(
     system = problem.system
     nodes, alone = len(system.load), partition.comm.size == 1
     if name == "batched" or (name == "auto" and alone and nodes <= _BATCHED_NODES[dimension]):
-        supernodes = edge_supernodes(system, dimension, every_order=problem.points_are_pieces)
+        supernodes = edge_supernodes(system, dimension, problem.points_are_pieces, threads)
         shared, each = plan_bytes(supernodes)
         each += 8 * LANES * (2 if problem.count == 1 else 3 + ADJOINTS_AT_ONCE) * (system.points + nodes)
         # Half the memory is left for the mesh, the field and everything else on the host.

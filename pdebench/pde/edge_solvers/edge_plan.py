@@ -14,9 +14,12 @@ def unknowns_of(system: EdgeSystem) -> Integers:
     return np.where(system.fixed, -1, np.cumsum(~system.fixed) - 1).astype(np.int32)
 
 
-def edge_supernodes(system: EdgeSystem, dimension: int = 2, every_order: bool = False) -> Supernodes:
+def edge_supernodes(
+    system: EdgeSystem, dimension: int = 2, every_order: bool = False, threads: int = 1
+) -> Supernodes:
     ends = unknowns_of(system)[system.edge_nodes]
-    return find_supernodes(int((~system.fixed).sum()), ends[np.minimum(*ends.T) >= 0], dimension, every_order)
+    inner = ends.compress(np.minimum(*ends.T) >= 0, axis=0)
+    return find_supernodes(int((~system.fixed).sum()), inner, dimension, every_order, threads)
 
 
 def edge_assembly(system: EdgeSystem, varying: tuple[Integers, Integers] | None = None) -> Assembly:
