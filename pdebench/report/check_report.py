@@ -11,6 +11,7 @@ from pdebench.estimators.linear_check import LinearCheck
 from pdebench.estimators.output_checks import OutputChecks
 from pdebench.report import output_plots
 from pdebench.report.check_text import leading_inputs, overview, skipped_outputs
+from pdebench.report.labels import shortened
 from pdebench.report.page import Page
 from pdebench.report.plots import NAMED_COMPONENTS, plot_components, plot_summary
 from pdebench.report.style import VERMILION, new_figure
@@ -57,7 +58,7 @@ def add_checks(page: Page, checks: OutputChecks) -> None:
         page.warning(line)
     figure, axes = output_plots.panels(len(checks))
     for ax, (name, check) in zip(axes, checks.items(), strict=False):
-        plot_trend(ax, check, output_plots.label_of(name))
+        plot_trend(ax, check, shortened(name))
     caption = f"{output_plots.which_panels(len(checks))} against its own wᵀx, with the fitted line."
     page.figure("check-summary", figure, caption)
     figure, ax = new_figure()
@@ -86,7 +87,9 @@ def write_check(
     notes: Iterable[str] = (),
 ) -> Path:
     """Write `folder`/report.html, with its figures and the table of weights beside it."""
-    page = Page(f"Linear check of {output}", folder)
+    checks = check if isinstance(check, OutputChecks) else {output: check}
+    names = {"input": next(iter(checks.values())).names, "output": list(checks)}
+    page = Page(f"Linear check of {output}", folder, names)
     for note in notes:
         page.text(note)
     if isinstance(check, OutputChecks):

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from pdebench.core.arrays import Floats
 from pdebench.core.results import LEADING, ZERO
 from pdebench.core.run import Run
+from pdebench.report.labels import room_for, shortened
 from pdebench.report.plots import NAMED_COMPONENTS
 from pdebench.report.style import BLUE, COLOURS, MARKERS, literal, log_scale, new_figure
 
@@ -19,11 +20,6 @@ PANELS = 12
 #: The points in each such panel
 PANEL_POINTS = 500
 _ACROSS = 3
-
-
-def label_of(name: str, width: int = 24) -> str:
-    """A name cut in its middle, since names of one kind differ at their ends."""
-    return name if len(name) <= width else f"{name[: width // 2 - 1]}…{name[-(width // 2) :]}"
 
 
 def panels(count: int) -> tuple[Figure, Iterator[Axes]]:
@@ -56,7 +52,7 @@ def plot_spectra(ax: Axes, outputs: Mapping[str, Run]) -> Axes:
     if named:
         ax.figure.set_figwidth(5.2)  # type: ignore[union-attr]
         # Labels are passed outright, or Matplotlib would drop one that starts with an underscore.
-        labels = [literal(label_of(name)) for name in outputs]
+        labels = [literal(shortened(name)) for name in outputs]
         ax.figure.legend(lines, labels, loc="outside right upper", fontsize=8, frameon=False)
     return log_scale(ax)
 
@@ -72,7 +68,7 @@ def plot_directions(
     )
     ax.figure.colorbar(image, ax=ax, label=label).ax.tick_params(labelsize=9)
     ax.figure.set_size_inches(5.6, 3.6 if len(outputs) > 4 else 2.9)  # type: ignore[union-attr]
-    _name_ticks(ax.xaxis, inputs, "input", rotation=90 * (sum(map(len, inputs)) > 30))
+    _name_ticks(ax.xaxis, inputs, "input", rotation=90 * (sum(map(room_for, inputs)) > 30))
     _name_ticks(ax.yaxis, outputs, "output", rotation=0)
     return ax
 
@@ -82,7 +78,7 @@ def _name_ticks(axis: Axis, names: Sequence[str], kind: str, rotation: float) ->
         axis.set_major_locator(MaxNLocator(6, integer=True))
         axis.set_label_text(f"{kind} number")
         return
-    labels = [literal(label_of(name, 20)) for name in names]
+    labels = [literal(shortened(name, 20)) for name in names]
     axis.set_ticks(range(1, len(names) + 1), labels, fontsize=9 if len(names) <= 14 else 7, rotation=rotation)
     axis.set_label_text(kind)
 

@@ -8,6 +8,7 @@ from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.io.export import extended_header
 from pdebench.report import output_plots
+from pdebench.report.labels import shortened
 from pdebench.report.output_text import each_output, leading_eigenvalues, verdict_of
 from pdebench.report.page import Page
 from pdebench.report.plots import plot_summary
@@ -75,7 +76,7 @@ def _add_summaries(page: Page, run: Run, varying: Mapping[str, Run], prefix: str
     figure, axes = output_plots.panels(len(varying))
     for ax, (name, one) in zip(axes, varying.items(), strict=False):
         f = typical.f[:, run.output_names.index(name)]
-        plot_summary(ax, typical.x @ one.space.eigenvectors[:, 0], f, ylabel=output_plots.label_of(name))
+        plot_summary(ax, typical.x @ one.space.eigenvectors[:, 0], f, ylabel=shortened(name))
     caption = (
         f"{output_plots.which_panels(len(varying))} against its own first active variable, "
         f"at {len(typical):,} of the samples."

@@ -15,13 +15,15 @@ from matplotlib.figure import Figure
 from pdebench import __version__
 from pdebench.io.export import print_csv
 from pdebench.io.ledger import PAGE, write_own_files
+from pdebench.report.labels import Names, StandIns
 from pdebench.report.style import mark_unreliable
 
 DOTS_PER_INCH = 200
 
 
-def png_bytes(figure: Figure) -> bytes:
-    """Also fixes the layout, for which each savefig would otherwise draw the figure twice."""
+def png_bytes(figure: Figure, stand_ins: StandIns | None = None) -> bytes:
+    """Also fixes the fonts, and the layout, for which each savefig would otherwise draw the figure twice."""
+    (stand_ins or StandIns()).apply(figure)
     figure.set_dpi(DOTS_PER_INCH)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
@@ -47,7 +49,9 @@ def _cell(value: Any, digits: int) -> dict[str, Any]:
 class Page:
     """Collects blocks in order. All text is escaped; `name` is a file's stem in figures/ or tables/."""
 
-    def __init__(self, title: str, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, title: str, folder: str | os.PathLike[str], names: Names | None = None) -> None:
+        """`names` are those of the user's that its figures may show."""
+        self._stand_ins = StandIns(names)
         self.title = title
         self.folder = Path(folder)
         self._blocks: list[dict[str, Any]] = []
@@ -67,8 +71,8 @@ class Page:
 
     def figure(self, name: str, figure: Figure, caption: str, warnings: Iterable[str] = ()) -> None:
         """Keep `figure` as PNG and PDF and embed it. `warnings` are written on the figure itself."""
-        mark_unreliable(figure, warnings)
-        png = self._files[f"figures/{name}.png"] = png_bytes(figure)
+        mark_unreliable(figure, map(self._stand_ins.drawable, warnings))
+        png = self._files[f"figures/{name}.png"] = png_bytes(figure, self._stand_ins)
         image = base64.b64encode(png).decode()
         with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse the default Type 3 fonts
             self._files[f"figures/{name}.pdf"] = _saved(figure, format="pdf", metadata={"CreationDate": None})
@@ -113,8 +117,9 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
+        note = [{"kind": "text", "text": text}] if (text := self._stand_ins.note()) else []
         html = templates.get_template("page.html").render(
-            title=self.title, blocks=self._blocks, version=__version__
+            title=self.title, blocks=note + self._blocks, version=__version__
         )
         write_own_files(self.folder, self._files | {PAGE: html.encode()})
         return self.folder / PAGE

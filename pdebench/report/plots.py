@@ -1,7 +1,6 @@
 """The plots of one run. Each draws on the Matplotlib axes that it is given and returns them."""
 
 import numbers
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 from pdebench.core.arguments import refuse, require_bool, require_kind
 from pdebench.core.arrays import Floats
 from pdebench.core.results import LEADING, Subspace
+from pdebench.report.labels import finished, wrapped
 from pdebench.report.plot_arguments import checked_field, plotted, require_axes, require_colour
 from pdebench.report.style import BLUE, GREY, literal, log_scale
 
@@ -138,7 +138,7 @@ def plot_components(
     if names is not None and len(vector) <= NAMED_COMPONENTS:
         ax.barh(index, vector, color=BLUE, height=0.7)
         ax.axvline(0, color=GREY, linewidth=0.6)
-        labels = [literal(textwrap.fill(str(name), 20, max_lines=2, placeholder="…")) for name in names]
+        labels = [wrapped(str(name)) for name in names]
         ax.set_yticks(index, labels, fontsize=9 if len(vector) <= 14 else 7)
         ax.set(xlabel=literal(label), ylabel="input", ylim=(len(vector) + 0.6, 0.4))
     else:
@@ -147,7 +147,7 @@ def plot_components(
         ax.plot(index, vector, "o", color=BLUE, markersize=2.5)
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         ax.set(xlabel="input number", ylabel=literal(label))
-    return ax
+    return finished(ax, None if names is None else {"input": list(map(str, names))})
 
 
 def plot_summary(
@@ -183,7 +183,7 @@ def plot_summary(
     ax.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
     if log is None:
         log = bool(0 < f.min() < f.max() / 1e3)
-    return log_scale(ax) if log else ax
+    return finished(log_scale(ax) if log else ax)
 
 
 def plot_field(
@@ -216,4 +216,4 @@ def plot_field(
     ax.margins(0)
     ax.locator_params(nbins=4)
     ax.set(xlabel="s₁", ylabel="s₂", aspect="equal")
-    return ax
+    return finished(ax)

@@ -1,19 +1,18 @@
 """The figures of a posterior."""
 
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import MaxNLocator
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from pdebench.core.arrays import Floats
 from pdebench.core.inputs import Inputs
 from pdebench.estimators.posterior_fields import PosteriorField
 from pdebench.estimators.posterior_result import Posterior
+from pdebench.report.labels import room_for, shortened, wrapped
 from pdebench.report.plots import NAMED_COMPONENTS, plot_components, plot_field
 from pdebench.report.style import (
     BLUE,
@@ -22,7 +21,6 @@ from pdebench.report.style import (
     VERMILION,
     fit_height,
     legend,
-    literal,
     log_scale,
     new_figure,
 )
@@ -34,19 +32,6 @@ _WIDE_RANGE = 100
 _PANELS_ACROSS, _LETTERS_ACROSS = 3, 36
 #: The spectrum is drawn down to this, far below what informs.
 _LEAST_EIGENVALUE = 1e-4
-
-
-def _label(name: str, width: int = 20) -> str:
-    return literal(textwrap.fill(name, width, max_lines=2, placeholder="…"))
-
-
-def _drawable(names: Sequence[str], kind: str) -> list[str]:
-    """A name in a script that the font lacks is given by its number, as the tables order them."""
-    font = get_font(findfont(FontProperties()))
-    return [
-        name if all(map(font.get_char_index, map(ord, name))) else f"{kind} {number}"
-        for number, name in enumerate(names, 1)
-    ]
 
 
 def _panels(count: int) -> tuple[Figure, list[Axes]]:
@@ -61,8 +46,8 @@ def _along(ax: Axes, names: Sequence[str], kind: str) -> Floats:
     """Label the horizontal axis with a few names, or with numbers, and give their places."""
     places = np.arange(1.0, len(names) + 1)
     if len(names) <= NAMED_COMPONENTS:
-        ax.set_xticks(places, list(map(_label, names)), fontsize=8)
-        if len(names) * max(map(len, names)) > _LETTERS_ACROSS:
+        ax.set_xticks(places, list(map(wrapped, names)), fontsize=8)
+        if len(names) * max(map(room_for, names)) > _LETTERS_ACROSS:
             for label in ax.get_xticklabels():
                 label.set(rotation=45, ha="right", rotation_mode="anchor")
     else:
@@ -86,7 +71,7 @@ def intervals_figure(posterior: Posterior) -> Figure:
     inputs = posterior.inputs
     figure, ax = new_figure()
     figure.set_figwidth(figure.get_figwidth() * (1 if len(inputs) <= 6 else 2 if len(inputs) <= 100 else 3))
-    places = _along(ax, _drawable(inputs.names, "input"), "input")
+    places = _along(ax, inputs.names, "input")
     reach = np.where(inputs.bounded, 0.95, ndtri(0.975)).repeat(2)
     edges = (places[:, None] + [-0.5, 0.5]).ravel()
     ax.fill_between(edges, -reach, reach, color=_PALE, linewidth=0, label="prior")
@@ -102,17 +87,17 @@ def intervals_figure(posterior: Posterior) -> Figure:
 
 def marginals_figure(posterior: Posterior, shown: Sequence[int]) -> Figure:
     figure, axes = _panels(len(shown))
-    inputs, names = list(posterior.inputs), _drawable(posterior.inputs.names, "input")
+    inputs, names = list(posterior.inputs), posterior.inputs.names
     for ax, k in zip(axes, shown, strict=True):
         _plot_marginal(ax, Inputs([inputs[k]]), posterior.draws[:, :, k].reshape(-1, 1))
         ax.axvline(posterior.mean[k], color=VERMILION, linewidth=1.2, label="mean")
-        ax.set(xlabel=_label(names[k], 36), ylabel="density", yticks=[])
+        ax.set(xlabel=wrapped(names[k], 36), ylabel="density", yticks=[])
     _legend_above(axes[0])
     return figure
 
 
 def _plot_marginal(ax: Axes, one: Inputs, draws: Floats) -> None:
-    """The bins are even in normalised units, so an input with a logarithmic prior gets such an axis."""
+    """The bins are even along the axis, which is logarithmic if the prior is."""
     z = one.to_normalised(draws)[:, 0]
     low, high = np.quantile(z, [0.0005, 0.9995])
     # Chains that never moved must still give bins of some width.
@@ -120,9 +105,14 @@ def _plot_marginal(ax: Axes, one: Inputs, draws: Floats) -> None:
     limit = 1 if one.bounded[0] else np.inf
     edges = np.linspace(max(low - margin, -limit), min(high + margin, limit), 41)
     physical = one.to_physical(edges[:, None])[:, 0]
+    if one.transformed[0]:
+        edges = physical = np.linspace(physical[0], physical[-1], len(edges))
+        chances = ndtr(one.to_normalised(edges[:, None])[:, 0])
+        z, prior = draws[:, 0], np.gradient(chances) / (edges[1] - edges[0])  # finite at a bound too
+    else:
+        prior = np.full_like(edges, 0.5) if one.bounded[0] else np.exp(-(edges**2) / 2) / np.sqrt(2 * np.pi)
     density = np.histogram(z, edges)[0] / (len(z) * np.diff(edges))
     ax.stairs(density, physical, fill=True, color=BLUE, alpha=0.6, label="posterior")
-    prior = np.full_like(edges, 0.5) if one.bounded[0] else np.exp(-(edges**2) / 2) / np.sqrt(2 * np.pi)
     ax.plot(physical, prior, color=GREY, linestyle="--", linewidth=1, label="prior")
     ax.locator_params(axis="x", nbins=4)
     if one.logarithmic[0]:
@@ -132,7 +122,7 @@ def _plot_marginal(ax: Axes, one: Inputs, draws: Floats) -> None:
 
 def field_figure(name: str, field: PosteriorField) -> Figure:
     figure, axes = new_figure(1, 3)
-    name, both = _drawable([name], "field")[0], np.r_[field.mean, field.most_probable]
+    name, both = shortened(name, 28), np.r_[field.mean, field.most_probable]
     panels = [
         ("mean", field.mean, both),
         ("standard deviation", field.std, field.std),
@@ -142,7 +132,7 @@ def field_figure(name: str, field: PosteriorField) -> Figure:
         low, high, label = on_its_scale.min(), on_its_scale.max(), name
         if 0 < _WIDE_RANGE * low < high:
             values, low, high, label = np.log10(values), np.log10(low), np.log10(high), f"{name}, log₁₀"
-        plot_field(ax, field.points, field.cells, values, textwrap.shorten(label, 36, placeholder="…"))
+        plot_field(ax, field.points, field.cells, values, label)
         if low < high:
             ax.collections[0].set_clim(low, high)
         ax.set_title(title, fontsize=10)
@@ -165,7 +155,7 @@ def fit_figure(posterior: Posterior) -> Figure:
     left.errorbar(data, mean, 2 * std, 2 * noise, "o", color=BLUE, markersize=size, markeredgewidth=0, **bars)
     left.set(xlabel="measured", ylabel="posterior output")
     left.locator_params(nbins=5)
-    names = _drawable(posterior.output_names, "output")
+    names = posterior.output_names
     places = _along(right, [names[k] for k in measured], "measurement")
     right.axhspan(-2, 2, color=_PALE, linewidth=0)
     right.axhline(0, color=GREY, linewidth=0.6)
@@ -193,9 +183,7 @@ def spectrum_figure(posterior: Posterior) -> Figure:
 def directions_figure(posterior: Posterior, count: int) -> Figure:
     figure, axes = _panels(count)
     for k, ax in enumerate(axes):
-        plot_components(
-            ax, posterior.directions[:, k], _drawable(posterior.inputs.names, "input"), f"direction {k + 1}"
-        )
+        plot_components(ax, posterior.directions[:, k], posterior.inputs.names, f"direction {k + 1}")
     return figure
 
 
@@ -211,7 +199,7 @@ def traces_figure(posterior: Posterior, shown: Sequence[int]) -> Figure:
     """The misfit and these inputs, in a few chains, over the range of all chains."""
     figure, axes = _panels(len(shown) + 1)
     traces = [("χ²", 2 * posterior.draw_misfits, False)]
-    inputs, names = posterior.inputs, _drawable(posterior.inputs.names, "input")
+    inputs, names = posterior.inputs, posterior.inputs.names
     traces += [(names[k], posterior.draws[:, :, k], inputs.logarithmic[k]) for k in shown]
     for ax, (name, values, is_logarithmic) in zip(axes, traces, strict=True):
         draws = np.arange(0, values.shape[1], -(-values.shape[1] // _TRACED_DRAWS))
@@ -222,7 +210,7 @@ def traces_figure(posterior: Posterior, shown: Sequence[int]) -> Figure:
         chains = order[np.unique(np.linspace(0, len(order) - 1, _TRACED_CHAINS, dtype=int))]
         for chain, colour in zip(chains, COLOURS, strict=False):
             ax.plot(draws, values[chain], color=colour, linewidth=0.6, marker="." * (len(draws) == 1))
-        ax.set(xlabel="draw", ylabel=_label(name, 28))
+        ax.set(xlabel="draw", ylabel=wrapped(name, 28))
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         if is_logarithmic and values.min() < values.max():
             ax.set_ylim(values.min(), values.max())

@@ -25,7 +25,8 @@ _SHOWN_ROWS = 20
 
 def write_posterior_report(posterior: Posterior, folder: Path, title: str | None = None) -> Path:
     problem = posterior.details.get("problem")
-    page = Page(title or (f"Posterior of {problem['name']}" if problem else "Posterior"), folder)
+    names = {"input": posterior.inputs.names, "output": posterior.output_names, "field": (*posterior.fields,)}
+    page = Page(title or (f"Posterior of {problem['name']}" if problem else "Posterior"), folder, names)
     for line in [*describe_question(posterior), describe_work(posterior), *map(as_sentence, posterior.notes)]:
         page.text(line)
     for reason in posterior.warnings:

@@ -14,7 +14,8 @@ _SHOWN_ROWS = 20
 
 
 def write_probability_report(result: Probability, folder: Path, title: str | None = None) -> Path:
-    page = Page(title or f"Probability of {result.event}", folder)
+    names = {"input": result.inputs.names, "field": [field.name for field in result.fields]}
+    page = Page(title or f"Probability of {result.event}", folder, names)
     for line in [*describe_details(result.details, len(result.inputs)), headline(result), result.basis]:
         page.text(line)
     for reason in result.warnings:

@@ -25,10 +25,14 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
+class OwnFigure(Figure):
+    """A figure that the package saves itself, unlike one whose axes a user passes to a plot."""
+
+
 def new_figure(rows: int = 1, columns: int = 1) -> tuple[Figure, Any]:
     """A figure and its axes, which are shaped as `matplotlib.pyplot.subplots` shapes them."""
     width, height = PANEL_INCHES
-    figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
+    figure = OwnFigure(figsize=(width * columns, height * rows), layout="constrained")
     axes = figure.subplots(rows, columns)
     for ax in figure.axes:
         ax.spines[["top", "right"]].set_visible(False)

@@ -29,7 +29,8 @@ from pdebench.surrogates.extremes import NORMAL_RADIUS
 
 def write_analysis_report(analysis: Analysis, folder: Path, title: str | None) -> Path:
     run, output = analysis.run, output_name(analysis.run)
-    page = Page(title or f"Active subspace of {output}", folder)
+    names = {"input": run.inputs.names, "output": run.output_names if len(run.output_names) > 1 else [output]}
+    page = Page(title or f"Active subspace of {output}", folder, names)
     page.section("The active subspace")
     add_run(page, run, output=output)
     if analysis.check is not None:
@@ -93,7 +94,8 @@ def _add_designs(page: Page, analysis: Analysis, output: str) -> None:
     page.section("Chosen inputs")
     page.text(f"These inputs are likely to give the largest and smallest {output}.")
     if not inputs.bounded.all():
-        page.text(f"Unbounded inputs go at most {NORMAL_RADIUS:g} standard deviations out, taken together.")
+        which = "Inputs whose normalised form is N(0, 1)" if inputs.transformed.any() else "Unbounded inputs"
+        page.text(f"{which} go at most {NORMAL_RADIUS:g} standard deviations out, taken together.")
     if analysis.matches:
         page.text(
             f"The matches are {len(analysis.matches):,} of the inputs that give {analysis.measurement:g}."
