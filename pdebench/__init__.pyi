@@ -8,6 +8,7 @@ from pdebench.core.errors import InputError as InputError
 from pdebench.core.errors import Interrupted as Interrupted
 from pdebench.core.errors import PdebenchError as PdebenchError
 from pdebench.core.errors import SampleError as SampleError
+from pdebench.core.failures import Failures as Failures
 from pdebench.core.inputs import Inputs as Inputs
 from pdebench.core.levels import ErrorBudget as ErrorBudget
 from pdebench.core.levels import Level as Level

@@ -7,12 +7,12 @@ import typer
 
 from pdebench.cli.config_file import read_config, takes
 from pdebench.cli.flags import Flags, flags_of, reworded, without
-from pdebench.cli.options import MODEL, OUT, PROBLEM, SAMPLING, AsJson, build_model, default_out
+from pdebench.cli.options import MODEL, OUT, PROBLEM, SAMPLING, SKIPPING, AsJson, build_model, default_out
 from pdebench.cli.output import emit, progress_bar
 from pdebench.cli.table_options import TABLE, chosen_outputs, outputs_in, read_source, source_label
 from pdebench.core.errors import InputError
 from pdebench.core.paths import user_path
-from pdebench.estimators.settings import CheckSettings
+from pdebench.estimators.settings import CheckSettings, FailureSettings
 from pdebench.io.settings import OutputSettings
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _OUTPUT = (
 )
 _INPUTS = "A table's input columns, as in a,b or 'x*' or 0-6; or a model's, as in a=0:1,b=5+-10%."
 _FLAGS = (
-    (_FIT | OUT | TABLE | MODEL | PROBLEM)
+    (_FIT | SKIPPING | OUT | TABLE | MODEL | PROBLEM)
     | reworded(TABLE["output"], _OUTPUT, "WHAT")
     | reworded(TABLE["inputs"], _INPUTS, "SPEC")
     | reworded(OUT["out"], "The folder for the report and samples, or a run file NAME.h5.", "PATH")
@@ -98,7 +98,7 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
     from pdebench.report.file_names import check_files
     from pdebench.report.run_text import describe_details
 
-    _refuse(settings, MODEL | PROBLEM | _RUN_ONLY, "a model; name the table that it is meant for")
+    _refuse(settings, MODEL | PROBLEM | SKIPPING | _RUN_ONLY, "a model; name the table that it is meant for")
     fit = CheckSettings.checked_among(settings)
     # For the PDE, --output says what to compute. Any other model computes all, and it says what to show.
     shown = settings.pop("output", None) if settings.keys() & {"problem", "model", "command"} else None
@@ -116,7 +116,8 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
         world().on_root(lambda: require_ours([out / "samples.h5"], is_run_file))
     with progress_bar("Evaluating") as progress:
         stored = out if out.suffix == ".h5" else out / "samples.h5"
-        run, fit = samples_to_check(model, fit, stored, saving.overwrite, progress, saving.reuse)
+        skips = FailureSettings.checked_among(settings).skip_failures
+        run, fit = samples_to_check(model, fit, stored, saving.overwrite, progress, saving.reuse, skips)
     result, label = world().on_root(lambda: _fit(run, fit, outputs))
     return result, label, describe_details(labelled_details(model), len(model.inputs)), _folder(out)
 

@@ -12,7 +12,7 @@ from pdebench.cli.flags import Flag, by_name, flags_of, pick, without
 from pdebench.core.digest import digest_name
 from pdebench.core.errors import InputError
 from pdebench.core.wording import option
-from pdebench.estimators.settings import SamplingSettings
+from pdebench.estimators.settings import FailureSettings, SamplingSettings
 from pdebench.io.settings import OutputSettings
 from pdebench.models.settings import CommandSettings, ModelFileSettings
 from pdebench.pde.settings import DiffusionSettings, SolverSettings
@@ -41,9 +41,10 @@ MODEL = (
     | flags_of(OutputSettings, "reuse")
 )
 SAMPLING = flags_of(SamplingSettings)
+SKIPPING = flags_of(FailureSettings)
 OUT = without(flags_of(OutputSettings), "reuse")
 #: All that run takes. Its config file serves the other commands too.
-RUN = PROBLEM | SAMPLING | OUT | MODEL
+RUN = PROBLEM | SAMPLING | SKIPPING | OUT | MODEL
 POINT = by_name(
     Flag("x", "The inputs: a list, a text or .npy file, or zeros.", "X", default="drawn from the seed")
 )

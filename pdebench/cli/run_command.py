@@ -8,7 +8,7 @@ import typer
 from pdebench.cli.config_file import takes
 from pdebench.cli.options import RUN, AsJson, build_model, default_out
 from pdebench.cli.output import emit, progress_bar
-from pdebench.estimators.settings import SamplingSettings
+from pdebench.estimators.settings import FailureSettings, SamplingSettings
 from pdebench.io.settings import OutputSettings
 
 _MeshError = Annotated[
@@ -39,6 +39,7 @@ def run(settings: dict[str, Any], mesh_error: _MeshError = False, as_json: AsJso
             overwrite=output.overwrite,
             progress=progress,
             reuse=output.reuse,
+            skip_failures=FailureSettings.checked_among(settings).skip_failures,
         )
     data, text = run_data(result), describe_run(result)
     if mesh_error:

@@ -6,7 +6,7 @@ import typer
 
 from pdebench.cli.config_file import takes
 from pdebench.cli.flags import Flag, by_name, flags_of
-from pdebench.cli.options import MODEL, OUT, POINT, PROBLEM, SAMPLING, AsJson, build_model
+from pdebench.cli.options import MODEL, OUT, POINT, PROBLEM, SAMPLING, SKIPPING, AsJson, build_model
 from pdebench.cli.output import emit, progress_bar
 from pdebench.core.errors import InputError, Interrupted
 from pdebench.estimators.settings import SamplingSettings, StatisticsSettings
@@ -34,7 +34,7 @@ _MODEL_FILE = {"model": MODEL["model"]._replace(help="Your own pb.PDE, in place 
     | flags_of(SamplingSettings, "seed")
     | _MANY
     | OUT,
-    ignores=SAMPLING | {"reuse": MODEL["reuse"]},
+    ignores=SAMPLING | SKIPPING | {"reuse": MODEL["reuse"]},
 )
 def solve(settings: dict[str, Any], context: typer.Context, as_json: AsJson = False) -> None:
     # A config file's own `out` and `samples` describe its run.

@@ -4,20 +4,38 @@ import numpy as np
 
 from pdebench.core.arguments import described
 from pdebench.core.arrays import Floats
-from pdebench.core.errors import SampleError
+from pdebench.core.errors import SampleError, setup_fault
 from pdebench.core.model import Model
 from pdebench.core.outputs import output_axis
+
+
+class NotFinite(SampleError):
+    """The model answered at every point, but some of its numbers are not finite."""
+
+    #: f and the gradients of all the rows
+    answers: tuple[Floats, Floats]
+    #: Of each row that failed, in order
+    causes: dict[int, str]
 
 
 def call_model(model: Model, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
     """f and its gradients, shaped (n, 0) if they are not wanted, with their shapes and values checked."""
     try:
         answer = model.evaluate(x) if gradients else (model.values(x), None)
+    except NotFinite as error:  # from a model inside this one, whose rows may be others
+        raise SampleError(error.sample, error.cause) from None
     except SampleError as error:
         if error.finished and error.sample:
-            error.finished = _checked(model, x[: error.sample], error.finished, gradients)
+            error.finished = _finished(model, x[: error.sample], error.finished, gradients)
         raise
     return _checked(model, x, answer, gradients)
+
+
+def _finished(model: Model, x: Floats, answer: object, gradients: bool) -> tuple[Floats, Floats]:
+    try:
+        return _checked(model, x, answer, gradients)
+    except NotFinite as error:  # it knows nothing of the rows after these
+        raise SampleError(error.sample, error.cause) from None
 
 
 def call_misfit(model: Model, x: Floats, data: Floats, precision: Floats) -> tuple[Floats, Floats]:
@@ -54,20 +72,29 @@ def _checked(model: Model, x: Floats, answer: object, gradients: bool) -> tuple[
     shape = (len(x), *output_axis(len(names)))
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         found = f"{len(answer)} items" if isinstance(answer, tuple | list) else described(answer)
-        raise SampleError(0, f"the model returned {found}, not f and its gradients; {_rule(names)}")
+        raise setup_fault(0, f"the model returned {found}, not f and its gradients; {_rule(names)}")
     f, slopes = np.asarray(answer[0], float), np.asarray(answer[1], float) if gradients else x[:, :0]
     if f.shape != shape or (gradients and slopes.shape != (*shape, x.shape[1])):
         found = f"shapes {f.shape} and {slopes.shape}" if gradients else f"shape {f.shape}"
         wanted = f"{shape} and {(*shape, x.shape[1])}" if gradients else str(shape)
-        raise SampleError(
+        raise setup_fault(
             0, f"the model returned {found} for x of shape {x.shape}, not {wanted}; {_rule(names)}"
         )
     finite = np.isfinite(f) & np.isfinite(slopes).all(axis=-1) if gradients else np.isfinite(f)
     if not finite.all():
-        row, *output = np.argwhere(~finite)[0]
-        which = f" for output {names[output[0]]}" if output else ""
-        raise SampleError(int(row), f"the model returned a value or gradient that is not finite{which}")
+        raise _not_finite(finite.reshape(len(x), -1), names, (f, slopes))
     return f, slopes
+
+
+def _not_finite(finite: np.ndarray, names: tuple[str, ...], answers: tuple[Floats, Floats]) -> NotFinite:
+    cause = "the model returned a value or gradient that is not finite"
+    causes = {
+        row: cause + f" for output {names[finite[row].argmin()]}" * (len(names) > 1)
+        for row in np.flatnonzero(~finite.all(axis=1)).tolist()
+    }
+    error = NotFinite(*next(iter(causes.items())))
+    error.answers, error.causes = answers, causes
+    return error
 
 
 def _rule(names: tuple[str, ...]) -> str:

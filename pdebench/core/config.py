@@ -8,7 +8,15 @@ from pdebench.core.display import Description, Displayed
 from pdebench.core.results import LEADING
 
 #: These are recorded only for a user's own model, for several outputs, or for levels.
-_IF_KNOWN = ("gradient_doubts", "code", "files", "noisy_outputs", "unsearched_outputs", "levels")
+_IF_KNOWN = (
+    "gradient_doubts",
+    "code",
+    "files",
+    "noisy_outputs",
+    "unsearched_outputs",
+    "skip_failures",
+    "levels",
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,9 @@ class RunConfig(Displayed):
     #: What identifies each model that a multilevel run could choose from, cheapest first
     levels: list[str] | None = None
 
+    #: True if failures were to be skipped, so that the estimates are of where the model works
+    skip_failures: bool | None = None
+
     #: How many rows served only to fit the importance sampler, and so have no weight
     pilot_rows: int = 0
     #: The pilot's evaluations of a coarse model, which are not rows
@@ -51,7 +62,7 @@ class RunConfig(Displayed):
     unsearched_outputs: list[str] | None = None
     #: Those of several outputs that proved to be nothing but rounding error or noise
     noisy_outputs: list[str] | None = None
-    #: How many far points the model failed at
+    #: How many far points the model failed at, apart from those that were skipped
     failed_rows: int = 0
     #: What the check of the gradients found; None if there was no check
     gradient_doubts: list[str] | None = None

@@ -16,6 +16,7 @@ from pdebench.core.arrays import Floats, real_array
 from pdebench.core.config import RunConfig
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
+from pdebench.core.failures import Failures, failure_notes
 from pdebench.core.inputs import Inputs
 from pdebench.core.levels import ErrorBudget, Level
 from pdebench.core.outputs import UNNAMED, named_outputs, output_index
@@ -62,6 +63,8 @@ class Run(Displayed):
     output_names: tuple[str, ...] = UNNAMED
     #: Each output's own estimates, if there are several
     by_output: tuple[OutputEstimates, ...] = ()
+    #: Where the model failed. None unless failures were to be skipped, or some lay far out in the tails.
+    failures: Failures | None = None
     #: Of a multilevel run, cheapest first. The run's own rows are those of the last alone.
     levels: tuple[Level, ...] = ()
     #: Of a run whose mesh was "auto"
@@ -101,6 +104,16 @@ class Run(Displayed):
     def reliable(self) -> bool:
         """Whether there are no `warnings`."""
         return not self.warnings
+
+    @property
+    def skipped_failures(self) -> Failures | None:
+        """`failures`, if they were to be skipped. The estimates are then of where the model works."""
+        return self.failures if self.config.skip_failures else None
+
+    @property
+    def working_share(self) -> float:
+        """The share of the inputs' density that the estimates are of: below 1 if failures were skipped."""
+        return 1 - self.skipped_failures.share if self.skipped_failures else 1.0
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -225,6 +238,7 @@ class Run(Displayed):
             "path": self.path,
         }
         notes = [_WEIGHTED] * bool(weighted) + unreliable(self.warnings) + list(self.notes)
+        notes += failure_notes(self.skipped_failures)
         return Description("Run", facts, notes)
 
 

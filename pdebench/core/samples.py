@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.display import Description, Displayed
+from pdebench.core.failures import FailedSample
 
 COLUMNS = ("x", "f", "gradients", "weights")
 #: Which of several outputs to read: one, without their axis; a run of them; or None for all
@@ -36,6 +37,8 @@ class Samples(Displayed):
     gradients: Floats
     #: (n,) importance weights
     weights: Floats
+    #: Internal: the failures among samples that have just been evaluated
+    failed: tuple[FailedSample, ...] = field(default=(), kw_only=True)
 
     def __len__(self) -> int:
         return len(self.f)

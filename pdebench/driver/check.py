@@ -1,24 +1,32 @@
 """The linear check of a model, which is sampled first, or of a finished run or table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from pdebench.core.arguments import require_bool, require_kind
 from pdebench.core.communicator import Comm
 from pdebench.core.errors import InputError
+from pdebench.core.failures import Failures
 from pdebench.core.model import Model, require_model
 from pdebench.core.output_choice import narrowed, require_one_output
 from pdebench.core.outputs import output_index
 from pdebench.core.paths import PathLike, user_path
 from pdebench.core.run import Run
+from pdebench.core.samples import Samples
+from pdebench.core.wording import option
 from pdebench.driver.estimate import Progress
 from pdebench.driver.sample import sample
+from pdebench.estimators.conditioning import weigh_failures
 from pdebench.estimators.linear_check import LinearCheck, linear_check, require_enough_rows
 from pdebench.estimators.output_checks import OutputChecks, check_each
-from pdebench.estimators.settings import SAMPLES_PER_INPUT, CheckSettings
+from pdebench.estimators.settings import SAMPLES_PER_INPUT, CheckSettings, FailureSettings
 from pdebench.io.runs.runfile import load
 from pdebench.parallel.ranks import ranks_of
 
 _DEFAULT = CheckSettings.defaults()
+_SKIPS = FailureSettings.defaults().skip_failures
 
 
 def check(
@@ -32,6 +40,7 @@ def check(
     reuse: bool = False,
     *,
     output: str | None = None,
+    skip_failures: bool = _SKIPS,
     comm: Comm | None = None,
 ) -> LinearCheck:
     """Fit a linear model to f, and judge whether it shows one active direction. It needs no gradients.
@@ -49,6 +58,8 @@ def check(
         progress: Called on rank 0 as `progress(done, total)`, in samples.
         reuse: Keep the samples at `out` although the model's code or data have changed.
         output: The name of the output to fit, if there are several. `check_outputs` fits them all.
+        skip_failures: Go on where the model fails, and record that in the result's `failures`. The fit is
+            then of where it works.
         comm: The mpi4py communicator whose ranks share the work. By default, all that were launched.
     """
     _require_source(source)
@@ -57,7 +68,7 @@ def check(
     elif isinstance(source, Model):
         output_index(source.output_names, output)  # a wrong name is refused before the evaluations
     settings = CheckSettings.checked(samples=samples, seed=seed, log=log)
-    run, settings = samples_to_check(source, settings, out, overwrite, progress, reuse, comm)
+    run, settings = samples_to_check(source, settings, out, overwrite, progress, reuse, skip_failures, comm)
     return ranks_of(comm).on_root(lambda: check_run(narrowed(run, output), settings))
 
 
@@ -71,6 +82,7 @@ def check_outputs(
     overwrite: bool = False,
     progress: Progress | None = None,
     reuse: bool = False,
+    skip_failures: bool = _SKIPS,
     comm: Comm | None = None,
 ) -> OutputChecks:
     """Do as `check` does for every output, from one set of evaluations. Collective over `comm`.
@@ -84,6 +96,7 @@ def check_outputs(
         overwrite: Replace other results there.
         progress: Called as `progress(done, total)`.
         reuse: Keep the stored samples of a model that has changed.
+        skip_failures: Go on where the model fails.
         comm: The ranks that share the work.
 
     Returns:
@@ -91,7 +104,7 @@ def check_outputs(
     """
     _require_source(source)
     settings = CheckSettings.checked(samples=samples, seed=seed, log=log)
-    run, settings = samples_to_check(source, settings, out, overwrite, progress, reuse, comm)
+    run, settings = samples_to_check(source, settings, out, overwrite, progress, reuse, skip_failures, comm)
     return ranks_of(comm).on_root(lambda: check_several(run, settings, run.output_names))
 
 
@@ -108,13 +121,17 @@ def samples_to_check(
     overwrite: bool,
     progress: Progress | None,
     reuse: bool,
+    skip_failures: bool,
     comm: Comm | None = None,
 ) -> tuple[Run, CheckSettings]:
     """Collective: a finished run, and the settings that say how many of its rows to check."""
     require_bool(overwrite, "overwrite")
+    require_bool(skip_failures, "skip_failures")
     if isinstance(source, Run):
         if settings.samples is not None or out is not None:
             raise InputError("samples and out apply to a model; this run's samples are already drawn")
+        if skip_failures:
+            raise InputError("skip_failures applies to a model; this run's samples are already drawn")
         return source, settings
     count = settings.samples or SAMPLES_PER_INPUT * len(source.inputs)
     require_enough_rows(count, len(source.inputs))
@@ -131,6 +148,7 @@ def samples_to_check(
         overwrite=overwrite,
         progress=progress,
         reuse=reuse,
+        skip_failures=skip_failures,
         comm=comm,
     )
     return run, settings.model_copy(update={"samples": count})
@@ -138,12 +156,32 @@ def samples_to_check(
 
 def check_run(run: Run, settings: CheckSettings) -> LinearCheck:
     """The check of a finished run's rows, or of its first `settings.samples`, on this rank alone."""
-    rows = run.typical(settings.samples, gradients=False)
-    return linear_check(rows.x, rows.f, run.inputs.names, settings.log, settings.seed)
+    rows, failures = _rows_to_fit(run, settings.samples)
+    check = linear_check(rows.x, rows.f, run.inputs.names, settings.log, settings.seed)
+    return replace(check, failures=failures)
 
 
 def check_several(run: Run, settings: CheckSettings, outputs: Sequence[str]) -> OutputChecks:
     """The same for each of these outputs."""
-    rows = run.typical(settings.samples, gradients=False)
+    rows, failures = _rows_to_fit(run, settings.samples)
     f = rows.f.reshape(len(rows), -1)[:, [run.output_names.index(name) for name in outputs]]
-    return check_each(rows.x, f, run.inputs.names, outputs, settings)
+    return check_each(rows.x, f, run.inputs.names, outputs, settings, failures)
+
+
+def _rows_to_fit(run: Run, count: int | None) -> tuple[Samples, Failures | None]:
+    """Only plain Monte Carlo rows have a `count`, in which failures are counted too."""
+    if (failures := run.skipped_failures) is None:
+        return run.typical(count, gradients=False), None
+    if count:
+        failed = [each for each in failures.records if each.sample < count]
+        failures = weigh_failures(
+            run.inputs, failed, np.ones(len(failed)), np.array([count - len(failed)]), count
+        )
+    rows = run.typical(count and count - len(failures), gradients=False)
+    if failures and len(rows) < len(run.inputs) + 2:
+        raise InputError(
+            f"the model failed at {len(failures):,} of {failures.tried:,} samples, which leaves too few "
+            f"for a linear fit of {len(run.inputs):,} inputs; raise {option('samples')}. "
+            f"The first failure: {failures.causes[0]}"
+        )
+    return rows, failures

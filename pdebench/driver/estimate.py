@@ -63,6 +63,9 @@ class _Storing(Receiver):
 
     def add(self, start: int, rows: Samples) -> None:
         self._store.add(start, rows)
+        if rows.failed:
+            self._store.failures.add(rows.failed)
+            self._store.failures.require_success()
         self._done += len(rows)
         self._progress(self._done, self._total)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.calls import call_model
-from pdebench.core.errors import InputError, SampleError
+from pdebench.core.errors import InputError, SampleError, may_skip, renumbered
 from pdebench.core.model import Model, is_built_in
 from pdebench.core.wording import option, start_again
 from pdebench.io.answers.journal import StoredJournal
@@ -30,6 +30,7 @@ def adopt_stored(
     gradients: bool,
     reuse: bool,
     tolerance: float,
+    skip_failures: bool = False,
 ) -> bool:
     """Take in the stored samples, or refuse them. Whether there are any, and this very code made them."""
     records = list({json.dumps(record): record for record in store.records}.values())
@@ -39,7 +40,7 @@ def adopt_stored(
     disagreement = None
     if reuse or not change:
         if samples := store.spot_samples():
-            disagreement = _disagreement(model, samples, gradients, tolerance)
+            disagreement = _disagreement_where_it_works(model, samples, gradients, tolerance, skip_failures)
         provenance.settle()
         change = change or next(filter(None, map(provenance.change, records)), None)
     if not disagreement and (reuse or not change):
@@ -59,13 +60,26 @@ def adopt_stored(
     )
 
 
+def _disagreement_where_it_works(
+    model: Model, samples: SpotSamples, gradients: bool, tolerance: float, skip_failures: bool
+) -> str | None:
+    """A model whose failures are skipped may also fail by chance."""
+    try:
+        return _disagreement(model, samples, gradients, tolerance)
+    except SampleError as error:
+        if not (skip_failures and may_skip(error) and len(samples.numbers) > 1):
+            raise
+        others = SpotSamples(*(column[samples.numbers != error.sample] for column in samples))
+    return _disagreement_where_it_works(model, others, gradients, tolerance, skip_failures)
+
+
 def _disagreement(model: Model, samples: SpotSamples, gradients: bool, tolerance: float) -> str | None:
     """Evaluate a few stored samples again. A noisy model need only agree with them as well as with itself."""
     indices, x, f, slopes = samples
     try:
         new, again = call_model(model, x, gradients), None
     except SampleError as error:
-        raise SampleError(int(indices[error.sample]), error.cause) from None
+        raise renumbered(error, int(indices[error.sample])) from None
     # Each output is judged in its own units.
     f = f.reshape(len(f), -1)
     sizes = (np.abs(f - np.median(f, axis=0)), _norms(slopes, f.shape))

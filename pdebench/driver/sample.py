@@ -10,7 +10,8 @@ from pdebench.core.paths import PathLike, user_path
 from pdebench.core.run import Run
 from pdebench.driver.estimate import Progress, require_progress
 from pdebench.driver.sampling_job import SamplingJob
-from pdebench.estimators.settings import Method, SamplingSettings
+from pdebench.driver.skipping import offering_to_skip
+from pdebench.estimators.settings import FailureSettings, Method, SamplingSettings
 from pdebench.io.ownership import how_to_resume
 from pdebench.io.runs import runfile
 from pdebench.parallel.pool import ModelPool, with_pool
@@ -34,6 +35,7 @@ def sample(
     reuse: bool = False,
     *,
     eigenvalues: int = _DEFAULT.eigenvalues,
+    skip_failures: bool = FailureSettings.defaults().skip_failures,
     comm: Comm | None = None,
 ) -> Run:
     """Evaluate a model at random inputs, and estimate C = E[∇f ∇fᵀ], its eigenpairs and the moments of f.
@@ -57,6 +59,8 @@ def sample(
         reuse: Keep the samples at `out` although the model's code or data have changed: your word that
             its answers have not.
         eigenvalues: How many leading eigenvalues the tolerance judges.
+        skip_failures: Go on where the model fails, and record that in the run's `failures`. The estimates
+            are then conditional on its working.
         comm: The mpi4py communicator whose ranks share the work. By default, all that were launched.
             Jobs on different communicators need different `out`.
 
@@ -74,10 +78,11 @@ def sample(
     )
     for name, switch in {"overwrite": overwrite, "gradients": gradients, "reuse": reuse}.items():
         require_bool(switch, name)
+    require_bool(skip_failures, "skip_failures")
     require_progress(progress)
     path = None if out is None else user_path(out, "out")
     ranks = ranks_of(comm)
-    job = SamplingJob(model, settings, gradients, alone=ranks.size == 1)
+    job = SamplingJob(model, settings, gradients, ranks.size == 1, skip_failures)
     finished: list[Run] = []
 
     def lead(pool: ModelPool) -> Run:
@@ -85,11 +90,14 @@ def sample(
             with ExitStack() as stack:
                 if path:
                     job.open(path, pool, stack, overwrite, reuse)
-                finished.append(job.run(pool, progress))
+                with offering_to_skip():
+                    finished.append(job.run(pool, progress))
         except Interrupted as error:
             raise Interrupted(error.signal_number, how_to_resume() if path else "") from None
         # The other ranks get no copy of samples that are on disk.
         return runfile.load(path, lazy=True) if path and ranks.size > 1 else finished[0]
 
-    shared = with_pool(model, ranks, lead, EvaluateStream(model.inputs))
+    shared = with_pool(
+        model, ranks, lead, EvaluateStream(model.inputs, len(model.output_names), skip_failures)
+    )
     return finished[0] if finished else shared

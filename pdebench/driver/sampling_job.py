@@ -17,6 +17,7 @@ from pdebench.core.wording import option, start_again
 from pdebench.driver.estimate import Progress, feed
 from pdebench.driver.requeued import finished_before_requeue
 from pdebench.driver.reuse import adopt_stored, leeway_for
+from pdebench.driver.skipping import require_none_skipped
 from pdebench.estimators.estimator import Estimator
 from pdebench.estimators.moments_estimator import MomentsEstimator
 from pdebench.estimators.outputs_estimator import OutputsEstimator
@@ -39,7 +40,14 @@ _PICTURED = 16
 class SamplingJob:
     """Every rank makes one, and so refuses the same faults. Its methods are for rank 0."""
 
-    def __init__(self, model: Model, settings: SamplingSettings, gradients: bool, alone: bool) -> None:
+    def __init__(
+        self,
+        model: Model,
+        settings: SamplingSettings,
+        gradients: bool,
+        alone: bool,
+        skip_failures: bool = False,
+    ) -> None:
         if gradients and not model.has_gradients:
             raise InputError(
                 f"the model has no gradients; ask for finite differences with {option('differences', True)}, "
@@ -58,6 +66,7 @@ class SamplingJob:
             details=labelled_details(model),
             fingerprint=model.fingerprint(),
             estimator=ESTIMATOR_VERSION,
+            skip_failures=skip_failures or None,
             **settings.model_dump(),
         )
         # Other ranks could not read a temporary file, and must each get a copy of the samples.
@@ -77,8 +86,10 @@ class SamplingJob:
         )
         if overwrite and (earlier := finished_before_requeue(path, identity, self._settings)):
             store.continue_from(earlier)
+        if not (skips := bool(self._config.skip_failures)):
+            require_none_skipped(store)
         leeway = leeway_for(self._model, reuse)
-        self._resumed = adopt_stored(pool, store, provenance, self._gradients, reuse, leeway)
+        self._resumed = adopt_stored(pool, store, provenance, self._gradients, reuse, leeway, skips)
 
     def run(self, pool: ModelPool, progress: Progress | None) -> Run:
         model, store, settings = self._model, self._store, self._settings
@@ -108,19 +119,19 @@ class SamplingJob:
                 f"{earlier.path} already holds {len(earlier):,} samples, "
                 f"more than the {asked:,} asked for. {start_again()}"
             )
-        keys = ["estimator", *SamplingSettings.model_fields]
+        keys = ["estimator", "skip_failures", *SamplingSettings.model_fields]
         same = all(getattr(earlier.config, key) == getattr(self._config, key) for key in keys)
         return earlier if same and earlier.output_names == self._names else None
 
     def _estimator(self, pool: ModelPool) -> Estimator[Run]:
         if not self._gradients:
-            return MomentsEstimator(self._model.inputs, self._config, self._names)
+            return MomentsEstimator(self._model.inputs, self._config, self._names, self._store.failures)
         config, stored = self._config, len(self._store.earlier or ())
         if len(self._names) == 1:
-            return SubspaceEstimator(pool, self._settings, config, stored)
+            return SubspaceEstimator(pool, self._settings, config, stored, self._store.failures)
         if self._model.check_gradients:
             config = replace(config, noisy_outputs=noisy_outputs(pool, config.seed))
-        return OutputsEstimator(pool, self._settings, config, stored)
+        return OutputsEstimator(pool, self._settings, config, stored, self._store.failures)
 
     def _completed(self, run: Run) -> Run:
         """With all that the model adds to the estimates."""

@@ -24,7 +24,7 @@ def without_variance(own: OutputEstimates, rows: Rows, is_noise: bool) -> Output
         return own
     constant = replace(own, warnings=(), constant=True)
     if own.moments.std <= (_SOLVER_ROUNDING if CONSTANT_OUTPUT in own.warnings else ROUNDING) * abs(mean):
-        if not is_noise and np.abs(f - mean).max() > _FAR_ROUNDING * abs(mean):
+        if not is_noise and np.nanmax(np.abs(f - mean)) > _FAR_ROUNDING * abs(mean):
             return warned(replace(own, warnings=()), [_UNSAMPLED])
         return warned(constant, [CONSTANT_OUTPUT] if space else [])
     return warned(constant, [_NOISE]) if is_noise else None

@@ -18,7 +18,8 @@ _BIAS_ALLOWANCE = 1.5
 class Groups(NamedTuple):
     """Each group's Σ g gᵀ in the eigenvectors' basis: a leading block, and the rest of the diagonal."""
 
-    sizes: Integers  # (groups,)
+    #: (groups,) their numbers of rows, which failures make fractional
+    sizes: Integers | Floats
     blocks: Floats  # (groups, k, k)
     tails: Floats  # (groups, m - k)
 
@@ -118,7 +119,7 @@ def _divisor(eigenvalues: Floats) -> Floats:
 
 def _resampled_eigenpairs(groups: Groups, draws: np.ndarray) -> tuple[Floats, Floats]:
     """For each row of `draws` (how often each group is taken): values (m,) and the block's vectors (k, k)."""
-    shares = draws / (draws @ groups.sizes)[:, None]
+    shares = draws / _divisor(draws @ groups.sizes)[:, None]  # a resample may hold only failures
     # The blocks are symmetric, so only one triangle is summed.
     rows, columns = np.tril_indices(groups.blocks.shape[1])
     places = np.empty(groups.blocks.shape[1:], int)

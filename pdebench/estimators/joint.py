@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from pdebench.core.arrays import Floats
+from pdebench.core.failures import Failures
 from pdebench.core.results import LEADING, ZERO, Moments, Subspace
 from pdebench.core.samples import Rows, rows_per_chunk, spans
+from pdebench.estimators.conditioning import with_conditional_sizes
 from pdebench.estimators.intervals import Groups
 from pdebench.estimators.rotated_sums import RotatedSums, second_pass
 from pdebench.estimators.subspace import subspace_from, unseen_errors
@@ -21,7 +23,8 @@ ALL_CONSTANT = "no output varies among the samples but by rounding error, so no 
 class JointSums:
     """Takes the outputs' own C one by one, in any order. An output that is never added is left out."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, failures: Failures | None = None) -> None:
+        self._failures = failures
         _, outputs, self._inputs = rows.read("gradients", 0, 1).shape
         self._rows, self._means, self._scales = rows, np.zeros(outputs), np.zeros(outputs)
         self._covariances: dict[int, Floats] = {}
@@ -35,6 +38,7 @@ class JointSums:
         for index in sorted(self._covariances):
             covariance += self._scaled(index)
         sums = second_pass(rows, covariance, replicates, self._scales)
+        sums = with_conditional_sizes(sums, rows, self._failures)
         with serial_blas():
             groups, further = self._with_variances(sums, rows.read("weights", 0, len(rows)))
         trace = Tail.of(sums.traces)

@@ -11,6 +11,7 @@ from pdebench.core.arguments import refuse
 from pdebench.core.arrays import Floats, Integers, finite_matrix, real_array
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
+from pdebench.core.failures import Failures, failure_notes
 from pdebench.core.samples import Samples
 from pdebench.core.wording import option
 from pdebench.estimators.fit_quality import Leverage
@@ -60,6 +61,8 @@ class LinearCheck(Displayed):
     active: Floats
     #: (n,) the output of each sample, never its logarithm
     f: Floats
+    #: Where the model failed, if failures were to be skipped. The fit is then of where it works.
+    failures: Failures | None = None
 
     @property
     def ranking(self) -> Integers:
@@ -104,7 +107,9 @@ class LinearCheck(Displayed):
             "leave-one-out R²": self.r2_loo,
             "w": {self.names[k]: self.w[k] for k in self.ranking.tolist()},
         }
-        return Description(f"LinearCheck of {'log ' * self.log}f", facts, self.findings()[2:])
+        return Description(
+            f"LinearCheck of {'log ' * self.log}f", facts, self.findings()[2:] + failure_notes(self.failures)
+        )
 
 
 class _Trend(NamedTuple):

@@ -1,5 +1,9 @@
 """The estimator of several outputs' C, each one's own and the joint one."""
 
+from collections.abc import Sequence
+
+from pdebench.core.arrays import Floats
+from pdebench.core.failures import FailedSample
 from pdebench.core.samples import Rows, WithWeights
 from pdebench.estimators.outputs_summary import OutputsSummary
 from pdebench.estimators.subspace_estimator import SubspaceEstimator
@@ -41,6 +45,13 @@ class OutputsEstimator(SubspaceEstimator):
             weights[stored] = stream.points(stored.start, stored.stop)[1] * has_weight[stored] * count / size
         return WithWeights(self._blocks, weights), counted
 
+    def _lost_weights(self, failed: Sequence[FailedSample], count: int, counted: CountedRows) -> Floats:
+        if counted.first or not counted.tilted or len(drawn_rounds(self._rounds, count)) == 1:
+            return super()._lost_weights(failed, count, counted)
+        x, numbers = self._blocks.read("x", 0, count).copy(), [each.sample for each in failed]
+        x[numbers] = [each.x for each in failed]
+        return pooled_weights(self._rounds, x, self._model.inputs.bounded)[numbers]
+
     def _ends_with(self, rows: Rows, scale: float, last: bool) -> bool:
         summary = OutputsSummary(
             rows,
@@ -50,6 +61,7 @@ class OutputsEstimator(SubspaceEstimator):
             tuple(self._model.output_names),
             lambda space: self._missed_tolerance(space, len(rows)),
             threads=self._model.threads,
+            failures=self._failures,
         )
         if not last and (suspect := summary.first_unreliable(self._suspect)) is not None:
             self._suspect = suspect

@@ -6,11 +6,13 @@ from itertools import chain
 from typing import get_args
 
 from pdebench.core.config import RunConfig
+from pdebench.core.failures import Failures
 from pdebench.core.inputs import Inputs
 from pdebench.core.outputs import check_output_count
 from pdebench.core.results import OutputEstimates, Subspace, stacked_moments, warned, warnings_by_name
 from pdebench.core.run import Run
 from pdebench.core.samples import Rows
+from pdebench.estimators.conditioning import condition_of
 from pdebench.estimators.constant_outputs import is_rounded_noise, without_variance
 from pdebench.estimators.each_output import visit_outputs
 from pdebench.estimators.intervals import BOOTSTRAP_REPLICATES
@@ -45,13 +47,15 @@ class OutputsSummary:
         judge: Judge = lambda space: (),
         knows_density: bool = True,
         threads: int = 1,
+        failures: Failures | None = None,
     ) -> None:
         """Unless it `knows_density`, `inputs` only says how many there are."""
         self._rows, self._inputs, self._config, self._replicates = rows, inputs, config, replicates
         self._names, self._judge, self._density = names, judge, inputs if knows_density else None
         has_gradients = rows.read("gradients", 0, 1).size > 0
         check_output_count(len(names), len(inputs) * has_gradients)
-        self._joint = JointSums(rows) if has_gradients else None
+        self._failures, self._condition = failures, condition_of(failures, config)
+        self._joint = JointSums(rows, self._condition) if has_gradients else None
         self._found: dict[int, OutputEstimates] = {}
         self._threads = threads
         shared = BOOTSTRAP_REPLICATES * _FULLY_RESAMPLED // len(names)
@@ -73,7 +77,7 @@ class OutputsSummary:
         run = Run(self._rows, self._inputs, config, replicates, stacked_moments(outputs), space)
         if space:
             run = run.with_warnings(*(f"joint C: {each}" for each in (*space.warnings, *self._judge(space))))
-        run = replace(run, output_names=self._names, by_output=tuple(outputs))
+        run = replace(run, output_names=self._names, by_output=tuple(outputs), failures=self._failures)
         return with_output_warnings(run, [own.warnings for own in outputs])
 
     def _analysed(self, outputs: range | None = None) -> Iterator[int]:
@@ -91,7 +95,14 @@ class OutputsSummary:
         searched = config.searched and name not in (config.unsearched_outputs or ())
         totals = first_pass(rows) if self._joint else None
         own = estimate_output(
-            rows, self._density, self._replicates, config.seed, searched, totals, self._resamples
+            rows,
+            self._density,
+            self._replicates,
+            config.seed,
+            searched,
+            totals,
+            self._resamples,
+            self._condition,
         )
         is_noise = name in (config.noisy_outputs or ())
         if totals and config.method in get_args(Method):

@@ -40,7 +40,9 @@ class ProposalSearch:
                     f"the coarse model must have the model's {named_outputs(names)}, "
                     f"not {named_outputs(coarse.output_names)}"
                 )
-            evaluations = run_on_coarse_model(pilot, coarse, self.config.seed)
+            evaluations = run_on_coarse_model(
+                pilot, coarse, self.config.seed, bool(self.config.skip_failures)
+            )
             self.config = replace(self.config, coarse_evaluations=evaluations)
             self.rounds = [Round(0, pilot.rounds[-1].proposal)]
         else:

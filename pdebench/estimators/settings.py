@@ -41,6 +41,12 @@ class SamplingSettings(Settings):
         return self.tolerance or (None if self.samples else DEFAULT_TOLERANCE)
 
 
+class FailureSettings(Settings):
+    skip_failures: bool = setting(
+        False, "Go on where the model fails, and record it. The estimates are then of where it works."
+    )
+
+
 class CheckSettings(Settings):
     samples: Count | None = setting(
         None, "Evaluations of the model.", shown=f"{SAMPLES_PER_INPUT} for each input"

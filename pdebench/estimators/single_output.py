@@ -1,5 +1,6 @@
 """All the estimates of one output, and their verdict."""
 
+from pdebench.core.failures import Failures
 from pdebench.core.inputs import Inputs
 from pdebench.core.results import OutputEstimates, warned
 from pdebench.core.samples import Rows
@@ -18,6 +19,7 @@ def estimate_output(
     searched: bool,
     totals: Totals | None,
     resamples: int = BOOTSTRAP_REPLICATES,
+    failures: Failures | None = None,
 ) -> OutputEstimates:
     """Of rows with one output. Without `inputs`, the gradients cannot be held against the variance."""
     moments, variance = estimate_moments(
@@ -25,8 +27,11 @@ def estimate_output(
     )
     space = None
     if rows.read("gradients", 0, 1).size:
-        space = estimate_subspace(rows, replicates, seed, searched, totals=totals, resamples=resamples)
+        space = estimate_subspace(
+            rows, replicates, seed, searched, totals=totals, resamples=resamples, failures=failures
+        )
     warnings = (space and space.warnings) or moment_warnings(moments, variance, searched)
-    if space and inputs and not warnings:
+    # Poincaré's inequality needs the whole density: f may differ freely across a gap where the model fails.
+    if space and inputs and not (warnings or failures):
         warnings = jump_warnings(moments, space, inputs)
     return warned(OutputEstimates(moments, space), warnings)

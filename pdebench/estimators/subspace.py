@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from pdebench.core.arrays import Floats, largest_entry_positive
+from pdebench.core.failures import Failures
 from pdebench.core.random_input import check_input_count
 from pdebench.core.results import LEADING, ZERO, Subspace
 from pdebench.core.samples import Rows
+from pdebench.estimators.conditioning import with_conditional_sizes
 from pdebench.estimators.gradient_sums import GradientSums, Totals
 from pdebench.estimators.intervals import (
     BOOTSTRAP_REPLICATES,
@@ -33,6 +35,7 @@ def estimate_subspace(
     textbook: bool = False,
     totals: Totals | None = None,
     resamples: int = BOOTSTRAP_REPLICATES,
+    failures: Failures | None = None,
 ) -> Subspace:
     """Intervals come from the jackknife over `replicates`, or from the bootstrap if that is 0.
 
@@ -41,7 +44,7 @@ def estimate_subspace(
     """
     check_input_count(rows.read("gradients", 0, 1).shape[1])
     covariance, squares = totals or first_pass(rows)
-    sums = second_pass(rows, covariance, replicates)
+    sums = with_conditional_sizes(second_pass(rows, covariance, replicates), rows, failures)
     trace = Tail.of(squares[rows.read("weights", 0, len(rows)) > 0])
     space, tails = subspace_from(sums, trace, seed, textbook, resamples)
     constant = has_constant_output(rows, squares)
@@ -60,7 +63,7 @@ def subspace_from(
 
     `further` (k, 2) are more standard errors that resampling cannot see, below and above.
     """
-    count, replicates, basis = int(sums.groups.sizes.sum()), sums.replicates, sums.basis
+    count, replicates, basis = round(sums.groups.sizes.sum()), sums.replicates, sums.basis
     inputs, spanned = len(basis), len(sums.ranges)
     with serial_blas():
         eigenvalues, rotation = _graded_eigenpairs(sums.folds.sum(axis=0) / count)

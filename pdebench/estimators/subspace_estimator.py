@@ -1,18 +1,21 @@
 """The estimator of C: it fits an importance sampler, and doubles its samples until the tolerance is met."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
+from pdebench.core.arrays import Floats
 from pdebench.core.config import RunConfig
+from pdebench.core.failures import FailedSample, FailureLog
 from pdebench.core.model import Model
 from pdebench.core.results import Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted, Rows
 from pdebench.core.wording import option
 from pdebench.estimators.blocks import Blocks, RowRange
+from pdebench.estimators.conditioning import condition_of, conditioned
 from pdebench.estimators.estimator import Estimator, Request
 from pdebench.estimators.gradient_sums import GradientSums
 from pdebench.estimators.proposal_search import ProposalSearch
@@ -43,7 +46,12 @@ class SubspaceEstimator(Estimator[Run]):
     """
 
     def __init__(
-        self, model: Model, settings: SamplingSettings, config: RunConfig, at_least: int = 0
+        self,
+        model: Model,
+        settings: SamplingSettings,
+        config: RunConfig,
+        at_least: int = 0,
+        failures: FailureLog | None = None,
     ) -> None:
         """It calls only `model.coarse()`. `at_least` is the size of a run that this one extends."""
         self._model, self._settings, self._at_least = model, settings, at_least
@@ -52,7 +60,7 @@ class SubspaceEstimator(Estimator[Run]):
         self._replicates = replicates_of(settings.method)
         self._rounds = [Round(0)]
         self._first_check, self._lacks_tilt = FIRST_CHECK, False
-        self._blocks = Blocks()
+        self._blocks, self._log = Blocks(), failures or FailureLog()
         #: Of the rows from `_first` on. Until the pilot has ended, it is not known which rows count.
         self._sums: GradientSums | None = None
         self._first = 0
@@ -123,10 +131,20 @@ class SubspaceEstimator(Estimator[Run]):
 
     def _ends_at(self, count: int) -> bool:
         """Whether the first `count` samples are the run: they are enough, or more would be of no use."""
-        rows, (_, used, tilted) = self._weighted(count)
-        failed = used - int(np.count_nonzero(rows.read("weights", 0, count)))
-        self._config = replace(self._config, pilot_rows=count - used, tilted=tilted, failed_rows=failed)
-        return self._ends_with(rows, count / used, last=count >= self._limit or self._fails(count))
+        rows, counted = self._weighted(count)
+        (_, used, tilted), failed, skip = counted, self._log.before(count), bool(self._config.skip_failures)
+        lost = self._lost_weights(failed, count, counted) if failed else np.zeros(0)
+        far = used - int(np.count_nonzero(rows.read("weights", 0, count)) + skip * np.count_nonzero(lost))
+        self._config = replace(self._config, pilot_rows=count - used, tilted=tilted, failed_rows=far)
+        rows, self._failures = conditioned(rows, self._model.inputs, failed, lost, self._replicates, skip)
+        scale = count / used / (1 - self._failures.share if self._failures and skip else 1)
+        return self._ends_with(rows, scale, last=count >= self._limit or self._fails(count))
+
+    def _lost_weights(self, failed: Sequence[FailedSample], count: int, counted: CountedRows) -> Floats:
+        """Those that `_weighted` would have given to the samples that failed."""
+        return (
+            np.array([each.weight * (each.sample >= counted.first) for each in failed]) * count / counted.used
+        )
 
     def _weighted(self, count: int) -> tuple[Rows, CountedRows]:
         """The first `count` rows, with the weights that they have in the run."""
@@ -138,9 +156,20 @@ class SubspaceEstimator(Estimator[Run]):
         assert self._sums
         totals, model = self._sums.totals(len(rows), scale), self._model
         last = last or has_constant_output(rows, totals.squares)
-        if not last and self._surely_too_few(self._sums, rows):
+        # The groups' scatter is no lower bound where part of it is that of their failures.
+        if not (last or condition_of(self._failures, self._config)) and self._surely_too_few(
+            self._sums, rows
+        ):
             return False
-        run = summarise(rows, model.inputs, self._config, self._replicates, totals, tuple(model.output_names))
+        run = summarise(
+            rows,
+            model.inputs,
+            self._config,
+            self._replicates,
+            totals,
+            tuple(model.output_names),
+            self._failures,
+        )
         if CONSTANT_OUTPUT not in run.warnings:
             faults = self._sampler_faults(len(rows))
             run = run.with_warnings(*faults, *self._missed_tolerance(run.space, len(rows)))

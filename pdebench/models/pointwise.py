@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats, finite_matrix
 from pdebench.core.display import Description
-from pdebench.core.errors import InputError, SampleError
+from pdebench.core.errors import AT_INPUTS, InputError, SampleError, setup_fault
 from pdebench.core.input_specs import InputsLike
 from pdebench.core.model import Model
 from pdebench.core.outputs import UNNAMED, checked_output_names, output_axis
@@ -26,6 +26,15 @@ Answer = tuple[float | Floats, Floats | None]
 
 class PointFailure(Exception):
     """One evaluation failed; the message says how."""
+
+
+class SetupFault(PointFailure):
+    """The model is not set up as it was described, so other points would fare no better."""
+
+
+def miscounted(numbers: ArrayLike) -> type[PointFailure]:
+    """What too many or too few numbers are. None at all, or a NaN, is how a model may say that it failed."""
+    return SetupFault if np.size(numbers) and np.isfinite(numbers).all() else PointFailure
 
 
 class Pointwise(Model):
@@ -109,9 +118,9 @@ class Pointwise(Model):
                 return f, None
             shape = x.shape if isinstance(f, float) else f.shape + x.shape
             if gradient.shape != shape or not np.isfinite(gradient).all():
-                raise PointFailure(self._fault_of(gradient))
+                raise miscounted(gradient)(self._fault_of(gradient))
         except PointFailure as failure:
-            raise self._error(row, x, str(failure)) from failure.__cause__
+            raise self._error(row, x, failure) from failure.__cause__
         return f, gradient
 
     def _fault_of(self, gradient: Floats) -> str:
@@ -133,11 +142,12 @@ class Pointwise(Model):
     def _for(self, output: int) -> str:
         return f" for {self.output_names[output]!r}" if len(self.output_names) > 1 else ""
 
-    def _error(self, row: int, x: Floats, cause: str) -> SampleError:
+    def _error(self, row: int, x: Floats, failure: PointFailure) -> SampleError:
         point = ", ".join(
             f"{name}={value!r}" for name, value in zip(self.inputs.names, x.tolist(), strict=True)
         )
-        return SampleError(row, f"{cause}\nIts inputs were {point}")
+        kind = setup_fault if isinstance(failure, SetupFault) else SampleError
+        return kind(row, f"{failure}{AT_INPUTS}{point}")
 
     def _differences(self, row: int, z: Floats, x: Floats, f: float | Floats) -> Floats:
         """Second-order differences: central, or one-sided and inward within a step of a bound."""
@@ -148,7 +158,11 @@ class Pointwise(Model):
         for k in range(len(x)):
             for side in range(2):
                 point[k] = moved[side, k]
-                values[side, k] = self._checked(row, point, False)[0]
+                try:
+                    values[side, k] = self._checked(row, point, False)[0]
+                except SampleError as error:
+                    error.cause = f"at a step of the finite differences, {error.cause}"
+                    raise
             point[k] = x[k]
         # At a round point an exact answer can be round too.
         if (z != z.round(6)).any():
@@ -162,12 +176,11 @@ class Pointwise(Model):
         for output, values in enumerate(seen.T):
             if self._is_too_coarse(values, output):
                 larger = option("step", float(f"{min(10 * self.step, 0.5):g}"))
-                raise self._error(
-                    row,
-                    x,
+                fault = SetupFault(
                     f"the output ({float(values[-1])!r}{self._for(output)}) has too few digits for finite "
-                    f"differences with step {self.step:g}; give more digits, or try {larger}",
+                    f"differences with step {self.step:g}; give more digits, or try {larger}"
                 )
+                raise self._error(row, x, fault)
 
     def _is_too_coarse(self, seen: Floats, output: int) -> bool:
         """Whether f changes too little over a step for its digits, and not just because it is flat here."""

@@ -4,11 +4,13 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
+from pdebench.core.errors import STOP_SIGNALS
 from pdebench.core.wording import option
-from pdebench.models.pointwise import PointFailure
+from pdebench.models.pointwise import PointFailure, SetupFault
 
 # With these, a program that uses MPI would try to join the job that launched pdebench.
 _LAUNCHER_PREFIXES = (
@@ -23,6 +25,9 @@ _LAUNCHER_PREFIXES = (
     "SLURM_STEP_NUM_TASKS",
 )
 _TAIL_BYTES, _NUMBER_BYTES = 2**20, 40
+#: A shell's statuses for a program that it may not execute, or cannot find
+_CANNOT_RUN = (126, 127)
+_SIGNAL_SECONDS = 0.5
 
 
 def tail(path: Path, numbers: int = 0) -> str:
@@ -79,6 +84,9 @@ class ProgramRunner:
                 self._running.discard(process)
         if status == 0:
             return
+        if (-status if status < 0 else status - 128) in STOP_SIGNALS:
+            # A batch system signals every process of a job. Once ours has come, this is no failure to record.
+            time.sleep(_SIGNAL_SECONDS)
         if expired.is_set():
             cause = f"timed out at its time limit of {self.timeout:g} s ({option('timeout')})"
         elif status < 0:
@@ -86,7 +94,7 @@ class ProgramRunner:
         else:
             cause = f"exited with status {status}"
         last_words = "\n".join((tail(stderr).strip() or tail(stdout).strip()).splitlines()[-5:])[-1000:]
-        raise PointFailure(
+        raise (SetupFault if status in _CANNOT_RUN else PointFailure)(
             f"the command {cause}" + (f", after printing:\n{last_words}" if last_words else "")
         )
 
@@ -110,6 +118,6 @@ class ProgramRunner:
                     start_new_session=True,
                 )
             except OSError as error:
-                raise PointFailure(f"cannot start {arguments[0]}: {error.strerror}") from None
+                raise SetupFault(f"cannot start {arguments[0]}: {error.strerror}") from None
             self._running.add(process)
         return process

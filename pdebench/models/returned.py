@@ -8,7 +8,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.wording import listed, option
-from pdebench.models.pointwise import PointFailure
+from pdebench.models.pointwise import PointFailure, SetupFault, miscounted
 
 
 def split_result(result: Any, outputs: tuple[str, ...] | None) -> tuple[Any, Any]:
@@ -31,7 +31,7 @@ def read_values(values: Any, outputs: tuple[str, ...] | None) -> float | Floats:
         values = [_one_number(value, name) for value, name in zip(values, outputs, strict=True)]
     numbers = _real(values, "each output")
     if numbers.size != len(outputs) or numbers.squeeze().ndim > 1:
-        raise PointFailure(
+        raise miscounted(numbers)(
             f"the function should return one number for each of {listed(outputs, 6)}, or the pair "
             f"(values, gradients), not shape {numbers.shape}"
         )
@@ -69,7 +69,9 @@ def _in_order(value: Any, names: tuple[str, ...], what: str) -> Any:
     if items is None:
         return value
     if missing := [repr(name) for name in names if name not in items]:
-        raise PointFailure(f"{what} has no {listed(missing, 6)}; it has {listed(map(repr, items), 6)}")
+        raise (SetupFault if items else PointFailure)(
+            f"{what} has no {listed(missing, 6)}; it has {listed(map(repr, items), 6)}"
+        )
     return [items[name] for name in names]
 
 
@@ -77,7 +79,7 @@ def _one_number(value: Any, name: str) -> float:
     if not isinstance(value, float):
         value = _real(value, f"output {name!r}")
         if value.size != 1:
-            raise PointFailure(f"output {name!r} should be one number, not shape {value.shape}")
+            raise miscounted(value)(f"output {name!r} should be one number, not shape {value.shape}")
         value = value.item()
     return value
 
@@ -85,10 +87,12 @@ def _one_number(value: Any, name: str) -> float:
 def _only_value(value: Any) -> float:
     hint = f"; if it has several outputs, name them with {option('outputs')}"
     if isinstance(value, Mapping):
-        raise PointFailure(f"the function should return f or (f, gradient), not a dict{hint}")
+        raise SetupFault(f"the function should return f or (f, gradient), not a dict{hint}")
     number = _real(value, "the value")
     if number.size != 1:
-        raise PointFailure(f"the function should return f or (f, gradient), not shape {number.shape}{hint}")
+        raise miscounted(number)(
+            f"the function should return f or (f, gradient), not shape {number.shape}{hint}"
+        )
     return number.item()
 
 

@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
 from pdebench.core.arrays import Floats
-from pdebench.core.errors import PdebenchError, SampleError
+from pdebench.core.errors import PdebenchError, SampleError, not_to_skip, renumbered
 from pdebench.core.model import Model
 from pdebench.parallel.ranks import Ranks
 from pdebench.parallel.resources import thread_pool
@@ -101,11 +101,16 @@ class Worker:
             self.reduce(start, rows)
             rows = range(start, start + len(rows))
         if failure:
-            return Outcome(start, rows, self.stop.error or SampleError(start + failure.sample, failure.cause))
+            return Outcome(start, rows, self.stop.error or renumbered(failure, start + failure.sample))
         return Outcome(start, rows, None, time.perf_counter() - began)
 
     def _call(self, x: Floats) -> Any:
         # A call that was cancelled has failed, and must not be tried again nearer the centre.
         if self.stop.error and self._group.size == 1:
             raise self.stop.error
-        return self.task.call(self.model, self._group.share(x.copy()))
+        try:
+            return self.task.call(self.model, self._group.share(x.copy()))
+        except SampleError as error:
+            if self.stop.error:  # nor be recorded as the model's own failure
+                not_to_skip(error)
+            raise

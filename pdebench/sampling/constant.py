@@ -13,7 +13,7 @@ _FEW_VALUES = 16
 def is_constant(f: Floats, slopes: Floats, weights: Floats) -> bool:
     """Whether there are gradients, of lengths √weights × |∇f|, but only as rounding error."""
     slope = np.hypot.reduce(slopes) / np.sqrt(len(slopes))
-    return bool(0 < slope < ROUNDING * np.average(np.abs(f), weights=weights))
+    return bool(0 < slope < ROUNDING * np.average(np.where(weights > 0, np.abs(f), 0), weights=weights))
 
 
 def takes_few_values(f: Floats, slopes: Floats) -> bool:

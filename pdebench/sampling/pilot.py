@@ -8,9 +8,11 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.calls import call_model
-from pdebench.core.errors import SampleError
+from pdebench.core.errors import renumbered
+from pdebench.core.failures import FailureLog
 from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
+from pdebench.core.results import FEWEST_SAMPLES
 from pdebench.parallel.tasks import contained
 from pdebench.sampling.axes import principal_axes
 from pdebench.sampling.constant import is_constant
@@ -19,7 +21,7 @@ from pdebench.sampling.humps import MANY_HUMPS, Probe, Steps, climb, wide_starts
 from pdebench.sampling.integrands import Evaluated, Integrands, unit_rows
 from pdebench.sampling.points import REPLICATES, PointStream, Round, from_gaussian, to_gaussian
 from pdebench.sampling.proposal import Component, Proposal, Rotation, with_round_shares
-from pdebench.sampling.retreat import evaluate_or_retreat
+from pdebench.sampling.retreat import evaluate_or_retreat, no_answer
 from pdebench.sampling.tilting import (
     can_tilt,
     evenness,
@@ -72,6 +74,9 @@ class Pilot:
 
     def steps(self) -> Steps[None]:
         drawn = yield from self._draw(self._budget.fits[0][0], ())
+        while len(drawn.f) < FEWEST_SAMPLES:  # the others were skipped
+            drawn = drawn.join((yield from self._draw(self._drawn, ())))
+        self._working, self._stand_in = len(drawn.f) / self._drawn, drawn.take(slice(1))
         self._study(drawn)
         if self.constant:
             return
@@ -121,10 +126,15 @@ class Pilot:
             if settled or not count:
                 break
             latest = yield from self._draw(count, components)
-            if overshot(aimed, target(latest)):
+            if self._mostly_fails(latest, count) or overshot(aimed, target(latest)):
                 return drawn, (Component.unit(1.0, 0 * drawn.z[0]),), scores[:0]
             drawn = latest
         return drawn, components and with_defence(components), scores
+
+    def _mostly_fails(self, latest: Evaluated, count: int) -> bool:
+        """Scores know nothing of failures, and may lead to where there is little else."""
+        skips = self._working < 1 or len(latest.f) < count
+        return skips and np.isfinite(latest.log_weights).sum() < self._working * count / 2
 
     def _reach_humps(
         self, drawn: Evaluated, components: tuple[Component, ...]
@@ -165,11 +175,16 @@ class Pilot:
     def _draw(self, count: int, components: tuple[Component, ...]) -> Steps[Evaluated]:
         self._begin(Round(self._stop, Proposal(components) if components else None, skipped=self._drawn))
         self._drawn += count
-        return (yield from self._evaluate(count))
+        rows = yield from self._evaluate(count)
+        return rows.take(_answered(rows))
 
     def _probe(self, z: Floats) -> Steps[Evaluated]:
         self._begin(Round(self._stop, probes=from_gaussian(z, self._bounded)))
-        return (yield from self._evaluate(len(z)))
+        rows = yield from self._evaluate(len(z))
+        if (answered := _answered(rows)).all():
+            return rows
+        # Climbers keep their places, so an ordinary point stands in for one that was skipped.
+        return rows.join(self._stand_in).take(np.where(answered, np.arange(len(z)), -1))
 
     def _begin(self, latest: Round) -> None:
         self.rounds = [*(earlier for earlier in self.rounds if earlier.start < latest.start), latest]
@@ -182,18 +197,26 @@ class Pilot:
         return Evaluated(to_gaussian(samples.x, self._bounded), samples.f, samples.gradients, log_weights)
 
 
-def run_on_coarse_model(pilot: Pilot, coarse: Model, seed: int) -> int:
+def _answered(rows: Evaluated) -> np.ndarray:
+    return ~np.isnan(rows.f.reshape(len(rows.f), -1)[:, 0])
+
+
+def run_on_coarse_model(pilot: Pilot, coarse: Model, seed: int, skip_failures: bool = False) -> int:
     """Take the pilot to its end, and count the evaluations."""
     stream = PointStream(coarse.inputs, seed + 2**64, "mc")
     steps, evaluate = pilot.steps(), contained(partial(call_model, coarse, gradients=True))
-    stop = next(steps)
+    skipped = no_answer(len(coarse.inputs), len(coarse.output_names), True) if skip_failures else None
+    stop, failures = next(steps), FailureLog()
     while True:
         start = pilot.rounds[-1].start
         stream.use(pilot.rounds)
-        samples, error = evaluate_or_retreat(evaluate, *stream.points(start, stop))
+        samples, error = evaluate_or_retreat(evaluate, *stream.points(start, stop), start, skipped)
         if error:
-            raise SampleError(start + error.sample, f"in the pilot run, {error.cause}")
+            error.cause = f"in the pilot run, {error.cause}"
+            raise renumbered(error, start + error.sample)
         assert samples
+        failures.add(each._replace(cause=f"in the pilot run, {each.cause}") for each in samples.failed)
+        failures.require_success()
         try:
             stop = steps.send(samples)
         except StopIteration:

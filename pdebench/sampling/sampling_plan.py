@@ -10,7 +10,7 @@ from pdebench.core.model import Model
 from pdebench.core.samples import Samples
 from pdebench.parallel.tasks import Call, Task
 from pdebench.sampling.points import PointStream, Round
-from pdebench.sampling.retreat import evaluate_or_retreat
+from pdebench.sampling.retreat import evaluate_or_retreat, no_answer
 
 
 class SamplingPlan(NamedTuple):
@@ -24,8 +24,8 @@ class SamplingPlan(NamedTuple):
 
 
 class EvaluateStream(Task):
-    def __init__(self, inputs: Inputs) -> None:
-        self._inputs = inputs
+    def __init__(self, inputs: Inputs, outputs: int = 1, skip_failures: bool = False) -> None:
+        self._inputs, self._outputs, self._skips = inputs, outputs, skip_failures
         self._plan = SamplingPlan()
         self._stream = PointStream(inputs, self._plan.seed, self._plan.method)
 
@@ -40,4 +40,5 @@ class EvaluateStream(Task):
         return call_model(model, x, self._plan.gradients)
 
     def compute(self, call: Call, start: int, stop: int) -> tuple[Samples | None, SampleError | None]:
-        return evaluate_or_retreat(call, *self._stream.points(start, stop))
+        skipped = no_answer(len(self._inputs), self._outputs, self._plan.gradients) if self._skips else None
+        return evaluate_or_retreat(call, *self._stream.points(start, stop), start, skipped)

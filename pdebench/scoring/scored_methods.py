@@ -12,7 +12,7 @@ from itertools import chain, count
 from typing import Any
 
 from pdebench.core.arguments import refuse, require_kind
-from pdebench.core.errors import InputError, PdebenchError
+from pdebench.core.errors import InputError, PdebenchError, SampleError, renumbered
 from pdebench.core.model import Model
 from pdebench.core.paths import user_path
 from pdebench.core.wording import listed, option
@@ -36,7 +36,8 @@ class ScoredMethod:
             with prints_to_stderr if self.source else nullcontext():
                 return self.function(**given) if self._takes_names() else self.function(*given.values())
         except (Exception, SystemExit) as error:
-            cause = str(error) if isinstance(error, PdebenchError) else f"{type(error).__name__}: {error}"
+            own = renumbered(error, error.sample) if isinstance(error, SampleError) else error  # no advice
+            cause = str(own) if isinstance(error, PdebenchError) else f"{type(error).__name__}: {error}"
             raise PdebenchError(
                 f"{self.located(error)} failed with budget {budget} and seed {seed}: {cause}"
             ) from error

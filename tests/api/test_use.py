@@ -133,6 +133,7 @@ def test_everything_prints_briefly_and_keeps_text_as_text(made):
         *(pb.RandomField(), pb.RegionField({MARKUP: [1, 2], "sand": 3}), pb.BlockField([1, 2], (2, 3))),
         *(pb.Output(MARKUP), pb.PDE(reaction, 2, inputs={MARKUP: [1, 2]}, outputs={f"{MARKUP}!": (0, 0)})),
         *(pb.check_outputs(pair), pb.sample(pair, 32)),
+        pb.check(pb.Function(lambda x: x[0] if x[0] < 0.5 else MARKUP, 1), 40, skip_failures=True),
         *(pb.taylor_test(model), pb.discretisation_error(model, run)),
         *(pb.write_solution(model, out=folder / "solution"), pb.Reproduction((case,), sweep, sweep)),
         *(case.placements, sweep.curve(1.0), sweep.curve(1.0).fit_of_all),

@@ -14,6 +14,7 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError
+from pdebench.core.failures import FailureLog
 from pdebench.core.random_input import input_as_json
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted, Rows, Samples, join, rows_per_chunk, take
@@ -25,6 +26,7 @@ from pdebench.io.lock import partial_folder
 from pdebench.io.ownership import claimed_file, require_same
 from pdebench.io.runs import runfile
 from pdebench.io.runs.on_disk import pieces_of
+from pdebench.io.runs.stored_failures import read_failed, write_failed
 from pdebench.parallel.resources import require_memory
 
 SAVE_SECONDS = 10.0
@@ -48,6 +50,10 @@ class SampleStore(Blocks):
 
     #: The finished run that this one continues, if any
     earlier: Run | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.failures = FailureLog()
 
     @property
     def is_in_memory(self) -> bool:
@@ -93,15 +99,22 @@ class Checkpoint(SampleStore):
                 if not self.overwrite:
                     raise
                 piece.unlink()
+        if self.placed and not len(self._answered()):  # such a model has probably been mended since
+            self.discard()
 
     def discard(self) -> None:
         """Delete the restored pieces."""
         for piece in self._pieces:
             piece.unlink()
         self.placed, self.records, self._pieces, self.earlier = [], [], {}, None
+        self.failures = FailureLog()
+
+    def _answered(self) -> Integers:
+        numbers = np.concatenate([np.arange(part.start, part.stop) for part in self.placed])
+        return numbers[~np.isin(numbers, self.failures.skipped())]
 
     def spot_samples(self) -> SpotSamples:
-        numbers = np.concatenate([np.arange(part.start, part.stop) for part in self.placed])
+        numbers = self._answered()
         numbers = np.unique(numbers[np.linspace(0, len(numbers) - 1, SPOT_CHECKS, dtype=int)])
         x, f, gradients = (
             np.concatenate([self.read(column, number, number + 1) for number in numbers])
@@ -112,7 +125,8 @@ class Checkpoint(SampleStore):
     def continue_from(self, run: Run) -> None:
         """Take in a finished run, with its weights as they were before they made up for the pilot's rows."""
         self.earlier, count = run, len(run)
-        as_drawn = Reweighted(run.rows, count, 0, (count - run.config.pilot_rows) / count)
+        as_drawn = Reweighted(run.rows, count, 0, (count - run.config.pilot_rows) / count * run.working_share)
+        self.failures.add(run.failures.records if run.failures else ())
         self.placed.insert(0, PlacedRows(0, count, as_drawn))
         self.records.insert(0, record_of(run.config.as_json()))
 
@@ -121,12 +135,13 @@ class Checkpoint(SampleStore):
             with open_hdf5(piece) as file:
                 identity = json.loads(file.attrs["identity"])
                 record = record_of({key: json.loads(file.attrs.get(key, "null")) for key in _RECORD_KEYS})
-                rows, spans = FileRows(piece, file), file["spans"][()].tolist()
+                rows, spans, failed = FileRows(piece, file), file["spans"][()].tolist(), read_failed(file)
         except InputError as error:
             raise InputError(f"{error}. Delete that piece, and its samples will be computed again") from None
         self._require_same(identity)
         self._index(rows, spans)
         self.records.append(record)
+        self.failures.add(failed)
 
     def add(self, start: int, rows: Rows) -> None:
         samples = take(rows, 0, len(rows))
@@ -160,6 +175,7 @@ class Checkpoint(SampleStore):
         with create_hdf5(piece) as file:
             write_rows(file, join([samples for _, samples in self._unsaved]))
             file["spans"] = spans
+            write_failed(file, self.failures.within(spans))
             file.attrs.update({key: json.dumps(item) for key, item in record.items()})
             file.attrs["identity"] = json.dumps(self._identity)
             rows = FileRows(piece, file)

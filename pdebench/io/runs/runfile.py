@@ -21,6 +21,7 @@ from pdebench.io.hdf5 import (
     write_rows,
 )
 from pdebench.io.runs.stored_estimates import read_estimates, write_estimates
+from pdebench.io.runs.stored_failures import read_failures, write_failures
 
 #: Files with several outputs have the second version. The others keep the first, which older releases read.
 FORMAT_VERSION, SEVERAL_OUTPUTS_VERSION = 1, 2
@@ -41,6 +42,7 @@ def save(run: Run, path: PathLike, scratch: Path | None = None) -> None:
         if run.output_names != UNNAMED:
             file.attrs["output_names"] = json.dumps(run.output_names)
         write_estimates(file, run)
+        write_failures(file, run.failures)
 
 
 def load(path: PathLike, lazy: bool = False) -> Run:
@@ -80,4 +82,5 @@ def load(path: PathLike, lazy: bool = False) -> Run:
             warnings=whole.warnings,
             output_names=names,
             by_output=by_output,
+            failures=read_failures(file, inputs),
         )

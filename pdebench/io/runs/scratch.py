@@ -12,7 +12,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
-from pdebench.core.samples import Outputs, Rows, Samples, take
+from pdebench.core.samples import COLUMNS, Outputs, Rows, Samples, take
 from pdebench.core.wording import option
 from pdebench.io.runs.checkpoint import SampleStore, row_bytes
 
@@ -92,7 +92,7 @@ class _ScratchRows:
         return len(self._weights)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Samples, tuple(vars(take(self, 0, len(self))).values())
+        return Samples, tuple(self.read(column, 0, len(self)) for column in COLUMNS)
 
     def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
         if column == "weights":
