@@ -125,11 +125,11 @@ class Command(Pointwise):
         return option + os.path.abspath(path) if is_path and not is_copied else word
 
     def _check_placeholders(self) -> None:
-        names = set(self.inputs.names)
+        names = set(self.inputs.listed_names)
         alone = (re.fullmatch(r"(?:[\w-]+=)?\{(\w+)\}", word) for word in self.settings.command)
         if unknown := sorted({match[1] for match in alone if match} - names - {"input", "output"}):
             raise InputError(
-                f"the command has {{{unknown[0]}}}, but its inputs are {', '.join(self.inputs.names)}"
+                f"the command has {{{unknown[0]}}}, but its inputs are {', '.join(self.inputs.listed_names)}"
             )
         if (
             self._used & names
@@ -166,18 +166,19 @@ class Command(Pointwise):
             )
             given.write_text(" ".join(values) + "\n")
             meanings = {"input": str(given), "output": str(result)}
-            meanings.update(zip(self.inputs.names, values, strict=True))
+            meanings.update(zip(self.inputs.listed_names, values, strict=True))
             arguments = [
                 _PLACEHOLDER.sub(lambda match: meanings.get(match[1], match[0]), word)
                 for word in self._arguments
             ]
-            if self._used.isdisjoint(["input", *self.inputs.names]):
+            if self._used.isdisjoint(["input", *self.inputs.listed_names]):
                 arguments += values
             self._runner.run(arguments, self._working_folder(work), given, stdout, stderr)
-            source = result if "output" in self._used and "output" not in self.inputs.names else stdout
+            source = result if "output" in self._used and "output" not in self.inputs.listed_names else stdout
             if not source.is_file():
                 raise PointFailure("the command did not write its {output} file")
-            return read_answer(tail(source, len(self.output_names) * (1 + len(x))), x, self._declared)
+            text = tail(source, len(self.output_names) * (1 + len(x)))
+            return read_answer(text, x, self._declared, len(self.inputs.fixed))
 
     def _working_folder(self, scratch: Path) -> Path:
         if not self.settings.scratch:

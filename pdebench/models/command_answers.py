@@ -11,19 +11,20 @@ from pdebench.models.pointwise import Answer, PointFailure
 _LABEL = re.compile(r"^[A-Za-z_]\w*\s*[=:]")
 
 
-def read_answer(text: str, x: Floats, outputs: tuple[str, ...] | None = None) -> Answer:
+def read_answer(text: str, x: Floats, outputs: tuple[str, ...] | None = None, fixed: int = 0) -> Answer:
     """The answer at the point x. `outputs` are the names that were declared, if any.
 
     The last line holds the outputs, or those and then the gradient of each. Declared outputs may instead
-    each follow their name.
+    each follow their name. A gradient may leave out the entries of x that are `fixed`.
     """
     lines = [line.strip() for line in text.splitlines() if line.strip()] or [""]
     count = len(outputs or "f")
-    numbers = (outputs and _by_name(lines, outputs, len(x))) or _in_order(lines, x, outputs)
+    sizes = sorted({len(x) - fixed, len(x)})
+    numbers = (outputs and _by_name(lines, outputs, sizes)) or _in_order(lines, x, outputs, sizes)
     gradients = np.array(numbers[count:]) if len(numbers) > count else None
     if count == 1:
         return numbers[0], gradients
-    return np.array(numbers[:count]), None if gradients is None else gradients.reshape(count, len(x))
+    return np.array(numbers[:count]), None if gradients is None else gradients.reshape(count, -1)
 
 
 def _numbers(line: str) -> list[float]:
@@ -35,18 +36,19 @@ def _numbers(line: str) -> list[float]:
         return []
 
 
-def _in_order(lines: list[str], x: Floats, outputs: tuple[str, ...] | None) -> list[float]:
+def _in_order(lines: list[str], x: Floats, outputs: tuple[str, ...] | None, sizes: list[int]) -> list[float]:
+    """`sizes` are the numbers of derivatives that an output may have."""
     numbers, count = _numbers(lines[-1]), len(outputs or "f")
-    expected = f"a last line with f, or with f and its {len(x)} derivatives"
+    expected = f"a last line with f, or with f and its {_either(sizes)} derivatives"
     if outputs and count > 1:
         expected = (
             f"a last line with {count} numbers ({listed(outputs, 6)}), or with those and then the "
-            f"{len(x)} derivatives of each; or each output after its name, as in '{outputs[0]} = 1.5'"
+            f"{_either(sizes)} derivatives of each; or each output after its name, as in '{outputs[0]} = 1.5'"
         )
-    if len(numbers) not in (count, count * (1 + len(x))):
+    if len(numbers) not in [count * (1 + size) for size in (0, *sizes)]:
         hint = f". If those are outputs, name them all with {option('outputs')}" * (len(numbers) > count)
         raise PointFailure(f"the command should give {expected}, but gave {lines[-1][:200]!r}{hint}")
-    if len(numbers) == count and (spread := _wrapped_lines(lines, x, count)):
+    if len(numbers) == count and (spread := max(_wrapped_lines(lines, x, count, size) for size in sizes)):
         last = "number is f" if count == 1 else "line holds the outputs"
         raise PointFailure(
             f"the command's answer seems to be wrapped over {spread} lines; it should give {expected}. "
@@ -55,7 +57,11 @@ def _in_order(lines: list[str], x: Floats, outputs: tuple[str, ...] | None) -> l
     return numbers
 
 
-def _wrapped_lines(lines: list[str], x: Floats, outputs: int) -> int:
+def _either(sizes: list[int]) -> str:
+    return " or ".join(map(str, sizes))
+
+
+def _wrapped_lines(lines: list[str], x: Floats, outputs: int, size: int) -> int:
     """NumPy and Fortran break long lines, and the last derivatives alone on one would pass for the outputs.
 
     How many lines an answer so broken takes up, whatever log comes before it; 0 if there is none.
@@ -66,20 +72,20 @@ def _wrapped_lines(lines: list[str], x: Floats, outputs: int) -> int:
 
     numbers: list[float] = []
     first = len(lines) - 1
-    while first and len(numbers) < outputs * len(x) and not _LABEL.match(lines[first]):
+    while first and len(numbers) < outputs * size and not _LABEL.match(lines[first]):
         if not (more := _numbers(lines[first - 1])):
             break
         numbers, first = more + numbers, first - 1
     if lines[-1].count("]") > lines[-1].count("["):
         return max(2, len(lines) - first)
-    if len(numbers) != outputs * len(x) or is_echo(numbers):
+    if len(numbers) != outputs * size or is_echo(numbers):
         return 0
     above = _numbers(lines[first - 1]) if first else []
     in_a_table = len(above) == len(_numbers(lines[first])) and not (outputs > 1 and is_echo(above))
     return 0 if in_a_table else len(lines) - first
 
 
-def _by_name(lines: list[str], outputs: tuple[str, ...], inputs: int) -> list[float]:
+def _by_name(lines: list[str], outputs: tuple[str, ...], sizes: list[int]) -> list[float]:
     """The numbers in the order of an unlabelled line; none if the last lines name no output."""
     found = _labelled(lines, outputs)
     if not found:
@@ -88,10 +94,10 @@ def _by_name(lines: list[str], outputs: tuple[str, ...], inputs: int) -> list[fl
         raise PointFailure(f"the command's last lines give {listed(found, 6)}, but not {listed(missing, 6)}")
     rows = [found[name] for name in outputs]
     for name, row in zip(outputs, rows, strict=True):
-        if len(row) not in (1, 1 + inputs) or len(row) != len(rows[0]):
+        if len(row) - 1 not in (0, *sizes) or len(row) != len(rows[0]):
             raise PointFailure(
                 f"the command gave {len(row)} number(s) for {name!r}; every output should have its value "
-                f"alone, or every one its value and {inputs} derivatives"
+                f"alone, or every one its value and {_either(sizes)} derivatives"
             )
     return [row[0] for row in rows] + [number for row in rows for number in row[1:]]
 

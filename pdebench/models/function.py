@@ -103,8 +103,8 @@ class Function(Pointwise):
         self.function = function
         self.name: str = getattr(function, "__qualname__", type(function).__name__)
         self.threads = settings.threads or 1
-        self._value = _caller(function, self.inputs.names)
-        self._gradient = _caller(gradient, self.inputs.names) if gradient else None
+        self._value = _caller(function, self.inputs.listed_names)
+        self._gradient = _caller(gradient, self.inputs.listed_names) if gradient else None
 
     def identity(self) -> dict[str, Any]:
         return {"kind": "function", "function": self.name, **super().identity()}

@@ -51,7 +51,7 @@ class Pointwise(Model):
         self._declared = (
             None
             if settings.outputs is None
-            else checked_output_names(settings.outputs, self.inputs.names, "outputs")
+            else checked_output_names(settings.outputs, self.inputs.listed_names, "outputs")
         )
         self.output_names = self._declared or UNNAMED
         self.differences = settings.differences or settings.step is not None
@@ -59,7 +59,10 @@ class Pointwise(Model):
 
     @abstractmethod
     def _answer(self, x: Floats, with_gradient: bool) -> Answer:
-        """Evaluate at one physical point (m,), which must be left as it is, or raise PointFailure."""
+        """Evaluate at one physical point, which must be left as it is, or raise PointFailure.
+
+        It has a value for every listed input, the fixed ones too. So may the gradient.
+        """
 
     def identity(self) -> dict[str, Any]:
         outputs = {"outputs": list(self._declared)} if self._declared else {}
@@ -110,12 +113,14 @@ class Pointwise(Model):
     def _checked(self, row: int, x: Floats, with_gradient: bool) -> Answer:
         """The answer at a physical point, if it is finite and of the right shape."""
         try:
-            f, gradient = self._answer(x, with_gradient)
+            f, gradient = self._answer(self.inputs.with_fixed(x) if self.inputs.fixed else x, with_gradient)
             if not (math.isfinite(f) if isinstance(f, float) else np.isfinite(f).all()):
                 output = int(np.isfinite(f).argmin())
                 raise PointFailure(f"the model gave {np.ravel(f)[output]}{self._for(output)}")
             if gradient is None or not with_gradient:
                 return f, None
+            if self.inputs.fixed and gradient.shape[-1:] == self.inputs.is_random.shape:
+                gradient = gradient[..., self.inputs.is_random]
             shape = x.shape if isinstance(f, float) else f.shape + x.shape
             if gradient.shape != shape or not np.isfinite(gradient).all():
                 raise miscounted(gradient)(self._fault_of(gradient))
@@ -125,9 +130,10 @@ class Pointwise(Model):
 
     def _fault_of(self, gradient: Floats) -> str:
         outputs, inputs = len(self.output_names), len(self.inputs)
+        fixed = f" and {len(self.inputs.fixed)} fixed" if self.inputs.fixed else ""
         if outputs == 1 and gradient.shape != (inputs,):
             return (
-                f"the gradient has shape {gradient.shape}, but there are {inputs} inputs; "
+                f"the gradient has shape {gradient.shape}, but there are {inputs} inputs{fixed}; "
                 f"if it is another output, name them all with {option('outputs')}"
             )
         if outputs > 1 and gradient.shape != (outputs, inputs):

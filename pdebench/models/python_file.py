@@ -211,7 +211,7 @@ def model_from_file(reference: str, inputs: Inputs | None = None, **options: Any
     models = [key for key, item in vars(module).items() if isinstance(item, Model)]
     if isinstance(found, Model):
         require_model(found)
-        other_inputs = inputs is not None and tuple(inputs) != tuple(found.inputs)
+        other_inputs = inputs is not None and inputs.listed != found.inputs.listed
         if other_inputs or options.get("differences") or options.get("step"):
             raise InputError(f"{reference} is a Model, which sets its own inputs and gradients")
         if options.get("outputs") not in (None, tuple(found.output_names)):

@@ -10,8 +10,10 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.calls import call_model
 from pdebench.core.errors import Interrupted, SampleError
-from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
+from pdebench.models.pointwise import Pointwise
+from pdebench.models.python_file import FileModel
+from pdebench.serving.flat_ends import as_seen, physical_differences
 from pdebench.serving.queries import ErrorReply, Operation, Query, model_failure
 
 #: A chain may fail thousands of times, which should not fill a log.
@@ -33,10 +35,13 @@ def physical_answers(model: Model, queries: Sequence[Query]) -> Floats:
         raise SampleError(int(finite.argmin()), "the point overflows in normalised units")
     np.clip(x, -1, 1, out=x, where=inputs.bounded)  # which only rounding takes it beyond
     if inputs.transformed.any():
-        points = _as_seen(inputs, points, x)
+        points = as_seen(inputs, points, x)
     if operation is Operation.EVALUATE:
         return call_model(model, x, gradients=False)[0].reshape(len(x), -1)
     vectors = np.array([query.vector for query in queries])
+    if inputs.transformed.any() and isinstance(inner := unwrapped(model), Pointwise) and inner.differences:
+        product = "nqm,nq->nm" if operation is Operation.GRADIENT else "nqm,nm->nq"
+        return _finite(np.einsum(product, physical_differences(model, inner.step, points, x), vectors))
     if operation is Operation.APPLY_JACOBIAN:
         slopes = call_model(model, x, gradients=True)[1].reshape(len(x), -1, len(inputs))
     elif (slopes := np.asarray(model.pullback(x, vectors), float)).shape != x.shape:
@@ -44,19 +49,17 @@ def physical_answers(model: Model, queries: Sequence[Query]) -> Floats:
     with np.errstate(all="ignore"):
         stretch = inputs.stretch(points)
         answers = slopes / stretch if slopes.ndim == 2 else np.einsum("nqm,nm->nq", slopes, vectors / stretch)
+    return _finite(answers)
+
+
+def _finite(answers: Floats) -> Floats:
     if not (finite := np.isfinite(answers).all(axis=1)).all():
         raise SampleError(int(finite.argmin()), "the derivative is not finite")
     return answers
 
 
-def _as_seen(inputs: Inputs, points: Floats, x: Floats) -> Floats:
-    """The points as the model will see them. Next to a bound, their last digit changes the stretch."""
-    seen = inputs.to_physical(x)
-    spread = np.ptp(inputs.to_physical(np.outer([-1, 1], np.ones(len(inputs)))), axis=0)
-    if (lost := np.abs(seen - points) > 1e-5 * spread + 1e-12 * np.abs(points)).any():
-        row, column = np.argwhere(lost)[0]
-        raise SampleError(int(row), f"{inputs.names[column]} lies too far out in its distribution's tail")
-    return seen
+def unwrapped(model: Model) -> Model:
+    return model.model if isinstance(model, FileModel) else model
 
 
 def cause_of(error: BaseException) -> str:

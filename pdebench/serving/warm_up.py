@@ -8,9 +8,8 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.model import Model, is_built_in
 from pdebench.models.pointwise import Pointwise
-from pdebench.models.python_file import FileModel
 from pdebench.pde.edge_solvers.lone_points import expect_lone_points
-from pdebench.serving.physical_model import cause_of, log, physical_answers
+from pdebench.serving.physical_model import cause_of, log, physical_answers, unwrapped
 from pdebench.serving.queries import Operation, Query
 
 _VALUES = (Operation.EVALUATE,)
@@ -22,7 +21,7 @@ _LARGEST_CALL = 32
 def warm_up(model: Model) -> tuple[Operation, ...]:
     """The operations that the model supports. One that fails here may work elsewhere, and is served."""
     expect_lone_points()
-    if not isinstance(inner := _unwrapped(model), Pointwise):
+    if not isinstance(inner := unwrapped(model), Pointwise):
         declared = _ALL if model.has_gradients else _VALUES
         return tuple(operation for operation in declared if _is_supported(model, operation))
     # It may be slow, and one run tells all.
@@ -32,14 +31,10 @@ def warm_up(model: Model) -> tuple[Operation, ...]:
 
 def largest_call(model: Model) -> int:
     """How many queries may share a call. Where points are solved in turn, that would only delay the first."""
-    inner = _unwrapped(model)
+    inner = unwrapped(model)
     if model.batch > 1 or isinstance(inner, Pointwise) or is_built_in(inner):
         return model.batch
     return _LARGEST_CALL
-
-
-def _unwrapped(model: Model) -> Model:
-    return model.model if isinstance(model, FileModel) else model
 
 
 def _is_supported(model: Model, operation: Operation) -> bool:

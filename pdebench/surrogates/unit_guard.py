@@ -5,6 +5,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
+from pdebench.core.near_bounds import moved_off_bounds
 from pdebench.core.run import Run
 from pdebench.core.samples import rows_per_chunk, spans
 
@@ -40,12 +41,13 @@ class UnitGuard:
     def normalised(self, points: Floats, first: int, already: bool) -> Floats:
         """`points`, the first of which has the number `first`, in normalised units."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            z = points if already else self._inputs.to_normalised(points)
+            z = points if already else self._inputs.to_normalised(moved_off_bounds(self._inputs, points))
         astray = ~(np.abs(z) <= np.where(self._inputs.bounded, _FARTHEST_BOUNDED, _FARTHEST_NORMAL))
         if astray.any():
             row, column = np.argwhere(astray)[0]
+            far = "" if self._inputs.transformed[column] else "far "
             raise InputError(
                 f"point {first + row + 1} has {self._inputs.names[column]} = {points[row, column]:g}, "
-                f"far outside that input's {'normalised ' * already}range; {_ADVICE}"
+                f"{far}outside that input's {'normalised ' * already}range; {_ADVICE}"
             )
         return z
