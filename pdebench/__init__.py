@@ -3,7 +3,12 @@
 import ast as _ast
 import importlib as _importlib
 
+from pdebench.parallel.inherited import forget_inherited_launch as _forget_inherited_launch
+
 __version__ = "0.1.0"
+
+# Now, since the caller's next line may import DOLFINx, which starts MPI.
+_forget_inherited_launch()
 
 # The public names are listed once, in the stub that type checkers and editors read. Each is imported on
 # first use, so that importing the package loads no DOLFINx, MPI, PETSc or Numba.

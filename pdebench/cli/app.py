@@ -11,8 +11,9 @@ from typer.core import TyperGroup
 from pdebench import __version__
 from pdebench.cli.commands import COMMANDS
 from pdebench.cli.repeated_flags import NoLostValues
-from pdebench.core.errors import Interrupted, PdebenchError
+from pdebench.core.errors import Interrupted, PdebenchError, SampleError
 from pdebench.core.wording import name_settings_as_flags
+from pdebench.parallel.exhaustion import lack_of_memory, out_of_memory_message
 from pdebench.parallel.launchers import launched_rank, launched_ranks
 from pdebench.parallel.ranks import world
 from pdebench.parallel.signals import StopRequest
@@ -112,12 +113,13 @@ def _fail(error: BaseException, failures: Any) -> NoReturn:
 
 
 def _explain(error: BaseException) -> tuple[str, int]:
+    # A failed sample names its own cause, with its inputs.
+    if not isinstance(error, SampleError | Interrupted) and (lack := lack_of_memory(error)):
+        return f"error: {out_of_memory_message(lack)}", 1
     if isinstance(error, PdebenchError):
         return f"error: {error}", error.exit_status
     if isinstance(error, Interrupted):
         return str(error), error.exit_status
-    if isinstance(error, MemoryError):
-        return "error: out of memory; use a coarser mesh, fewer terms or fewer threads", 1
     if isinstance(error, OSError):
         return f"error: {error}", 1
     import traceback

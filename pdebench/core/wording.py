@@ -40,3 +40,18 @@ def listed(items: Iterable[object], limit: int = 12) -> str:
 def counted(count: int, noun: str) -> str:
     """1 value; 1,024 values"""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def byte_size(count: float, digits: int = 3) -> str:
+    """512 bytes; 48.3 kB; 1.5 GB; 12,000 GB; 4e+12 GB"""
+    rounded = float(f"{round(count, 0):.{digits}g}")
+    power = sum(rounded >= 1000**step for step in (1, 2, 3))
+    number = rounded / 1000**power
+    text = f"{number:,.12g}" if number < 1e9 else f"{number:.{digits}g}"
+    return f"{text} {('bytes', 'kB', 'MB', 'GB')[power]}"
+
+
+def byte_sizes(needed: float, available: float) -> tuple[str, str]:
+    """Both, with enough digits to tell them apart."""
+    digits = next((d for d in range(3, 12) if byte_size(needed, d) != byte_size(available, d)), 3)
+    return byte_size(needed, digits), byte_size(available, digits)

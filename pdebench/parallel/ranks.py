@@ -1,6 +1,5 @@
 """The ranks that do a job together. MPI is loaded only under a launcher."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +9,9 @@ from typing import Any, TypeVar
 
 from pdebench.core.communicator import Comm
 from pdebench.core.errors import InputError, PdebenchError
-from pdebench.parallel.launchers import launched_ranks
+from pdebench.parallel.exhaustion import raise_if_out_of_memory
+from pdebench.parallel.launchers import launched_ranks, stated_ranks
+from pdebench.parallel.mismatch import mismatch_error, require_usable_launcher
 
 Result = TypeVar("Result")
 
@@ -90,18 +91,16 @@ class Ranks:
 @cache
 def world() -> Ranks:
     """The job's ranks. Refuses a launch whose tasks did not join one MPI job."""
-    launched = launched_ranks()
-    if launched == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules:
+    require_usable_launcher()
+    if stated_ranks() == 1 and "mpi4py.MPI" not in sys.modules:
         return Ranks()
     try:
         from mpi4py import MPI
-    except ImportError:
-        raise InputError(f"{launched} tasks were launched, but mpi4py is not installed") from None
-    if MPI.COMM_WORLD.size == 1 and launched > 1:
-        raise InputError(
-            f"the launcher started {launched} tasks, but each is MPI rank 0 of 1 and would repeat the whole "
-            "job; use the mpiexec of the MPI that mpi4py was built with, or srun --mpi=pmi2"
-        )
+    except ImportError as error:
+        raise_if_out_of_memory(error)
+        raise InputError(f"this is an MPI job, but mpi4py cannot be imported: {error}") from None
+    if MPI.COMM_WORLD.size == 1 and launched_ranks() > 1:
+        raise mismatch_error(MPI.Get_library_version())
     return Ranks(MPI.COMM_WORLD if MPI.COMM_WORLD.size > 1 else None)
 
 

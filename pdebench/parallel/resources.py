@@ -14,7 +14,9 @@ from typing import Any, TypeVar
 
 from pdebench.core.errors import InputError
 from pdebench.core.paths import user_path
-from pdebench.parallel.launchers import launched_ranks, ranks_on_this_host
+from pdebench.core.wording import byte_sizes
+from pdebench.parallel.launchers import launched_ranks, number_in
+from pdebench.parallel.limits import memory_limit, usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,40 +24,29 @@ Result = TypeVar("Result")
 _this_thread = threading.local()
 
 
-def _cgroup_numbers(name: str) -> list[list[int]]:
-    """The limits in file `name` of this process's control group and its parents, where they are set."""
-    membership = Path("/proc/self/cgroup")
-    lines = membership.read_text().splitlines() if membership.exists() else []
-    group = Path(next((line[3:] for line in lines if line.startswith("0::")), "/"))
-    files = [Path(f"/sys/fs/cgroup{folder}", name) for folder in (group, *group.parents)]
-    limits = [file.read_text().split() for file in files if file.exists()]
-    return [[int(word) for word in words] for words in limits if words[0] != "max"]
-
-
 def default_threads() -> int:
     """One per rank under a launcher; otherwise every core that affinity, quota and OMP_NUM_THREADS allow."""
     if launched_ranks() > 1:
         return 1
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    limits += [math.ceil(quota / period) for quota, period in _cgroup_numbers("cpu.max")]
-    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        limits.append(int(asked))
-    return max(1, min(limits))
+    asked = number_in("OMP_NUM_THREADS")
+    return usable_cores() if asked is None else max(1, min(usable_cores(), asked))
 
 
 def memory_per_rank() -> float:
-    """This process's share, in bytes, of the host's memory or of its container's or job's limit."""
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min([installed, *(limit for (limit,) in _cgroup_numbers("memory.max"))]) / ranks_on_this_host()
+    """The bytes that this process may take."""
+    return memory_limit().size
 
 
 def require_memory(needed: float, what: str, remedy: str) -> None:
     """Refuse, before allocating, a job that needs more bytes than this rank has."""
+    if needed == math.inf:  # as the batched solver says of a factor that 32 bits cannot address
+        raise InputError(f"{what} would be too large, whatever the memory; {remedy}")
     available = memory_per_rank()
     if needed > available:
+        wanted, own = byte_sizes(needed, available)
         raise InputError(
-            f"{what} needs about {needed / 1e9:,.1f} GB of memory, "
-            f"but this process has {available / 1e9:,.1f} GB; {remedy}"
+            f"{what} needs about {wanted} of memory, but this process has {own} ({memory_limit().origin}); "
+            f"{remedy}"
         )
 
 

@@ -62,3 +62,7 @@ def test_distributed_solves_equal_serial_ones(tmp_path, mesh, ranks):
 def test_groups_must_divide_the_ranks(site):
     job = Job("run", "--mesh", 8, "--ranks-per-sample", 2, "--out", site.out, ranks=3)
     site.assert_refused(job, "multiple")
+
+
+def test_a_launcher_that_gives_a_port_and_no_size(site):
+    assert site.complete(wrapper=["mpiexec", "-pmi-port", "-n", "2"]) == site.samples
