@@ -12,7 +12,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.model import Model
 from pdebench.core.samples import rows_per_chunk
-from pdebench.core.wording import start_again
+from pdebench.core.wording import byte_sizes, start_again
 from pdebench.driver.estimate import Progress
 from pdebench.driver.solution_files import objection_to
 from pdebench.io.hdf5 import attributes_of, open_hdf5
@@ -175,7 +175,8 @@ class TrainingSet:
 def _require_disk(path: Path, needed: int) -> None:
     free = shutil.disk_usage(path.parent).free
     if needed > free:
+        wanted, room = byte_sizes(needed, free)
         raise InputError(
-            f"{path} would take {needed / 1e9:,.1f} GB more, but its disk has {free / 1e9:,.1f} GB free; "
+            f"{path} would take {wanted} more, but its disk has {room} free; "
             "ask for fewer samples or a coarser mesh"
         )

@@ -13,6 +13,7 @@ from mpi4py import MPI
 
 from pdebench.core.digest import digest_name
 from pdebench.core.errors import PdebenchError
+from pdebench.parallel.exhaustion import raise_if_out_of_memory
 from pdebench.parallel.resources import cache_folder
 
 
@@ -30,6 +31,7 @@ def compile_form(form: Any) -> Any:
     try:
         compiled = compile_in(private)
     except Exception as error:
+        raise_if_out_of_memory(error)
         raise PdebenchError(f"FFCx could not compile a form (is a C compiler on PATH?): {error}") from error
     else:
         if not folder.exists():

@@ -11,6 +11,7 @@ from typing import Any
 from pdebench.core.errors import InputError
 from pdebench.core.wording import option
 from pdebench.linalg.petsc.startup import petsc_is_started, start_petsc_alone, started_alone
+from pdebench.parallel.exhaustion import raise_if_out_of_memory
 from pdebench.parallel.ranks import Ranks, world
 from pdebench.parallel.signals import StopRequest, keep_signals_from_petsc
 
@@ -37,6 +38,7 @@ def load_fenicsx(ranks: Ranks) -> None:
         else:
             _load_alone()
     except ImportError as error:
+        raise_if_out_of_memory(error)
         raise InputError(
             f"solving the PDE needs FEniCSx, but {error.name or error} cannot be imported; "
             "use ./with-env in a checkout, or install it: "

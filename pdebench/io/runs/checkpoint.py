@@ -18,7 +18,7 @@ from pdebench.core.failures import FailureLog
 from pdebench.core.random_input import input_as_json
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted, Rows, Samples, join, rows_per_chunk, take
-from pdebench.core.wording import option, start_again
+from pdebench.core.wording import byte_sizes, option, start_again
 from pdebench.estimators.blocks import Blocks, PlacedRows
 from pdebench.io.differences import differences
 from pdebench.io.hdf5 import FileRows, create_hdf5, open_hdf5, write_rows
@@ -152,9 +152,10 @@ class Checkpoint(SampleStore):
     def require_room(self, count: int, inputs: int, outputs: int, gradients: bool) -> None:
         needed = (count + self.count_missing(count)) * row_bytes(inputs, outputs, gradients)
         if needed > (free := shutil.disk_usage(self.folder).free):
+            wanted, room = byte_sizes(needed, free)
             raise InputError(
                 f"cannot write {self.path}: no space left on the disk for {count:,} samples, which need "
-                f"{needed / 1e6:,.1f} MB with their checkpoints; {free / 1e6:,.1f} MB are free"
+                f"{wanted} with their checkpoints; {room} are free"
             )
 
     def save(self, only_if_due: bool = False) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.samples import COLUMNS, Outputs, Rows, Samples, take
-from pdebench.core.wording import option
+from pdebench.core.wording import byte_sizes, option
 from pdebench.io.runs.checkpoint import SampleStore, row_bytes
 
 #: How many numbers of the gradients stay in memory
@@ -40,7 +40,8 @@ class ScratchStore(SampleStore):
         if count * inputs * outputs > MOST_HELD:
             needed = self.count_missing(count) * row_bytes(inputs, outputs, gradients)
             if needed > (free := shutil.disk_usage(tempfile.gettempdir()).free):
-                raise _no_room(f"{needed / 1e6:,.1f} MB are needed, and {free / 1e6:,.1f} MB are free")
+                wanted, room = byte_sizes(needed, free)
+                raise _no_room(f"{wanted} are needed, and {room} are free")
 
     def add(self, start: int, rows: Rows) -> None:
         samples = take(rows, 0, len(rows))

@@ -11,6 +11,7 @@ from pdebench.linalg.factors import SparseSolver
 from pdebench.linalg.partition import Partition
 from pdebench.linalg.pattern import Pattern
 from pdebench.linalg.petsc.startup import start_petsc_alone
+from pdebench.parallel.exhaustion import raise_if_out_of_memory
 
 if TYPE_CHECKING:
     from pdebench.linalg.petsc.checked_matrix import CheckedMatrix
@@ -55,6 +56,7 @@ class PetscLu(SparseSolver):
         try:
             start_petsc_alone()
         except ImportError as error:
+            raise_if_out_of_memory(error)
             raise InputError(
                 f"the petsc solver needs {error.name or error}, which cannot be imported"
             ) from None

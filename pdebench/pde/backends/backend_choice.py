@@ -1,7 +1,9 @@
 """Choose the back end: lanes wherever they are safe, fit in the memory and are faster."""
 
+import math
+
 from pdebench.core.errors import InputError
-from pdebench.core.wording import option
+from pdebench.core.wording import byte_sizes, option
 from pdebench.linalg.lane_system import LaneAnalysis
 from pdebench.linalg.lanes import LANES
 from pdebench.linalg.pattern import Pattern
@@ -42,11 +44,13 @@ def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes:
             return f"a form {fault}"
     # Half the memory is left for the mesh, the fields and everything else on the host.
     room = memory_per_rank() * (0.8 if insisting else 0.5)
-    if vector_bytes > room or (unknowns.size > _BATCHED_DOFS[statement.domain.dimension] and not insisting):
+    if unknowns.size > _BATCHED_DOFS[statement.domain.dimension] and not insisting:
         return _TOO_LARGE
+    if vector_bytes > room:
+        return _no_room(vector_bytes, room)
     pattern = Pattern(coupling(unknowns.space))
-    if 8 * LANES * len(pattern.rows) > room:
-        return _TOO_LARGE
+    if (matrix_bytes := 8 * LANES * len(pattern.rows)) > room:
+        return _no_room(matrix_bytes, room)
     traits = traits_on_lanes(statement, pattern)
     if traits.is_saddle:
         return "the matrix needs pivoting: as at a saddle point, its diagonal is zero in places, or nearly"
@@ -56,6 +60,13 @@ def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes:
     fitting = min(threads, int((room - analysis.shared_bytes) / (analysis.workspace_bytes + vector_bytes)))
     solves = statement.timeline.steps if statement.has_constant_matrix else 1
     is_slower = analysis.multiplications > _ITERATIVE_COST * len(pattern.rows) * fitting * solves
+    if fitting < 1 and (needed := analysis.shared_bytes + analysis.workspace_bytes + vector_bytes) < math.inf:
+        return _no_room(needed, room)
     if fitting < 1 or (is_slower and len(unknowns.shapes) == 1 and not insisting):
         return _TOO_LARGE
     return LaneBackend(statement, analysis, fitting)
+
+
+def _no_room(needed: float, room: float) -> str:
+    wanted, own = byte_sizes(needed, room)
+    return f"the batched solver needs at least {wanted} of memory and may take {own}"

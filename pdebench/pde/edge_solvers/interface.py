@@ -111,4 +111,4 @@ def check_sample(sample: int, extreme_log: float, finite: bool = True, error: fl
         cause = f"the solve is inaccurate (relative error {error:.1e}), with |log a| up to {extreme_log:.3g}"
     else:
         return
-    raise SampleError(sample, f"{cause}; lower the variance")
+    raise SampleError(sample, cause)

@@ -177,7 +177,7 @@ class PetscSolver(DiffusionSolver):
         try:
             step = self._matrix.solve(np.where(self.system.fixed, 0.0, residual))
         except SolveFailed as failure:
-            raise SampleError(sample, f"{failure}; lower the variance") from None
+            raise SampleError(sample, str(failure)) from None
         return np.where(self.system.fixed, 0.0, step)
 
     def _error(self, load: Floats, flow: Floats, weight: Floats) -> float:

@@ -1,22 +1,26 @@
 """The engines of the fast case."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from pdebench.core.arrays import Floats
+from pdebench.core.errors import SampleError
 from pdebench.fields.field import KarhunenLoeveField
 from pdebench.linalg.partition import Partition
 from pdebench.pde.edge_solvers.choice import choose_solver
 from pdebench.pde.engine import Engine, States
 from pdebench.pde.fast_case.condensation import Condensed, NothingToCondense
 from pdebench.pde.fast_case.reduction import Modes, Pieces, Reduced
+from pdebench.pde.fast_case.remedies import PIECES_REMEDY, field_remedy
 from pdebench.pde.placed_fields.expansion import Expansion
 from pdebench.pde.placed_fields.tabulate import expand
+
+Result = TypeVar("Result")
 
 
 def edge_engine(reduced: Reduced, solver: str, threads: int) -> Engine:
@@ -36,7 +40,8 @@ class EdgeEngine(Engine):
         self.solver = choose_solver(solver, reduced.problem, reduced.partition, reduced.dimension, threads)
         self.name, self.threads, self.batch = self.solver.name, self.solver.threads, self.solver.batch
         if solver == "auto" and self.name == "petsc":
-            why = "several ranks share the mesh" if reduced.partition.comm.size > 1 else "the mesh is large"
+            why = "the batched solver would be slower on this mesh, or not fit in the memory"
+            why = "several ranks share the mesh" if reduced.partition.comm.size > 1 else why
             self.notes = (f"PETSc solves one sample at a time, because {why}.",)
 
     def _terms(self, x: Floats) -> Floats:
@@ -46,26 +51,37 @@ class EdgeEngine(Engine):
         """The chain rule through `_terms`, for gradients (n, terms) or (n, q, terms)."""
         return by_terms
 
+    def _remedy(self, x: Floats) -> str:
+        """For a failure at the point x."""
+        return PIECES_REMEDY
+
+    def _solve(self, method: Callable[..., Result], x: Floats, *arguments: Any, **keywords: bool) -> Result:
+        """Call one of the solver's methods."""
+        try:
+            return method(self.expansion, self._terms(x), *arguments, **keywords)
+        except SampleError as error:
+            raise SampleError(error.sample, f"{error.cause}; {self._remedy(x[error.sample])}") from None
+
     def values(self, x: Floats) -> Floats:
-        return self.solver.evaluate(self.expansion, self._terms(x), gradients=False)[0]
+        return self._solve(self.solver.evaluate, x, gradients=False)[0]
 
     def evaluate(self, x: Floats) -> tuple[Floats, Floats]:
-        f, gradients = self.solver.evaluate(self.expansion, self._terms(x), gradients=True)
+        f, gradients = self._solve(self.solver.evaluate, x, gradients=True)
         return f, self._by_inputs(x, gradients)
 
     def pull_back(self, x: Floats, r: Floats) -> Floats:
-        states = self.solver.pull_back(self.expansion, self._terms(x), r, keep_states=False)
+        states = self._solve(self.solver.pull_back, x, r, keep_states=False)
         return self._by_inputs(x, states.gradients)
 
     def misfit(self, x: Floats, data: Floats, precision: Floats) -> tuple[Floats, Floats]:
-        f, gradients = self.solver.misfit(self.expansion, self._terms(x), data, precision)
+        f, gradients = self._solve(self.solver.misfit, x, data, precision)
         return f, self._by_inputs(x, gradients)
 
     def solutions(self, x: Floats, steps: Sequence[int]) -> Floats:
-        return self.solver.solutions(self.expansion, self._terms(x))[:, None]
+        return self._solve(self.solver.solutions, x)[:, None]
 
     def states(self, x: Floats, r: Floats) -> States:
-        f, by_terms, u, p = self.solver.pull_back(self.expansion, self._terms(x), r, keep_states=True)
+        f, by_terms, u, p = self._solve(self.solver.pull_back, x, r, keep_states=True)
         return States(f, self._by_inputs(x, by_terms), u, self._sign * p)
 
 
@@ -74,6 +90,9 @@ class ModesEngine(EdgeEngine):
         super().__init__(reduced, solver, threads)
         self.field, self.expansion, self.simplices = modes.field, modes.expansion, modes.simplices
         self._points = modes.points
+
+    def _remedy(self, x: Floats) -> str:
+        return field_remedy(self.field.mean, self.field.deviation, x)
 
     def with_field(self, field: KarhunenLoeveField) -> Self:
         """It shares the solver."""
