@@ -18,7 +18,8 @@ out_of_time=false
 trap 'out_of_time=true; kill -USR1 "$job"' USR1
 
 # In the background, because a shell runs no trap while it waits for a foreground command.
-./with-env srun --mpi=pmi2 pdebench "$@" &
+# Under sbatch --export=NONE, srun would otherwise keep the environment from its tasks.
+./with-env srun --export=ALL --mpi=pmi2 pdebench "$@" &
 job=$!
 wait "$job"
 status=$?
