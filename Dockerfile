@@ -1,5 +1,6 @@
 # docker build -t pdebench .
 # docker run --rm --shm-size=1g --user "$(id -u):$(id -g)" -v "$PWD/runs:/pdebench/runs" pdebench
+# podman run --rm --shm-size=1g --userns=keep-id --user "$(id -u):$(id -g)" -v "$PWD/runs:/pdebench/runs:Z" pdebench
 # docker run --rm -p 127.0.0.1:4242:4242 pdebench pdebench serve --host 0.0.0.0
 ARG BASE=debian:bookworm-slim
 

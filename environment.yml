@@ -16,10 +16,11 @@ dependencies:
   # The rest of pyproject.toml's dependencies, and its extra
   - aiohttp>=3.10,<4
   - arviz-stats-core=1
-  - h5py=3
+  - h5py>=3.11,<4
   - jinja2=3
   - matplotlib-base>=3.8,<4
   - meshio>=5.3.5,<6
+  - netcdf4=1
   - numpy=2
   - openpyxl=3
   - psutil>=5.9
