@@ -69,4 +69,4 @@ def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes:
 
 def _no_room(needed: float, room: float) -> str:
     wanted, own = byte_sizes(needed, room)
-    return f"the batched solver needs at least {wanted} of memory and may take {own}"
+    return f"{_TOO_LARGE}, which needs at least {wanted} of memory and may take {own}"
