@@ -57,6 +57,11 @@ def _words(value: Any) -> list[str]:
     return [str(word) for word in value]
 
 
+def _paths(value: Any) -> list[str]:
+    """Text is one path, which may hold spaces."""
+    return [value] if isinstance(value, str) else _words(value)
+
+
 class CommandSettings(PointwiseSettings):
     command: Annotated[list[str], Field(min_length=1), BeforeValidator(_words)] = setting(
         ..., "Your own program and its arguments, in place of the PDE. No shell is used.", "TEXT"
@@ -65,6 +70,12 @@ class CommandSettings(PointwiseSettings):
     files: Annotated[list[str], BeforeValidator(_words)] = setting(
         [],
         "A file to copy into the folder of each run of the command; may be repeated.",
+        "FILE",
+        repeated=True,
+    )
+    templates: Annotated[list[str], BeforeValidator(_paths)] = setting(
+        [],
+        "An input deck, in whose copy for each run of the command {name} is filled in; may be repeated.",
         "FILE",
         repeated=True,
     )
