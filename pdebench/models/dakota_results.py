@@ -67,6 +67,7 @@ def read_results(
     if gradients and len(gradients) != len(values):
         values = values[: results.leading]  # the others are metadata
     if not (values and _is_dakota(results, values, outputs, widths, is_file)):
+        _refuse_damaged(lines, len(results.log), declared)
         return None
     chosen = _chosen([value.label for value in values], outputs)
     if gradients and (len(gradients) != len(values) or {*map(len, gradients)} not in ({w} for w in widths)):
@@ -75,6 +76,15 @@ def read_results(
             f"{listed(map(len, gradients), 6)} numbers; each value needs one of {min(widths)}, or none does"
         )
     return [values[k].number for k in chosen], [gradients[k] for k in chosen] if gradients else []
+
+
+def _refuse_damaged(lines: list[str], first: int, declared: set[str]) -> None:
+    """The last gradient of results that are cut short, or hold Fortran's stars, could pass for an answer."""
+    end = "\n".join(lines[first:])
+    if "[" in end:
+        labelled = (len(words := line.split()) <= 2 and _is_known(words[-1], declared) for line in lines)
+        if end.count("[") > end.count("]") or (end.startswith("[") and any(labelled)):
+            raise PointFailure(f"the command's results are cut short or cannot be read: {lines[-1][:200]!r}")
 
 
 def _is_known(label: str | None, declared: set[str]) -> bool:

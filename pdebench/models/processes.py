@@ -11,19 +11,8 @@ from pathlib import Path
 from pdebench.core.errors import STOP_SIGNALS
 from pdebench.core.wording import option
 from pdebench.models.pointwise import PointFailure, SetupFault
+from pdebench.parallel.launchers import LAUNCHER_PREFIXES
 
-# With these, a program that uses MPI would try to join the job that launched pdebench.
-_LAUNCHER_PREFIXES = (
-    "PMI_",
-    "PMIX_",
-    "HYDI_",
-    "MPI_LOCAL",
-    "OMPI_COMM_WORLD_",
-    "OMPI_MCA_ess",
-    "OMPI_MCA_orte",
-    "MV2_COMM_WORLD_",
-    "SLURM_STEP_NUM_TASKS",
-)
 _TAIL_BYTES, _NUMBER_BYTES = 2**20, 40
 #: A shell's statuses for a program that it may not execute, or cannot find
 _CANNOT_RUN = (126, 127)
@@ -101,9 +90,8 @@ class ProgramRunner:
     def _start(
         self, arguments: list[str], folder: Path, stdin: Path, stdout: Path, stderr: Path
     ) -> subprocess.Popen[bytes]:
-        inherited = {
-            key: value for key, value in os.environ.items() if not key.startswith(_LAUNCHER_PREFIXES)
-        }
+        # With these, a program that uses MPI would try to join the job that launched pdebench.
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(LAUNCHER_PREFIXES)}
         with stdin.open("rb") as source, stdout.open("wb") as out, stderr.open("wb") as errors, self._lock:
             if getattr(self._this_thread, "cancellations", self._cancellations) != self._cancellations:
                 raise PointFailure("the command was cancelled")

@@ -84,7 +84,7 @@ def test_another_number_of_outputs_is_a_fault_of_the_set_up(text, outputs, messa
     [
         *("fail", "FAIL\n0.0 f", "Fail 0.0 f", "fail: diverged\n1.5", "step 1\nFAILED\n0.0 f\n[0 0]"),
         *("3 errors", "f = 3.5\n0.02 seconds", "f = 3.5\n40 triangles", "0.0 fail"),
-        *("step 7\n42\n response_fn_1", "******** f", "1.5 f\n[ 1 2", ""),
+        *("step 7\n42\n response_fn_1", "******** f", "1.5 f\n[ 1\n2", "**** f\n[ 2 ]", ""),
     ],
 )
 def test_a_failure_or_a_log_is_no_answer(text):
