@@ -43,7 +43,8 @@ def _moments(run: Run) -> str:
 
 def describe_model(run: Run) -> list[str]:
     details = _recorded_problem(run.config.model) | run.config.details
-    return describe_details(details, len(run.inputs))
+    fixed = [f"{name} = {value:.12g}" for name, value in run.inputs.fixed.items()]
+    return describe_details(details, len(run.inputs)) + [f"Held fixed: {listed(fixed, 8)}."] * bool(fixed)
 
 
 def describe_details(details: dict[str, Any], terms: int) -> list[str]:

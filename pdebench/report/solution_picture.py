@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.io.solutions.xdmf_grids import MeshArrays
+from pdebench.report.labels import StandIns
 from pdebench.report.page import png_bytes
 from pdebench.report.plots import plot_field
 from pdebench.report.solution_slice import middle_slice
@@ -25,7 +26,7 @@ def solution_png(mesh: MeshArrays, title: str) -> bytes:
     shown = list(on_cells.items())[: max(MOST_PANELS // 2, MOST_PANELS - len(on_vertices))]
     panels = [(name, values.repeat(len(triangles) // len(cells))) for name, values in shown]
     panels += [_magnitude(*item) for item in list(on_vertices.items())[: MOST_PANELS - len(panels)]]
-    return png_bytes(_side_by_side(points, triangles, panels, title))
+    return png_bytes(_side_by_side(points, triangles, panels, title), StandIns({"field": list(on_cells)}))
 
 
 def statistics_png(mesh: MeshArrays, title: str, warnings: Sequence[str]) -> bytes:
