@@ -9,7 +9,7 @@ from pdebench.cli.config_file import read_config, takes
 from pdebench.cli.flags import Flag, by_name, flags_of, keywords, pick, reworded, without
 from pdebench.cli.options import MODEL, OUT, PROBLEM, RUN, AsJson, build_model, rebuilt_problem
 from pdebench.cli.output import emit
-from pdebench.cli.table_options import GRADIENTS, TABLE, outputs_in, read_source, source_label
+from pdebench.cli.table_options import GRADIENTS, TABLE, Results, outputs_in, read_source, source_label
 from pdebench.core.errors import InputError
 from pdebench.core.paths import user_path
 from pdebench.estimators.settings import QuantileSettings
@@ -45,10 +45,10 @@ _File = Annotated[Path, typer.Argument(metavar="FILE", help="A run file, or a ta
 
 
 @takes(_SURROGATE | _QUESTIONS | _EVALUATION | TABLE | _OUTPUT | GRADIENTS, config=False)
-def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> None:
+def analyze(file: _File, settings: dict[str, Any], results: Results = None, as_json: AsJson = False) -> None:
     import pdebench as pb
     from pdebench.io.ledger import require_own_files
-    from pdebench.io.tables.prediction_points import read_points
+    from pdebench.io.tables.columns import read_points
     from pdebench.parallel.pool import with_pool
     from pdebench.parallel.ranks import world
     from pdebench.report.file_names import analysis_files
@@ -59,12 +59,13 @@ def analyze(file: _File, settings: dict[str, Any], as_json: AsJson = False) -> N
     fit = RidgeSettings.checked(**keywords(settings, _SURROGATE))
     if "outputs" in settings and settings.keys().isdisjoint(["output", "model", "command"]):
         settings["output"] = settings.pop("outputs")
-    whole, questions = read_source(file, settings), AnalysisSettings.among(settings)
+    whole, questions = read_source(file, results, settings), AnalysisSettings.among(settings)
     questions |= QuantileSettings.among(settings)
     outputs = outputs_in(whole, settings)
     run = whole if len(outputs) == len(whole.output_names) else _only(whole, outputs)
     if "predict" in settings:
-        questions["predict"] = read_points(str(settings["predict"]), run.inputs, settings.get("decimal"))
+        points = user_path(str(settings["predict"]))
+        questions["predict"] = read_points(points, run.inputs.names, settings.get("decimal"))
     model = _chosen_model(pick(settings, _EVALUATION), whole)
     label = source_label(file, whole, outputs)
     folder = user_path(settings.get("out") or Path("runs", f"{label}-analysis"), "out")

@@ -9,7 +9,7 @@ from pdebench.cli.config_file import read_config, takes
 from pdebench.cli.flags import Flags, flags_of, reworded, without
 from pdebench.cli.options import MODEL, OUT, PROBLEM, SAMPLING, SKIPPING, AsJson, build_model, default_out
 from pdebench.cli.output import emit, progress_bar
-from pdebench.cli.table_options import TABLE, chosen_outputs, outputs_in, read_source, source_label
+from pdebench.cli.table_options import TABLE, Results, chosen_outputs, outputs_in, read_source, source_label
 from pdebench.core.errors import InputError
 from pdebench.core.paths import user_path
 from pdebench.estimators.settings import CheckSettings, FailureSettings
@@ -41,14 +41,16 @@ _Source = Annotated[
 
 
 @takes(_FLAGS, config=False, ignores=_RUN_ONLY)
-def check(settings: dict[str, Any], file: _Source = None, as_json: AsJson = False) -> None:
+def check(
+    settings: dict[str, Any], file: _Source = None, results: Results = None, as_json: AsJson = False
+) -> None:
     from pdebench.estimators.output_checks import OutputChecks
     from pdebench.parallel.ranks import world
     from pdebench.report.check_report import write_check
     from pdebench.report.check_text import describe_check, describe_checks
     from pdebench.report.json_data import check_data, checks_data
 
-    if file and file.suffix.lower() == ".toml":
+    if file and file.suffix.lower() == ".toml" and not results:
         stored = read_config(file, _FLAGS | _RUN_ONLY)
         # Its run file holds gradients, so the check keeps its own samples beside it.
         if stored.get("out", "").endswith(".h5"):
@@ -57,7 +59,7 @@ def check(settings: dict[str, Any], file: _Source = None, as_json: AsJson = Fals
     if file is None:
         result, output, notes, folder = _check_model(settings)
     else:
-        result, output, notes, folder = world().on_root(lambda: _check_file(file, settings))
+        result, output, notes, folder = world().on_root(lambda: _check_file(file, results, settings))
     report = world().on_root(lambda: write_check(result, folder, output, notes))
     if isinstance(result, OutputChecks):
         data, text = checks_data(result, notes), describe_checks(result, notes)
@@ -122,7 +124,7 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
     return result, label, describe_details(labelled_details(model), len(model.inputs)), _folder(out)
 
 
-def _check_file(path: Path, settings: dict[str, Any]) -> _Checked:
+def _check_file(path: Path, results: Path | None, settings: dict[str, Any]) -> _Checked:
     from pdebench.report.run_text import describe_model
 
     if "outputs" in settings and "output" not in settings:
@@ -131,7 +133,7 @@ def _check_file(path: Path, settings: dict[str, Any]) -> _Checked:
     fit = CheckSettings.checked_among(settings)
     if fit.samples:
         raise InputError(f"samples does not apply to {path}; choose a table's rows with --rows")
-    run = read_source(path, settings | {"gradients": False})
+    run = read_source(path, results, settings | {"gradients": False})
     outputs = outputs_in(run, settings)
     result, label = _fit(run, fit, outputs)
     departures = run.config.details.get("departures", ())

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from pdebench.cli.flags import flags_of, keywords, pick, without
 from pdebench.core.digest import digest_name
@@ -16,9 +18,13 @@ if TYPE_CHECKING:
 _GRADIENT_NAMES = ("gradients", "gradient_units")
 GRADIENTS = flags_of(TableSettings, *_GRADIENT_NAMES)
 TABLE = without(flags_of(TableSettings), *_GRADIENT_NAMES)
+Results = Annotated[
+    Path | None,
+    typer.Argument(metavar="[OUTPUTS]", help="A table of the outputs, if FILE has only the runs' inputs."),
+]
 
 
-def read_source(path: Path, settings: dict[str, Any]) -> "Run":
+def read_source(path: Path, results: Path | None, settings: dict[str, Any]) -> "Run":
     """A run file, with all its outputs, or else a table that is read as the settings say."""
     import h5py
 
@@ -32,12 +38,14 @@ def read_source(path: Path, settings: dict[str, Any]) -> "Run":
         from pdebench.io.runs.runfile import load
 
         options.pop("output", None)
+        if results:
+            raise InputError(f"{path} is a run file, which holds its own outputs; leave out {results}")
         if misplaced := [name for name, value in options.items() if value is not False]:
             raise InputError(f"{misplaced[0]} is a setting of a table, but {path} is a run file")
         return load(path)
     from pdebench.io.tables.load import load_table
 
-    return load_table(path, **keywords(options, TABLE | GRADIENTS))
+    return load_table([path, results] if results else path, **keywords(options, TABLE | GRADIENTS))
 
 
 def chosen_outputs(given: Any, names: Sequence[str]) -> list[str]:

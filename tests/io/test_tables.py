@@ -8,6 +8,7 @@ from pdebench.core.errors import InputError
 from pdebench.io.tables import table as table_file
 from pdebench.io.tables.cells import number
 from pdebench.io.tables.load import load_table
+from pdebench.io.tables.settings import TableSettings
 
 BOUNDS = {"span": (2, 6), "load": (100, 10000, "loguniform"), "gap": (-0.01, 0.03)}
 HEADER = ["Run", "span", "load", "gap", "f", "other", "dspan", "dload", "dgap"]
@@ -227,7 +228,7 @@ def test_any_double_survives_either_decimal_mark(value):
 def test_lines_of_any_length_are_read(tmp_path):
     numbers = np.random.default_rng(0).uniform(1, 2, (4, 6000))
     np.savetxt(path := tmp_path / "wide.csv", numbers, delimiter=",")
-    np.testing.assert_array_equal(table_file.read_table(path).values, numbers)
+    np.testing.assert_array_equal(table_file.TableFile(path, TableSettings()).values, numbers)
 
 
 def test_among_decimal_commas_a_full_stop_is_no_decimal_point(load):

@@ -8,8 +8,7 @@ import numpy as np
 
 from pdebench.core.errors import InputError
 from pdebench.io.observations.output_lookup import OutputLookup, folded
-from pdebench.io.tables.cells import TextRow, is_number, is_text
-from pdebench.io.tables.header import filled_width
+from pdebench.io.tables.cells import TextRow, filled_width, is_number, is_text
 
 #: Headings that say what a column holds. An "error" or "uncertainty" need not be a standard deviation.
 VALUE_HEADINGS = ("value", "values", "data", "measured", "measurement", "observed", "observation")
@@ -37,20 +36,18 @@ class ValueSet(NamedTuple):
 
 
 class Arrangement:
-    def __init__(self, path: Path, rows: list[TextRow], outputs: OutputLookup, decimal: str | None) -> None:
+    def __init__(self, path: Path, rows: list[TextRow], outputs: OutputLookup) -> None:
         self._path, self._outputs = path, outputs
         rows = _without_comments(rows, outputs)
-        if not any(is_number(cell) for row in rows for cell in row.cells):
+        if not any(is_number(cell) for _, cells in rows for cell in cells):
             raise InputError(f"{path} holds no numbers")
         #: The outputs as the file names them; None if the values are in order
         self.names: list[str] | None = None
         #: Each has a cell for each output
-        self.series = self._arranged(rows, decimal)
+        self.series = self._arranged(rows)
 
-    def _arranged(self, rows: list[TextRow], decimal: str | None) -> list[ValueSet]:
-        grid = [[_Cell(row.line, text) for text in row.cells[: filled_width(row.cells)]] for row in rows]
-        if decimal == "," and all(len(row) < 3 and _is_one_number(row) for row in grid[1:] or grid):
-            grid = [[_Cell(row[0].line, ",".join(cell.text for cell in row))] for row in grid]
+    def _arranged(self, rows: list[TextRow]) -> list[ValueSet]:
+        grid = [[_Cell(line, text) for text in cells[: filled_width(cells)]] for line, cells in rows]
         named = [
             (r, c) for r, row in enumerate(grid) for c, cell in enumerate(row) if self._is_name(cell, grid)
         ]
@@ -160,22 +157,18 @@ def _without_comments(rows: list[TextRow], outputs: OutputLookup) -> list[TextRo
     kept: list[TextRow] = []
     for line, cells in rows:
         if not cells[0].startswith(("#", "%")) or not is_text(cells[0]) or outputs.find(cells[0]) is not None:
-            kept.append(TextRow(line, cells))
+            kept.append((line, cells))
             continue
         first = cells[0].lstrip("#% ")
         cells = [first, *cells[1:]] if first else cells[1:]
         names = sum(outputs.find(cell) is not None or heading_of(cell) in _HEADINGS for cell in cells)
         if 2 * names >= len(cells) > 0 and not any(map(is_number, cells)):
-            kept.append(TextRow(line, cells))
+            kept.append((line, cells))
     return kept
 
 
 def _is_label(text: str) -> bool:
     return text == "1" or is_text(text)
-
-
-def _is_one_number(row: list[_Cell]) -> bool:
-    return is_number(",".join(cell.text for cell in row))
 
 
 def _is_like(row: list[_Cell], record: list[_Cell], names: int | None) -> bool:

@@ -12,7 +12,8 @@ from pdebench.core.outputs import MAX_OUTPUTS
 from pdebench.core.wording import listed, option
 from pdebench.io.observations.arrangement import VALUE_HEADINGS, Arrangement, ValueSet, heading_of
 from pdebench.io.observations.output_lookup import ONE_EACH, OutputLookup
-from pdebench.io.tables.cells import TextRow, find_decimal, number, read_rows
+from pdebench.io.tables.cells import RECALCULATE, find_decimal, number
+from pdebench.io.tables.text_rows import raw_rows, trimmed
 
 #: Room for remarks and coordinates
 _MOST_CELLS = 20 * MAX_OUTPUTS
@@ -23,17 +24,17 @@ class ValueTable:
     def __init__(self, path: Path, outputs: OutputLookup, sheet: str | None, decimal: str | None) -> None:
         self._path = path
         rows, size = [], 0
-        for row in read_rows(path, sheet, default_sheet="data"):
+        for row in trimmed(raw_rows(path, sheet, decimal, "data")):
             rows.append(row)
-            if (size := size + len(row.cells)) > _MOST_CELLS:
+            if (size := size + len(row[1])) > _MOST_CELLS:
                 raise InputError(
                     f"{path} has over {_MOST_CELLS:,} cells, but should have one value for each output"
                 )
-        arranged = Arrangement(path, rows, outputs, decimal)
+        arranged = Arrangement(path, rows, outputs)
         self.names, self._series = arranged.names, arranged.series
         if not self.names:
             self._require_in_order()
-        cells = (TextRow(cell.line, [cell.text]) for series in self._series for cell in series.cells)
+        cells = ((cell.line, [cell.text]) for series in self._series for cell in series.cells)
         self._decimal = decimal or find_decimal(cells, path)
 
     def headed(self, headings: Collection[str], is_noise: bool = False) -> Floats | None:
@@ -65,6 +66,8 @@ class ValueTable:
         for place, (line, text) in enumerate(series.cells):
             subject = f"{self._path}, line {line}: the {'noise' if is_noise else 'value'}"
             subject += f" of {self.names[place]!r}" if self.names else ""
+            if math.isinf(values[place]):
+                raise InputError(f"{subject} {RECALCULATE}")
             if math.isnan(values[place]):
                 fault = f"is {text[:40]!r}, which is not a finite number" if text else "is missing"
                 raise InputError(f"{subject} {fault}; name only the outputs that were measured")

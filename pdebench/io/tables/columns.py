@@ -5,114 +5,100 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 
+from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.wording import listed, option
-from pdebench.io.tables.table import Table
+from pdebench.io.tables.cells import without_unit
+from pdebench.io.tables.settings import TableSettings
+from pdebench.io.tables.table import Table, TableFile
 
 #: A name, a pattern such as x*, a position from 0, a range such as 1-5, or a list of these
 Selection = str | int | Sequence[str | int]
 
-_COUNTER_NAME = re.compile(r"|#|(run|case|sample|row|sim|job)?[ _]?(id|no\.?|number|index|#)?|unnamed: 0")
+
+def _parts(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
 
 
-def parts_of(selection: Selection | None) -> list[str | int]:
-    """The items of a selection, with text cut at its commas."""
-    if selection is None:
-        return []
-    if isinstance(selection, str):
-        return [part.strip() for part in selection.split(",") if part.strip()]
-    return [selection] if isinstance(selection, int) else list(selection)
-
-
-def is_pattern(item: str | int) -> bool:
-    return isinstance(item, str) and any(mark in item for mark in "*?[")
+def words_of(*selections: Selection | bool | None) -> list[str]:
+    """All that may be the name of a column. A name may hold a comma."""
+    given = [item for one in selections for item in (one if isinstance(one, list) else [one])]
+    return [word for item in given if isinstance(item, str) for word in (item, *_parts(item))]
 
 
 class ColumnFinder:
-    """Resolves what users call a column. Where names are numbers, `by_position` says which a number is."""
+    """Resolves what users call a column of one file. `by_position` is for names that are numbers."""
 
-    def __init__(self, table: Table, by_position: bool = False) -> None:
-        self.table = table
-        self.by_position = by_position
-        self.names = table.names or []
-        self._folded = [name.casefold() for name in self.names]
-        self._places: dict[str, list[int]] = defaultdict(list)
-        for column, name in enumerate(self._folded):
-            self._places[name].append(column)
+    def __init__(self, table: Table, file: TableFile, by_position: bool = False) -> None:
+        self.file, self._by_position = file, by_position
+        #: The file's columns in the table
+        self.span = [column for column, origin in enumerate(table.origins) if origin[0] is file]
+        self._places: dict[tuple[int, str], list[int]] = defaultdict(list)
+        for column, name in zip(self.span, file.names, strict=True):
+            for spelling in enumerate([name, name.casefold(), without_unit(name).casefold()]):
+                self._places[spelling].append(column)
 
-    def _named(self, item: str | int) -> list[int]:
-        if isinstance(item, int) or (self.by_position and item.isdecimal()):
+    def named(self, item: str | int) -> list[int]:
+        if isinstance(item, int) or (self._by_position and item.isdecimal()):
             return []
-        item = " ".join(item.split())
-        alike = self._places.get(item.casefold(), [])
-        return [column for column in alike if self.names[column] == item] or alike
+        name = " ".join(item.split())
+        return next(filter(None, map(self._places.get, enumerate([name, *[name.casefold()] * 2]))), [])
 
     def one(self, item: str | int) -> int:
-        found = self._named(item)
-        if len(found) > 1:
-            raise InputError(
-                f"{self.table.path} has {len(found)} columns named {item!r}; give a position: {listed(found)}"
-            )
-        if found:
-            return found[0]
-        if str(item).isdecimal() and int(item) < self.table.width:
-            return int(item)
-        raise InputError(f"{self.table.path} has no column {item!r}; {self._hint(str(item))}")
+        if len(found := self.named(item)) > 1:
+            places = listed(map(self.span.index, found))
+            raise InputError(f"{self.file.path} has {item!r} more than once; give its position: {places}")
+        if found or (str(item).isdecimal() and int(item) < len(self.span)):
+            return found[0] if found else self.span[int(item)]
+        raise self._absent(str(item))
 
-    def _hint(self, item: str) -> str:
+    def _absent(self, item: str) -> InputError:
+        names = self.file.names
+        close = difflib.get_close_matches(item, names, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"its columns are {listed(map(repr, names), 30)}"
         if re.search("=.*[:%]", item):
-            return f"a table's inputs are names of columns, and their ranges go in {option('bounds')}"
-        if not self.names or item.isdecimal():
-            reason = "" if self.names else "no header that matches the data was found, so "
-            return f"{reason}columns go by position, from 0 to {self.table.width - 1}"
-        close = difflib.get_close_matches(item, self.names, n=1)
-        return (
-            f"did you mean {close[0]!r}?" if close else f"its columns are {listed(map(repr, self.names), 30)}"
-        )
+            hint = f"a table's inputs are names of columns, and their ranges go in {option('bounds')}"
+        elif not any(names) or item.isdecimal():
+            reason = "" if any(names) else "no header that matches the data was found, so "
+            hint = f"{reason}its columns go by position, from 0 to {len(names) - 1}"
+        return InputError(f"{self.file.path} has no column {item!r}; {hint}")
 
-    def items(self, selection: Selection) -> list[str | int]:
-        return [selection] if isinstance(selection, str) and self._named(selection) else parts_of(selection)
+    def items(self, selection: Selection | None) -> list[str | int]:
+        """Each item of a list may be a list itself, as a repeated flag gives them."""
+        if not isinstance(selection, str | int):
+            return [item for part in selection or () for item in self.items(part)]
+        return [selection] if isinstance(selection, int) or self.named(selection) else [*_parts(selection)]
 
-    def outputs(self, selection: Selection) -> list[int]:
-        """As `many`, but each item of a list may be a list itself, as a repeated flag gives them."""
-        parts = [selection] if isinstance(selection, str | int) else selection
-        return self.many([item for part in parts for item in self.items(part)])
+    def is_pattern(self, item: str | int) -> bool:
+        return not self.named(item) and any(mark in str(item) for mark in "*?[")
 
-    def is_group(self, item: str | int) -> bool:
-        """Whether this is a pattern or a range, rather than one column."""
-        return not self._named(item) and (is_pattern(item) or bool(re.fullmatch(r"\d+-\d+", str(item))))
+    def _expand(self, item: str | int) -> list[int]:
+        if self.is_pattern(item):
+            names, pattern = [name or str(k) for k, name in enumerate(self.file.names)], str(item)
+            found = [k for k, name in enumerate(names) if fnmatchcase(name, pattern)]
+            found = found or [k for k, name in enumerate(names) if fnmatchcase(name.lower(), pattern.lower())]
+            return [self.span[k] for k in found]
+        is_range = not self.named(item) and re.fullmatch(r"\d+-\d+", str(item))
+        ends = list(map(self.one, str(item).split("-") if is_range else [item]))
+        return list(range(ends[0], ends[-1] + 1))
 
-    def expand(self, item: str | int) -> list[int]:
-        if not self.is_group(item):
-            return [self.one(item)]
-        if is_pattern(item):
-            names = self.names or [str(k) for k in range(self.table.width)]
-            found = [k for k, name in enumerate(names) if fnmatchcase(name, str(item))]
-            found = found or [
-                k for k, name in enumerate(self._folded) if fnmatchcase(name, str(item).casefold())
-            ]
-        else:
-            first, last = map(self.one, str(item).split("-"))
-            found = list(range(first, last + 1))
-        if not found:
-            raise InputError(f"no column of {self.table.path} matches {item!r}; {self._hint(str(item))}")
-        return found
+    def many(self, selection: Selection | None) -> list[int]:
+        groups = {item: self._expand(item) for item in self.items(selection)}
+        for item in (item for item, columns in groups.items() if not columns):
+            raise self._absent(str(item))
+        return list(dict.fromkeys(column for columns in groups.values() for column in columns))
 
-    def many(self, selection: Selection) -> list[int]:
-        return list(dict.fromkeys(column for item in self.items(selection) for column in self.expand(item)))
 
-    def is_counter(self, column: int) -> bool:
-        """Whether the column numbers the runs: it counts up, or has such a name and distinct whole values."""
-        values = self.table.values[:, column]
-        values = values[np.isfinite(values)]
-        if len(values) < 3 or (values != values.round()).any() or len(np.unique(values)) < len(values):
-            return False
-        steps = np.diff(values)
-        named = bool(self.names and _COUNTER_NAME.fullmatch(self._folded[column]))
-        return named or bool((steps > 0).all() and np.median(steps) == 1)
-
-    def holds_numbers(self, column: int) -> bool:
-        return bool(np.isfinite(self.table.values[:, column]).any())
+def read_points(path: Path, names: Sequence[str], decimal: str | None = None) -> Floats:
+    """(k, m) points, with columns found by the inputs' names, or in their order if there is no header."""
+    table = Table(file := TableFile(path, TableSettings.checked(decimal=decimal), names))
+    if not any(file.names) and file.width != len(names):
+        raise InputError(f"{path} has no header and {file.width} columns, but there are {len(names)} inputs")
+    columns = list(map(ColumnFinder(table, file).one, names if any(file.names) else range(file.width)))
+    for row, k in np.argwhere(~np.isfinite(table.values[:, columns])):
+        raise InputError(table.describe(row, columns[k]))
+    return table.values[:, columns]

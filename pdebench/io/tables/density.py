@@ -1,5 +1,6 @@
 """Whether a table's rows look like independent draws from the inputs' density."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,14 +27,13 @@ def own_ranges(x: Floats, names: list[str]) -> Inputs:
         raise InputError("too few rows: one row gives the inputs no range")
     if constant := [repr(names[k]) for k in np.flatnonzero(lower == upper)]:
         raise InputError(f"input {listed(constant)} is constant, so it has no range; leave it out")
-    return Inputs(
-        Input(name, "uniform", float(a), float(b)) for name, a, b in zip(names, lower, upper, strict=True)
-    )
+    return Inputs(Input(name, "uniform", float(lower[k]), float(upper[k])) for k, name in enumerate(names))
 
 
 def departures_from(z: Floats, inputs: Inputs, stated: bool) -> list[str]:
     """How the rows differ from independent draws from the inputs' density, if that was `stated`."""
-    found = []
+    found, most = [], min(_MOST_ROWS, _MOST_CELLS // z.shape[1])
+    z = z if len(z) <= most else z[np.random.default_rng(0).choice(len(z), most, replace=False)]
     if stated and (uneven := _uneven_inputs(z, inputs)):
         found.append(
             f"the rows do not follow the stated distribution of {listed(uneven)}, so the results describe "
@@ -47,11 +47,6 @@ def departures_from(z: Floats, inputs: Inputs, stated: bool) -> list[str]:
     return found
 
 
-def _some_rows(z: Floats) -> Floats:
-    most = min(_MOST_ROWS, _MOST_CELLS // z.shape[1])
-    return z if len(z) <= most else z[np.random.default_rng(0).choice(len(z), most, replace=False)]
-
-
 def _uneven_inputs(z: Floats, inputs: Inputs) -> list[str]:
     """The inputs whose normalised values (n, m) do not follow their distribution.
 
@@ -60,7 +55,6 @@ def _uneven_inputs(z: Floats, inputs: Inputs) -> list[str]:
     """
     from scipy.special import chdtrc, eval_legendre, ndtr
 
-    z = _some_rows(z)
     count, width = z.shape
     even = np.where(inputs.bounded, z, 2 * ndtr(z) - 1)
     departure = sum((2 * k + 1) * eval_legendre(k, even).mean(axis=0) ** 2 for k in range(1, 5))
@@ -73,7 +67,6 @@ def _uneven_inputs(z: Floats, inputs: Inputs) -> list[str]:
 
 def _dependence(z: Floats, names: Sequence[str]) -> str | None:
     """The plainest sign that the columns of z (n, m) depend on each other, in words."""
-    z = _some_rows(z)
     count, width = z.shape
     if width < 2 or count < 6:
         return None
@@ -113,9 +106,7 @@ def _closest_pair(features: Floats, inputs: int | None = None) -> list[int]:
         if sizes[row, column] > largest:
             largest, pair = sizes[row, column], sorted([owner[start + row], owner[column]])
     # Few ranks fall into the same order more often than Student's law says.
-    by_luck = max(
-        betainc(count / 2 - 1, 0.5, max(1 - largest**2, 0)), 2 / np.prod(np.arange(1.0, 21)[:count])
-    )
+    by_luck = max(betainc(count / 2 - 1, 0.5, max(1 - largest**2, 0)), 2 / math.factorial(min(count, 20)))
     return pair if largest > _SLIGHT and by_luck < _LEVEL / width**2 else []
 
 

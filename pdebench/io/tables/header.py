@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from pathlib import Path
+from statistics import median_low
 
 from pdebench.core.errors import InputError
 from pdebench.core.wording import option
-from pdebench.io.tables.cells import TextRow, is_number, is_text, number
+from pdebench.io.tables.cells import TextRow, filled_width, is_number, is_text, number
 
 _UNIT = re.compile(r"|-|[\[(].*[\])]")
 #: What keeps a name from being a spreadsheet's formula, in our own exports too
@@ -18,139 +18,89 @@ _TEXT_MARK = re.compile(r"^'(?=\s*[=+@-])")
 _SAMPLE = 30
 
 
-@dataclass(frozen=True)
-class TableLayout:
-    #: One for each column; None if there is no header
-    names: list[str] | None
-    width: int
-    #: The columns that hold numbers
-    numeric: list[int]
-    first_data_line: int
-    notes: list[str]
+def find_header(
+    head: list[TextRow], path: Path, header: bool | None, wanted: Collection[str]
+) -> tuple[list[str], int, int]:
+    """A name for each column, perhaps blank; the header's place among the rows, or -1; and the first run's.
 
-
-def filled_width(cells: list[str]) -> int:
-    return next((k + 1 for k in reversed(range(len(cells))) if cells[k]), 0)
-
-
-def find_layout(rows: list[TextRow], path: Path, header: bool | None, wanted: Collection[str]) -> TableLayout:
-    """`wanted` holds names that the user asked for, which tell the header from titles and units."""
-    sample = [row.cells for row in rows[-_SAMPLE:] if any(map(is_number, row.cells))]
-    if not sample:
+    `wanted` holds names that the user asked for, which tell the header from titles and units.
+    """
+    rows = [cells for _, cells in head]
+    if not (sample := [cells for cells in rows[-_SAMPLE:] if any(map(is_number, cells))]):
         raise InputError(f"{path} holds no rows of numbers")
-    widths = Counter(map(filled_width, reversed(sample)))
-    width = max(width for width, count in widths.items() if 4 * count > max(widths.values()))
-    counts = Counter(k for cells in sample for k, cell in enumerate(cells[:width]) if is_number(cell))
-    numeric = sorted(k for k, count in counts.items() if 2 * count >= max(counts.values()))
+    widths = Counter(map(filled_width, sample))
+    width = max(width for width, times in widths.items() if 4 * times > max(widths.values()))
+    usual = median_low(sum(map(is_number, cells)) for cells in sample)
 
-    def is_data(cells: list[str]) -> bool:
-        numbers = sum(is_number(cells[k]) for k in numeric if k < len(cells))
-        return 2 * numbers > len(numeric) and not cells[0].startswith("# ") and cells[0] != "#"
+    def named(k: int) -> int:
+        return sum(is_text(cell) and cell.casefold() in wanted for cell in rows[k])
 
-    start = next((k for k, row in enumerate(rows) if is_data(row.cells)), 0)
+    def likeness(k: int) -> tuple[int, bool, bool, int]:
+        is_units = all(map(_UNIT.fullmatch, rows[k][1:] or rows[k]))
+        return named(k), not is_units, len(set(filter(None, rows[k]))) >= width - 1, k
+
+    full = (2 * sum(map(is_number, cells)) > usual and not is_comment(cells[0]) for cells in rows)
+    start = next(compress(count(), full), 0)
     # A title such as "runs,50" can pass for data in a narrow table, but the header then follows it.
-    named = next((k for k, row in enumerate(rows[: start + 3]) if _names_wanted(row, wanted) > 1), -1)
-    start = max(start, named + 1)
-    if start == len(rows):
-        raise InputError(f"{path} holds no rows of numbers below its header")
-    above = [TextRow(row.line, uncommented(row.cells, width)) for row in rows[:start]]
-    candidates = [
-        row for row in above if filled_width(row.cells) >= max(2, width - 1) and any(map(is_text, row.cells))
-    ]
-    if header is False:
-        start = next((k for k in range(start) if _is_failed(rows[k]) and is_number(rows[k].cells[0])), start)
-        return TableLayout(None, width, numeric, rows[start].line, _skipped(rows[:start]))
-    if not candidates and _numbers_are_names(rows[start:], numeric, path, header, wanted):
-        candidates, start = [rows[start]], start + 1
-    if not candidates or start == len(rows):
-        return TableLayout(None, width, numeric, rows[min(start, len(rows) - 1)].line, _skipped(above))
-
-    def likeness(row: TextRow) -> tuple[int, bool, bool, int]:
-        units = all(_UNIT.fullmatch(cell) for cell in row.cells[1:])
-        return _names_wanted(row, wanted), not units, len(set(filter(None, row.cells))) >= width - 1, row.line
-
-    chosen = max(candidates, key=likeness)
-    half_numbers = is_number(chosen.cells[0]) and any(map(is_text, chosen.cells))
-    if header is None and half_numbers and not _names_wanted(chosen, wanted):
-        raise _header_or_data(path, chosen)
-    # A first run that failed has few numbers, yet must be reported and not taken for a row of units.
-    start = next((k for k in range(start) if rows[k].line > chosen.line and _is_failed(rows[k])), start)
-    while start + 1 < len(rows) and not chosen.cells[0] and _labels_columns(rows[start:]):
-        names_index = is_text(rows[start + 1].cells[0]) and filled_width(rows[start + 1].cells) == 1
-        start += 2 if names_index and start + 2 < len(rows) else 1
-    names = _aligned(chosen, width, rows[start:], path)
-    skipped = [row for row in rows[:start] if row.line != chosen.line]
-    return TableLayout(names, len(names), numeric, rows[start].line, _skipped(skipped))
+    start = next((k + 1 for k in range(start, min(start + 3, len(rows) - 1)) if named(k) > 1), start)
+    rows[:start] = [uncommented(cells, width) for cells in rows[:start]]
+    wide = [k for k in range(start) if filled_width(rows[k]) >= max(min(2, width), width - 1)]
+    at = max((k for k in wide if any(map(is_text, rows[k]))), key=likeness, default=-1)
+    # A first run that failed has few numbers, yet must be reported and not taken for a title or units.
+    first = next((k for k in range(start) if head[k][1][width - 1 :] and not is_text(head[k][1][0])), start)
+    if at >= 0:
+        is_header = None if is_number(rows[at][0]) and not named(at) else True
+    else:
+        at, is_header = first, bool(named(first)) or _numbers_columns(rows[first : first + _SAMPLE])
+    if (is_header := is_header if header is None else header) is None:
+        choices = f"{option('header', True)} or {option('header', False)}"
+        raise InputError(f"{path}: line {head[at][0]} may be a header or data; give {choices}")
+    if not is_header:
+        return [""] * width, -1, first
+    start = next((k for k in range(at + 1, start) if _is_run(head[k][1])), max(start, at + 1))
+    while start + 1 < len(rows) and not rows[at][0] and _is_level(rows[start:]):
+        start += 2 if is_text(rows[start + 1][0]) and filled_width(rows[start + 1]) == 1 else 1
+    names = [" ".join(_TEXT_MARK.sub("", cell).split()) for cell in rows[at]]
+    # R and pandas leave out the name of a first column of row labels.
+    if len(names) < width - _are_labelled(rows[start:]):
+        raise InputError(f"{path}, line {head[at][0]}: the header has {len(names)} names for {width} columns")
+    return [""] * (width - len(names)) + names[: max(width, filled_width(names))], at, start
 
 
-def _names_wanted(row: TextRow, wanted: Collection[str]) -> int:
-    return sum(cell.casefold() in wanted and is_text(cell) for cell in row.cells)
-
-
-def _labels_columns(rows: list[TextRow]) -> bool:
-    """Whether the first row is a level of a header by pandas: whole numbers, and a blank above the index."""
-    corner, *labels = rows[0].cells
-    index = [row.cells[0] for row in rows[1:_SAMPLE]][3:] or [rows[-1].cells[0]]
-    return (
-        not corner
-        and all(label.isdecimal() or is_text(label) for label in index)
-        and all(label.isdecimal() or not is_number(label) for label in labels)
-    )
-
-
-def _is_failed(row: TextRow) -> bool:
-    return any(is_number(cell) and cell != "1" for cell in row.cells) or row.cells[0] == "1"
-
-
-def _skipped(rows: list[TextRow]) -> list[str]:
-    lines = ", ".join(str(row.line) for row in rows[:10]) + (", ..." if len(rows) > 10 else "")
-    return [f"Skipped as titles or units: line {lines}."] if rows else []
+def is_comment(first: str) -> bool:
+    return first == "#" or first.startswith(("# ", "##"))
 
 
 def uncommented(cells: list[str], width: int) -> list[str]:
-    """NumPy, gnuplot and COMSOL write the header as a comment."""
+    """NumPy, gnuplot and Dakota write the header as a comment."""
     if cells[0] in ("#", "%"):
         return cells[1:] if filled_width(cells) > width else cells
     return [cells[0].lstrip("#%").strip(), *cells[1:]]
 
 
-def _numbers_are_names(
-    rows: list[TextRow], numeric: list[int], path: Path, header: bool | None, wanted: Collection[str]
-) -> bool:
-    """Whether the first row, though mostly numbers, is a header such as ",0,1,2"."""
-    if header or _names_wanted(rows[0], wanted) or _labels_columns(rows):
-        return True
+def _is_run(cells: list[str]) -> bool:
+    """And not a row of units, where 1 may be one."""
+    return not is_comment(cells[0]) and (cells[0] == "1" or any(map(is_number, set(cells) - {"1"})))
 
-    def whole_numbers(cells: list[str]) -> list[float]:
-        values = [number(cells[k]) for k in numeric if k < len(cells) and is_number(cells[k])]
-        return values if all(value.is_integer() for value in values) else []
 
+def _are_labelled(rows: list[list[str]]) -> bool:
+    return all(cells[0].isdecimal() or is_text(cells[0]) for cells in rows[:_SAMPLE])
+
+
+def _is_level(rows: list[list[str]]) -> bool:
+    """Whether the first row is a level of a header by pandas: whole numbers, and a blank above the index."""
+    corner, *labels = rows[0]
+    are_labels = all(label.isdecimal() or not is_number(label) for label in labels)
+    return not corner and are_labels and _are_labelled(rows[4:] or rows[-1:])
+
+
+def _numbers_columns(rows: list[list[str]]) -> bool | None:
+    """Whether the first row is a header such as 0,1,2; None if it may be."""
+    values = ([number(cell) for cell in cells if is_number(cell)] for cells in rows)
+    first, *rest = (row if all(map(float.is_integer, row)) else [] for row in values)
     # Frames that were joined side by side each count their columns from 0.
-    first = whole_numbers(rows[0].cells)
     steps = {b - a for a, b in pairwise(first) if b != 0 or first[0] != 0}
-    if not steps or min(steps) <= 0:
-        return False
-    rest_are_whole = any(whole_numbers(row.cells) for row in rows[1:_SAMPLE])
-    restarts = first.count(0) > 1
-    if steps == {1} and not rest_are_whole and not restarts:
-        return True
-    if (steps != {1} and (rest_are_whole or restarts)) or (restarts and rest_are_whole):
-        return False
-    raise _header_or_data(path, rows[0])
-
-
-def _header_or_data(path: Path, row: TextRow) -> InputError:
-    choices = f"{option('header', True)} or {option('header', False)}"
-    return InputError(f"{path}: line {row.line} may be a header or data; give {choices}")
-
-
-def _aligned(header: TextRow, width: int, data: list[TextRow], path: Path) -> list[str]:
-    """One name for each column. R and pandas leave out the name of a first column of row labels."""
-    cells = header.cells[: max(width, filled_width(header.cells))]
-    names = [" ".join(_TEXT_MARK.sub("", cell).split()) for cell in cells]
-    if len(names) >= width:
-        return names
-    labels = [row.cells[0] for row in data[:_SAMPLE]]
-    if len(names) == width - 1 and all(label.isdecimal() or is_text(label) for label in labels):
-        return ["", *names]
-    raise InputError(f"{path}: the header on line {header.line} has {len(names)} names for {width} columns")
+    doubts = any(rest) + (first.count(0) > 1) + (steps != {1})
+    if not steps or min(steps) <= 0 or doubts > 1 or _is_level(rows):
+        return _is_level(rows)
+    return None if doubts else True

@@ -1,14 +1,13 @@
 """A table of finished runs as a Run, ready for the same analysis as a sampled model."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pdebench.core.arrays import Floats
 from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError
 from pdebench.core.input_specs import InputsLike
@@ -19,21 +18,21 @@ from pdebench.core.run import Run
 from pdebench.core.samples import Samples
 from pdebench.core.wording import listed
 from pdebench.estimators.summarise import summarise
-from pdebench.io.tables.bounds import inputs_from
-from pdebench.io.tables.columns import Selection, parts_of
+from pdebench.io.tables.bounds import Bounds, read_bounds
+from pdebench.io.tables.columns import Selection, words_of
 from pdebench.io.tables.density import departures_from, own_ranges, predictable_column
-from pdebench.io.tables.gradient_units import normalised_gradients
+from pdebench.io.tables.gradient_units import in_normalised_units
 from pdebench.io.tables.repeats import with_errors_of, without_repeats
-from pdebench.io.tables.roles import ColumnRoles, find_roles, output_words
-from pdebench.io.tables.rows import RowFilter, chosen_rows
+from pdebench.io.tables.roles import ColumnRoles
+from pdebench.io.tables.rows import RowFilter
 from pdebench.io.tables.settings import ColumnsBy, DecimalMark, GradientUnits, TableSettings
-from pdebench.io.tables.table import Table, read_table
+from pdebench.io.tables.table import Table, TableFile
 
 _DEFAULT = TableSettings.defaults()
 
 
 def load_table(
-    path: PathLike,
+    path: PathLike | Sequence[PathLike],
     output: Selection | None = None,
     bounds: InputsLike | PathLike | None = None,
     inputs: Selection | None = None,
@@ -55,10 +54,11 @@ def load_table(
     of these. Python integers are always positions.
 
     Args:
-        path: CSV, TSV, whitespace-separated text or xlsx.
+        path: CSV, TSV, whitespace-separated text, COMSOL's or Tecplot's text, or xlsx; or a list of two such
+            files with a row for each run, of the inputs and of the outputs.
         output: The column of f, or the columns of several outputs. By default, the only one that is left.
         bounds: The input columns' names and ranges: a file of bounds, text such as `"a=0:1,b=5+-10%"`, or
-            anything else that `Inputs` takes.
+            anything else that `Inputs` takes. If they or the table have no names, they go in order.
         inputs: The input columns. Without `bounds`, the data's own ranges are used.
         gradients: The gradient's m columns, for each output in turn. By default they are found by name; False
             ignores them.
@@ -80,81 +80,85 @@ def load_table(
     Raises:
         InputError: The table cannot be read, or could be read in more than one way.
     """
-    return _as_run(path, TableSettings.checked(**TableSettings.among(locals())))
+    settings = TableSettings.checked(**TableSettings.among(locals()))
+    return _as_run(*_read(path if isinstance(path, list | tuple) else [path], settings), settings)
 
 
-def _as_run(path: PathLike, settings: TableSettings) -> Run:
-    bounds = settings.bounds
-    ranges = None if bounds is None else inputs_from(bounds, settings.decimal, (), "bounds")
-    wanted = [*output_words(settings), *parts_of(settings.inputs), *(ranges.names if ranges else ())]
-    table = read_table(
-        user_path(path),
-        [name for name in wanted if isinstance(name, str)],
-        settings.header,
-        settings.sheet,
-        settings.decimal,
-    )
-    if ranges:
-        chosen = {word.casefold() for word in output_words(settings)}
-        others = [name for name in table.names or () if name.casefold() not in chosen]
-        ranges = inputs_from(bounds, settings.decimal, others)
-    roles = find_roles(table, settings, ranges)
-    _refuse_weighted(table, roles)
-    names, outputs = _input_labels(table, roles.inputs), _output_labels(table, roles)
+def _read(paths: Sequence[Any], settings: TableSettings) -> tuple[Table, Bounds | None]:
+    """The bounds' names help to find the header, and its names then to read the bounds."""
+    if len(paths) not in (1, 2):
+        raise InputError(f"give one table, or one of inputs and one of outputs, not {len(paths)} files")
+    read = partial(read_bounds, settings.bounds, "bounds", settings.decimal)
+    items = [] if settings.bounds is None else read(set()).items
+    wanted = words_of(settings.output, settings.inputs, [item.name for item in items])
+    table = Table(*(TableFile(user_path(path), settings, wanted) for path in paths))
+    columns = {*map(str.casefold, table.names)} - {*map(str.casefold, words_of(settings.output))}
+    return table, None if settings.bounds is None else read(columns)
 
-    rows = RowFilter(table, chosen_rows(table, settings.rows))
-    slopes = [column for group in roles.gradients for column in group]
+
+def _samples(table: Table, roles: ColumnRoles, settings: TableSettings) -> tuple[Samples, Inputs, list[str]]:
+    """The rows that can be used, with their gradients as tabulated; their density; and notes."""
+    rows, slopes = RowFilter(table, settings.rows), [column for group in roles.gradients for column in group]
     rows.require_complete([*roles.inputs, *roles.outputs, *slopes], settings.drop_missing)
-    if ranges:
-        items = list(ranges)
-        density = Inputs(replace(items[k], name=name) for k, name in zip(roles.in_bounds, names, strict=True))
-        rows.require_inside(roles.inputs, density, settings.drop_outside)
+    if roles.density:
+        rows.require_inside(roles.inputs, roles.density, settings.drop_outside)
     else:
         rows.require_together(roles.inputs, settings.drop_outside)
     for output, gradient in zip(roles.outputs, roles.gradients, strict=True):
         rows.require_results(roles.inputs, [output, *gradient], settings.failed)
-    if not ranges:
-        density = own_ranges(rows.values(roles.inputs), names)
-    x, shape = rows.values(roles.inputs), (len(rows.rows), *output_axis(len(outputs)))
-    gradients = rows.values(slopes).reshape(*shape, -1) if slopes else x[:, :0]
-    samples = Samples(
-        density.to_normalised(x), rows.values(roles.outputs).reshape(shape), gradients, np.ones(len(x))
-    )
-    samples, points, repeats = without_repeats(samples, table.path)
+    x, shape = rows.values(roles.inputs), (len(rows.rows), *output_axis(len(roles.outputs)))
+    density = roles.density or own_ranges(x, roles.input_names())
+    gradients = rows.values(slopes).reshape(*shape, -1) if slopes else np.empty((len(x), 0))
+    f = rows.values(roles.outputs).reshape(shape)
+    notes = rows.notes + [f"Gradient columns: {listed(map(table.label, slopes), 6)}."] * bool(slopes)
+    return Samples(density.to_normalised(x), f, gradients, np.ones(len(x))), density, notes
 
-    source = f"Output{'s' * (len(outputs) > 1)}: {listed(outputs)}, from {table.path.name}."
-    notes = [source, *table.notes, *roles.notes, *rows.notes, *repeats]
-    if not ranges:
-        _refuse_outputs_among(points.x, names, settings.inputs)
+
+def _as_run(table: Table, bounds: Bounds | None, settings: TableSettings) -> Run:
+    roles = ColumnRoles(table, settings, bounds)
+    _refuse_weighted(table, roles)
+    outputs = _output_labels(table, roles)
+    notes = [f"Output{'s' * (len(outputs) > 1)}: {listed(outputs)}, from {table.files[-1].path.name}."]
+    for file, lines in ((file, sorted(file.skipped)) for file in table.files if file.skipped):
+        notes.append(f"Skipped as titles, units or totals: line {listed(lines)} of {file.path.name}.")
+    samples, density, dropped = _samples(table, roles, settings)
+    samples, points, repeats = without_repeats(samples, table.path)
+    notes += [*roles.notes, *dropped, *repeats]
+    if not bounds:
+        # A bare * also sweeps up other outputs, which show by being predictable from the remaining columns.
+        if "*" in words_of(settings.inputs) and (k := predictable_column(points.x, 1e-3)) is not None:
+            raise InputError(
+                f"* chooses columns that depend on each other, such as {density.names[k]!r}, so some are "
+                "outputs or gradients; name the inputs"
+            )
         notes.append(
             "No bounds were given, so inputs are scaled by the data's own ranges, "
             "and means are over the rows as they are."
         )
-    if slopes:
-        x = density.to_physical(samples.x) if repeats else x
-        gradients, note = normalised_gradients(samples, x, density, outputs, settings.gradient_units)
-        samples = replace(samples, gradients=gradients)
-        notes += [f"Gradient columns: {listed(map(table.label, slopes), 6)}.", note]
-    departures = departures_from(points.x, density, stated=bool(ranges))
-    details = {"notes": notes, "ranges": "bounds" if ranges else "data", "departures": departures}
+    if samples.gradients.size:
+        gradients, note = in_normalised_units(samples, density, outputs, settings.gradient_units)
+        samples, notes = replace(samples, gradients=gradients), [*notes, note]
+    departures = departures_from(points.x, density, stated=bool(bounds))
+    model = {"kind": "table", "file": str(table.files[0].path)}
+    details = {"notes": notes, "ranges": "bounds" if bounds else "data", "departures": departures}
     config = RunConfig(
-        model={"kind": "table", "file": os.fspath(path)} | ({} if outputs[1:] else {"output": outputs[0]}),
+        model=model if outputs[1:] else model | {"output": outputs[0]},
         details=details | ({"repeats": True} if len(points) < len(samples) else {}),
         method="table",
         seed=0,
     )
     named = outputs if outputs[1:] else UNNAMED
     run = summarise(samples, density, config, output_names=named).with_warnings(*departures)
-    if len(points) < len(samples):
-        run = with_errors_of(run, summarise(points, density, config, output_names=named))
-    return run
+    if len(points) == len(samples):
+        return run
+    return with_errors_of(run, summarise(points, density, config, output_names=named))
 
 
 def _refuse_weighted(table: Table, roles: ColumnRoles) -> None:
     """An exported run ends in f, any derivatives, and weight. Without weights it has the wrong density."""
-    *others, last = table.names or [""]
+    *others, last = table.names
     is_export = last.rstrip("_") == "weight" and others and re.fullmatch("f_*|d.+/d.*", others[-1])
-    is_used = table.width - 1 in (*roles.inputs, *roles.outputs)
+    is_used = len(others) in (*roles.inputs, *roles.outputs)
     if is_export and not is_used and np.ptp(table.values[:, -1]) > 0:
         raise InputError(
             f"{table.path} looks like an exported run whose rows carry importance weights, which a table "
@@ -162,30 +166,11 @@ def _refuse_weighted(table: Table, roles: ColumnRoles) -> None:
         )
 
 
-def _input_labels(table: Table, columns: list[int]) -> list[str]:
-    """Frames that were joined side by side share their numbers, so there positions name the inputs."""
-    names = [table.label(column) for column in columns]
-    shared = len(set(names)) < len(names) and all(name.isdecimal() for name in names)
-    return [f"column {column}" for column in columns] if shared else names
-
-
 def _output_labels(table: Table, roles: ColumnRoles) -> tuple[str, ...]:
-    labels = tuple(_output_label(table, column) for column in roles.outputs)
-    check_output_count(len(labels), len(roles.gradients[0]))
-    return labels if len(labels) == 1 else checked_output_names(labels, (), "output")
-
-
-def _output_label(table: Table, column: int) -> str:
     """A name that is a number, or is shared, does not say which column was used."""
-    label = table.label(column)
-    unclear = label.isdecimal() or (table.names or []).count(label) > 1
-    return f"{label} (column {column})" if unclear else label
-
-
-def _refuse_outputs_among(z: Floats, names: list[str], selection: Any) -> None:
-    """A bare * also sweeps up other outputs, which show by being predictable from the remaining columns."""
-    if "*" in parts_of(selection) and (column := predictable_column(z, 1e-3)) is not None:
-        raise InputError(
-            f"* chooses columns that depend on each other, such as {names[column]!r}, so some are outputs or "
-            "gradients; name the inputs"
-        )
+    check_output_count(len(roles.outputs), len(roles.gradients[0]))
+    labels = tuple(
+        f"{name} ({table.place(k)})" if name.isdecimal() or table.names.count(name) > 1 else name
+        for k, name in zip(roles.outputs, map(table.label, roles.outputs), strict=True)
+    )
+    return labels if len(labels) == 1 else checked_output_names(labels, (), "output")

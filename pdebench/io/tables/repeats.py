@@ -1,7 +1,6 @@
 """What becomes of a table's rows that repeat a point."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from pdebench.core.samples import Samples
 from pdebench.estimators.repeated_rows import are_replicates, averaged, repeat_groups
 
 
-def without_repeats(rows: Samples, path: Path) -> tuple[Samples, Samples, list[str]]:
+def without_repeats(rows: Samples, path: str) -> tuple[Samples, Samples, list[str]]:
     """The rows to analyse, one row for each distinct point, and a note if any points repeat."""
     groups = repeat_groups(rows.x)
     if groups is None:

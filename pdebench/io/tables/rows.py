@@ -9,7 +9,6 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
 from pdebench.core.wording import advice, listed, option
-from pdebench.io.tables.header import filled_width
 from pdebench.io.tables.markers import blatant_markers, failure_markers
 from pdebench.io.tables.table import Table
 
@@ -17,9 +16,11 @@ from pdebench.io.tables.table import Table
 ROUNDING = 1e-5
 #: No sample of a normal input lies this many standard deviations out.
 FARTHEST_NORMAL = 8
+#: What is wrong with the cell in a row and column of those in use
+_Fault = Callable[[int, int], str | None]
 
 
-def chosen_rows(table: Table, ranges: str | None) -> Integers:
+def _chosen_rows(table: Table, ranges: str | None) -> Integers:
     """The rows in ranges such as "1-50,60-", which count the data rows from 1."""
     count = len(table.values)
     chosen = np.full(count, ranges is None)
@@ -37,47 +38,36 @@ def chosen_rows(table: Table, ranges: str | None) -> Integers:
 class RowFilter:
     """The rows still in use, and a note for each time that some were dropped."""
 
-    def __init__(self, table: Table, rows: Integers) -> None:
-        self.table = table
-        self.rows = rows
+    def __init__(self, table: Table, ranges: str | None) -> None:
+        self.table, self.rows = table, _chosen_rows(table, ranges)
         self.notes: list[str] = []
 
     def values(self, columns: Sequence[int]) -> Floats:
-        return self.table.values[np.ix_(self.rows, columns)]
+        values = self.table.values.take(columns, axis=1)
+        return values if len(self.rows) == len(values) else values[self.rows]
 
     def _reject(
-        self, faulty: np.ndarray, fault: str, example: Callable[[int], str], remedy: str, drop: bool
+        self, columns: Sequence[int], cells: np.ndarray, kind: str, fault: _Fault, remedy: str, drop: bool
     ) -> None:
-        """`example` describes a row, counted among those in use. It may have to read the file again."""
-        rows = self.rows[faulty]
-        if not len(rows):
+        """Refuse or drop the rows with any of the faulty `cells`, which are flags like `values(columns)`."""
+        faulty = cells.any(axis=1)
+        if not len(rows := self.rows[faulty]):
             return
         subject = f"{len(rows):,} of {len(self.rows):,} rows"
         if drop and not faulty.all():
-            self.notes.append(f"Dropped {subject} {fault}: row {listed(rows + 1)}.")
+            self.notes.append(f"Dropped {subject} {kind}: row {listed(rows + 1)}.")
             self.rows = self.rows[~faulty]
             return
-        first = f"{self.table.path}, {self.table.where(rows[0])}: {example(int(faulty.argmax()))}."
-        others = f" There are {subject} {fault}: rows {listed(rows + 1)}." if len(rows) > 1 else ""
-        ways = "" if faulty.all() else f" {remedy}, or choose rows with {option('rows', 'RANGES')}."
-        raise InputError(first + others + ways)
+        row, k = divmod(int(cells.argmax()), len(columns))
+        others = f" There are {subject} {kind}: rows {listed(rows + 1)}." if len(rows) > 1 else ""
+        if remedy and not faulty.all():
+            others += f" {remedy}, or choose rows with {option('rows', 'RANGES')}."
+        raise InputError(f"{self.table.describe(rows[0], columns[k], fault(row, k))}.{others}")
 
     def require_complete(self, columns: Sequence[int], drop: bool) -> None:
-        missing = ~np.isfinite(self.values(columns))
-
-        def example(row: int) -> str:
-            cells, column = self.table.cells(self.rows[row]), columns[missing[row].argmax()]
-            length = max(filled_width(cells), min(len(cells), self.table.width))
-            if length != self.table.width and missing[row].all():
-                return f"it has {length} cells, but the table has {self.table.width} columns"
-            if column < len(cells) and cells[column]:
-                return (
-                    f"{self.table.label(column)!r} holds {cells[column][:40]!r}, which is not a finite number"
-                )
-            return f"{self.table.label(column)!r} is missing"
-
-        remedy = f"Fill it in, pass {option('drop_missing', True)}"
-        self._reject(missing.any(axis=1), "with missing cells", example, remedy, drop)
+        values, remedy = self.values(columns), f"Fill it in, pass {option('drop_missing', True)}"
+        self._reject(columns, np.isinf(values), "with such formulas", lambda *_: None, "", drop=False)
+        self._reject(columns, np.isnan(values), "with missing cells", lambda *_: None, remedy, drop)
 
     def require_results(
         self, inputs: Sequence[int], results: Sequence[int], failed: Sequence[float] | None
@@ -95,17 +85,13 @@ class RowFilter:
         marked[:, 1:] &= np.abs(values[:, 1:]) >= 999  # a derivative may well be 0 or -1
         named = ",".join(repr(marker).removesuffix(".0") for marker in markers)
 
-        def example(row: int) -> str:
-            k = marked[row].argmax()
-            return (
-                f"{self.table.label(results[k])!r} is {values[row, k]:g}, which does not fit the other rows "
-                "and looks like the mark of a failed run"
-            )
+        def fault(row: int, k: int) -> str:
+            return f"is {values[row, k]:g}, which does not fit the other rows and may mark a failed run"
 
         if failed and marked.any(axis=1).all():
             raise InputError(f"every row of {self.table.path} is marked as failed by {named}")
         remedy = f"Pass {_failed(named)} to leave such rows out or {_failed('')} if they are true results"
-        self._reject(marked.any(axis=1), f"marked {named}", example, remedy, drop=failed is not None)
+        self._reject(results, marked, f"marked {named}", fault, remedy, drop=failed is not None)
         if failed is None:
             self._note_plateaus(values[:, 0], self.table.label(results[0]))
 
@@ -125,30 +111,25 @@ class RowFilter:
             reach = np.abs(inputs.to_normalised(x))
         outside = ~(reach <= np.where(inputs.bounded, 1 + ROUNDING, FARTHEST_NORMAL))
 
-        def example(row: int) -> str:
-            k = outside[row].argmax()
+        def fault(row: int, k: int) -> str:
             bounds = f"the bounds [{inputs.lower[k]:.10g}, {inputs.upper[k]:.10g}]"
             allowed = bounds if inputs.bounded[k] else "the reach of its distribution"
-            return f"{inputs.names[k]!r} is {x[row, k]:.10g}, outside {allowed}"
+            return f"is {x[row, k]:.10g}, outside {allowed}"
 
         remedy = f"Correct the bounds or the units, pass {option('drop_outside', True)}"
-        self._reject(outside.any(axis=1), "outside the bounds", example, remedy, drop)
+        self._reject(columns, outside, "outside the bounds", fault, remedy, drop)
 
     def require_together(self, columns: Sequence[int], drop: bool) -> None:
         """With no bounds to go by, rows in other units show as a few values far from all the rest."""
         x = self.values(columns)
         apart = np.column_stack([_far_from_the_rest(column) for column in x.T])
 
-        def example(row: int) -> str:
-            k = apart[row].argmax()
-            rest = x[~apart[:, k], k]
-            return (
-                f"{self.table.label(columns[k])!r} is {x[row, k]:g}, far outside the other rows' "
-                f"{rest.min():g} to {rest.max():g}, as if in other units"
-            )
+        def fault(row: int, k: int) -> str:
+            rest = f"{x[~apart[:, k], k].min():g} to {x[~apart[:, k], k].max():g}"
+            return f"is {x[row, k]:g}, far outside the other rows' {rest}, as if in other units"
 
         remedy = f"Give the true ranges with {option('bounds')}, pass {option('drop_outside', True)}"
-        self._reject(apart.any(axis=1), "far from the rest", example, remedy, drop)
+        self._reject(columns, apart, "far from the rest", fault, remedy, drop)
 
 
 def _failed(markers: str) -> str:
@@ -159,13 +140,9 @@ def _failed(markers: str) -> str:
 def _far_from_the_rest(values: Floats) -> np.ndarray:
     """(n,) flags for a minority beyond a gap that spans over 3/4 of the range."""
     ordered = np.unique(values)
-    nobody = np.zeros(len(values), dtype=bool)
-    # Among few distinct values, as of a switch, such a gap is ordinary.
-    if len(ordered) < 10:
-        return nobody
     scale = np.log(ordered) if ordered[0] > 0 else ordered
-    gap = np.diff(scale).argmax()
-    if scale[gap + 1] - scale[gap] <= 0.75 * (scale[-1] - scale[0]):
-        return nobody
-    below = values <= ordered[gap]
+    # Among few distinct values, as of a switch, such a gap is ordinary.
+    if len(ordered) < 10 or np.diff(scale).max() <= 0.75 * np.ptp(scale):
+        return np.zeros(len(values), dtype=bool)
+    below = values <= ordered[np.diff(scale).argmax()]
     return below if below.mean() < 0.5 else ~below

@@ -1,0 +1,83 @@
+"""Tecplot's ASCII files: records of text, such as VARIABLES and ZONE, each followed by its zone's numbers."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, takewhile
+
+import numpy as np
+
+from pdebench.io.tables.cells import TextRow
+
+_START = re.compile(r"\s*(variables\s*=\s*[^\s\d]|variables\s*=\s*$|zone\s+\w+\s*=)", re.IGNORECASE)
+_NUMBERS = re.compile(r"[\s,]*([-+.\d*]|(nan|inf|infinity)\b)", re.IGNORECASE)
+_WORD = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|=|[^\s,="\\]+""")
+_RECORDS = ("ZONE", "TEXT", "GEOMETRY", "CUSTOMLABELS", "DATASETAUXDATA", "VARAUXDATA")
+#: With any of these, a zone is a mesh or lacks some values.
+_NO_TABLE = {"N", "E", "ET", "NODES", "ELEMENTS", "D", "VARSHARELIST", "PASSIVEVARLIST"}
+
+
+def is_tecplot(head: list[str]) -> bool:
+    return any(map(_START.match, head))
+
+
+def tecplot_rows(text: Iterable[str]) -> Iterator[TextRow]:
+    """The variables' names, and then the points of every zone."""
+    lines = (item for item in enumerate(text, 1) if item[1].strip(", \t\n")[:1] not in ("", "#"))
+    names, words, start = list[str](), list[str](), 1
+    for is_numbers, group in groupby(lines, lambda item: bool(_NUMBERS.match(item[1]))):
+        if is_numbers:
+            rows = ((line, values.replace(",", " ").split()) for line, values in group)
+            yield from _points(rows, len(names), _zone(words, start), start)
+            continue
+        places, records = zip(*group, strict=True)
+        start, words = places[0], _WORD.findall("".join(records))
+        if found := _variables(words):
+            if names and found != names:
+                raise ValueError(f"the VARIABLES from line {start} differ from those above")
+            yield start, (names := found)
+
+
+def _variables(words: list[str]) -> list[str]:
+    pairs = list(zip(words, [*words[1:], ""], strict=False))
+    at = next((k for k, pair in enumerate(pairs) if "".join(pair).upper() == "VARIABLES="), len(words))
+    own = takewhile(lambda pair: pair[0].upper() not in _RECORDS and pair[1] != "=", pairs[at + 2 :])
+    return [word[1:-1].replace('\\"', '"') if word[0] in "\"'" else word for word, _ in own]
+
+
+def _zone(words: list[str], start: int) -> dict[str, str]:
+    """The settings in the records above some numbers."""
+    words = [word.upper() for word in words]
+    last = max((k for k, word in enumerate(words) if word in ("ZONE", "GEOMETRY", "VARIABLES")), default=None)
+    if last is None or words[last] == "GEOMETRY":
+        raise ValueError(f"the text from line {start} is no ZONE record, yet numbers follow it")
+    zone = {words[k - 1]: words[k + 1].strip('"') for k in range(last + 1, len(words) - 1) if words[k] == "="}
+    is_centred = any("CELLCENTERED" in word for word in words)
+    if _NO_TABLE & zone.keys() or zone.get("ZONETYPE", zone.get("F", "")).startswith("FE") or is_centred:
+        raise ValueError(f"the zone from line {start} is a mesh or shares values; save it as an ordered zone")
+    return zone
+
+
+def _points(rows: Iterator[TextRow], width: int, zone: dict[str, str], start: int) -> Iterator[TextRow]:
+    """A zone lists each POINT's values in turn, or each variable's as a BLOCK. Lines may break anywhere."""
+    line, first = next(rows)
+    rows, packing = chain([(line, first)], rows), zone.get("DATAPACKING", zone.get("F"))
+    width, found = width or len(first), 0
+    count = math.prod(int(zone.get(size, 1)) for size in "IJK") if zone.keys() & {*"IJK"} else None
+    # Unless stated, the packing is POINT in the old syntax and BLOCK in that with ZONETYPE.
+    if packing != "BLOCK" and len(first) == width and (packing or "ZONETYPE" not in zone):
+        for row in rows:
+            found += width
+            yield row
+    elif packing not in ("POINT", "BLOCK") or count is None:
+        raise ValueError(
+            f"line {line} has {len(first)} values for {width} variables, which need not be one point; state "
+            "the ZONE's size with I=, and DATAPACKING=POINT or BLOCK"
+        )
+    else:
+        values = np.fromiter((cell for _, cells in rows for cell in cells), np.dtypes.StringDType())
+        if (found := len(values)) == count * width:
+            points = values.reshape((count, width), order="F" if packing == "BLOCK" else "C")
+            yield from ((line, point.tolist()) for point in points)
+    if count is not None and found != count * width:
+        raise ValueError(f"the zone from line {start} has {found:,} values, not {count:,} points of {width}")
