@@ -116,14 +116,17 @@ def _chosen_model(given: dict[str, Any], run: "Run") -> "Model | None":
 
 
 def _rebuilt_pde(run: "Run", given: dict[str, Any]) -> "Model":
+    chosen = {"mesh": run.config.details["mesh"]} if run.budget else {}  # in place of auto
     if label := run.config.details.get("problem"):
-        return rebuilt_problem(label, given)
-    identity = run.config.model
+        return rebuilt_problem(label | chosen if isinstance(label, dict) else label, given)
+    identity = run.config.model | chosen
     if identity.get("kind") != "diffusion":
         raise InputError("--rebuild is for runs of the built-in PDE; pass your own with --model or --command")
     stored = {key: value for key, value in pick(identity, PROBLEM).items() if value is not None}
     model = build_model(stored | given)
-    if model.identity()["mesh_digest"] != identity.get("mesh_digest"):
+    if (model.identity()["mesh_digest"] or "") not in (
+        identity.get("mesh_digest") or ""
+    ):  # auto joins several
         raise InputError(f"the mesh {identity.get('mesh')} has changed since this run")
     if model.identity().get("corner_flux") != identity.get("corner_flux"):
         raise InputError("this run's flux counted corner nodes wholly, so f has changed; repeat the run")

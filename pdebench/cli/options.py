@@ -12,8 +12,10 @@ from pdebench.cli.flags import Flag, by_name, flags_of, pick, without
 from pdebench.core.digest import digest_name
 from pdebench.core.errors import InputError
 from pdebench.core.wording import option
+from pdebench.driver.settings import LevelSettings
 from pdebench.estimators.settings import FailureSettings, SamplingSettings
 from pdebench.io.settings import OutputSettings
+from pdebench.mesh.names import AUTO
 from pdebench.models.settings import CommandSettings, ModelFileSettings
 from pdebench.pde.settings import DiffusionSettings, SolverSettings
 from pdebench.pde.solver_overrides import overriding
@@ -41,10 +43,11 @@ MODEL = (
     | flags_of(OutputSettings, "reuse")
 )
 SAMPLING = flags_of(SamplingSettings)
+LEVELS = flags_of(LevelSettings)
 SKIPPING = flags_of(FailureSettings)
 OUT = without(flags_of(OutputSettings), "reuse")
 #: All that run takes. Its config file serves the other commands too.
-RUN = PROBLEM | SAMPLING | SKIPPING | OUT | MODEL
+RUN = PROBLEM | SAMPLING | LEVELS | SKIPPING | OUT | MODEL
 POINT = by_name(
     Flag("x", "The inputs: a list, a text or .npy file, or zeros.", "X", default="drawn from the seed")
 )
@@ -91,16 +94,44 @@ def build_model(settings: dict[str, Any]) -> "Model":
     if "model" in settings or "command" in settings:
         from pdebench.models.configured import model_from_settings
 
-        if misplaced := sorted(pick(settings, PROBLEM).keys() - SOLVER.keys()):
+        # A file's own PDE may be refined, as the built-in one is.
+        passed = pick(settings, SOLVER) | ({"mesh": settings["mesh"]} if _names_auto(settings) else {})
+        if misplaced := sorted(pick(settings, PROBLEM).keys() - passed.keys()):
             hint = "; name its outputs with --outputs lift,drag" if misplaced[0] == "output" else ""
             raise InputError(f"{misplaced[0]} is a setting of the built-in PDE, not of your own model{hint}")
         SolverSettings.checked_among(settings)
-        with overriding(pick(settings, SOLVER)) as overrides:
+        with overriding(passed) as overrides:
             model = model_from_settings(settings)
         if not overrides.used and (misplaced := sorted(overrides.settings.keys() - {"threads"})):
             raise InputError(f"{misplaced[0]} is a setting of a pb.PDE, but your model builds none")
         return model
     return build_pde(settings)
+
+
+def _names_auto(settings: dict[str, Any]) -> bool:
+    return AUTO in str(settings.get("mesh")).lower().split(":")
+
+
+def with_listed_levels(settings: dict[str, Any]) -> tuple[dict[str, Any], "list[Model | str] | None"]:
+    """The settings without `levels`, and those. With the mesh auto, they become part of its name."""
+    names, rest = (
+        LevelSettings.checked_among(settings).levels,
+        {key: settings[key] for key in settings if key not in LEVELS},
+    )
+    if names is None:
+        return rest, None
+    if _names_auto(settings):
+        return rest | {"mesh": f"{AUTO}:{','.join(names)}"}, None
+    from pdebench.models.configured import model_from_settings
+
+    shared = {
+        key: settings[key]
+        for key in ("inputs", "bounds", "outputs", "differences", "step")
+        if key in settings
+    }
+    return rest, [
+        model_from_settings(shared | {"model": name}) if ".py:" in name.lower() else name for name in names
+    ]
 
 
 def build_pde(settings: dict[str, Any]) -> "Diffusion":

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from pdebench.cli.config_file import takes
-from pdebench.cli.options import RUN, AsJson, build_model, default_out
+from pdebench.cli.options import RUN, AsJson, build_model, default_out, with_listed_levels
 from pdebench.cli.output import emit, progress_bar
+from pdebench.driver.settings import LevelSettings
 from pdebench.estimators.settings import FailureSettings, SamplingSettings
 from pdebench.io.settings import OutputSettings
 
@@ -26,6 +27,8 @@ def run(settings: dict[str, Any], mesh_error: _MeshError = False, as_json: AsJso
     from pdebench.report.run_text import describe_run
 
     sampling, output = SamplingSettings.checked_among(settings), OutputSettings.checked_among(settings)
+    listed = LevelSettings.checked_among(settings).levels or ()
+    settings, levels = with_listed_levels(settings)
     model = build_model(settings)
     if mesh_error:
         from pdebench.verify.mesh_error import divisions_of
@@ -35,10 +38,11 @@ def run(settings: dict[str, Any], mesh_error: _MeshError = False, as_json: AsJso
         result = pb.sample(
             model,
             **sampling.model_dump(),
-            out=output.out or default_out(model, sampling.seed, sampling.method),
+            out=output.out or default_out(model, sampling.seed, sampling.method, *listed),
             overwrite=output.overwrite,
             progress=progress,
             reuse=output.reuse,
+            levels=levels,
             skip_failures=FailureSettings.checked_among(settings).skip_failures,
         )
     data, text = run_data(result), describe_run(result)

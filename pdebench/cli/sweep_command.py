@@ -4,7 +4,17 @@ from typing import Any
 
 from pdebench.cli.config_file import takes
 from pdebench.cli.flags import flags_of, reworded
-from pdebench.cli.options import MODEL, OUT, PROBLEM, SAMPLING, SOLVER, AsJson, named_problem
+from pdebench.cli.options import (
+    LEVELS,
+    MODEL,
+    OUT,
+    PROBLEM,
+    SAMPLING,
+    SOLVER,
+    AsJson,
+    named_problem,
+    with_listed_levels,
+)
 from pdebench.cli.output import emit, progress_bar
 from pdebench.core.digest import digest_name
 from pdebench.core.errors import InputError
@@ -20,7 +30,7 @@ _NAMED = reworded(
 )
 
 
-@takes(PROBLEM | _NAMED | _LISTS | SAMPLING | OUT | reworded(OUT["out"], FOLDER_HELP, "DIR"))
+@takes(PROBLEM | _NAMED | _LISTS | SAMPLING | LEVELS | OUT | reworded(OUT["out"], FOLDER_HELP, "DIR"))
 def sweep(settings: dict[str, Any], as_json: AsJson = False) -> None:
     import pdebench as pb
     from pdebench.report.json_data import sweep_data
@@ -30,7 +40,8 @@ def sweep(settings: dict[str, Any], as_json: AsJson = False) -> None:
         settings = _spelt_out(settings)
     fixed = sorted((key, str(value)) for key, value in settings.items() if key not in _EFFORT)
     out = settings.pop("out", None) or f"runs/{digest_name('sweep', repr(fixed))}"
-    result = pb.sweep(out=out, progress_bar=progress_bar, **settings)
+    settings, levels = with_listed_levels(settings)
+    result = pb.sweep(levels=levels, out=out, progress_bar=progress_bar, **settings)
     emit(as_json, sweep_data(result), f"{describe_sweep(result)}\n\nReport: {result.report}")
 
 

@@ -16,6 +16,7 @@ _IF_KNOWN = (
     "unsearched_outputs",
     "skip_failures",
     "levels",
+    "multilevel_gain",
 )
 
 
@@ -64,6 +65,8 @@ class RunConfig(Displayed):
     noisy_outputs: list[str] | None = None
     #: How many far points the model failed at, apart from those that were skipped
     failed_rows: int = 0
+    #: How many times as fast the method "multilevel" would have been, if that is 5 or more
+    multilevel_gain: float | None = None
     #: What the check of the gradients found; None if there was no check
     gradient_doubts: list[str] | None = None
 

@@ -1,6 +1,10 @@
 """What a multilevel run has besides its estimates: its levels, and the budget of its errors."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.display import Description, Displayed
@@ -31,6 +35,24 @@ class Level(Displayed):
 
     def _description(self) -> Description:
         return Description("Level", {"name": self.name, "samples": self.count, "cost of each": self.cost})
+
+
+def level_pairs(levels: Sequence[Level]) -> list[tuple[Samples, Samples]]:
+    """For each level but the first: the values of f on the level before, and its own, at its points."""
+    return [(_values(coarse, fine.count), _values(fine, fine.count)) for coarse, fine in pairwise(levels)]
+
+
+def telescoped(levels: Sequence[Level], statistic: Callable[[Floats, Floats], Floats]) -> Floats:
+    """A statistic of f and the weights on the first level, plus its change from each level to the next."""
+    first = _values(levels[0], levels[0].count)
+    changes = (statistic(b.f, b.weights) - statistic(a.f, a.weights) for a, b in level_pairs(levels))
+    return sum(changes, statistic(first.f, first.weights))
+
+
+def _values(level: Level, count: int) -> Samples:
+    start = len(level.rows) - level.count  # after the pilot's rows
+    f, weights = (level.rows.read(column, start, start + count) for column in ("f", "weights"))
+    return Samples(np.empty((count, 0)), f, np.empty((count, 0)), weights)
 
 
 @dataclass(frozen=True)

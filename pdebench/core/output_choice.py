@@ -1,6 +1,7 @@
 """Choosing one of several outputs, for the jobs that make sense only for one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pdebench.core.errors import InputError
 from pdebench.core.outputs import output_index
@@ -31,3 +32,8 @@ def narrowed(run: Run, output: str | None) -> Run:
     if output is None:
         return run
     return run.output(output_index(run.output_names if run.by_output else [output_name(run)], output))
+
+
+def first_level(run: Run) -> Run:
+    """A multilevel run with the many rows of its cheapest model in place of its own. Any other as it is."""
+    return replace(run, rows=run.levels[0].rows, levels=()) if len(run.levels) > 1 else run

@@ -19,9 +19,9 @@ def problem_label(model: Model) -> dict[str, Any] | None:
     return next((dict(label) for known, label in list(_labels.items()) if known is model), None)
 
 
-def labelled_details(model: Model) -> dict[str, Any]:
-    """The model's details for a file or a summary, with the label under "problem" if it has one."""
-    details, label = model.details(), problem_label(model)
+def labelled_details(model: Model, solved: Model | None = None) -> dict[str, Any]:
+    """The details of the model, or of the one `solved` for it, with any label under "problem"."""
+    details, label = (solved or model).details(), problem_label(model)
     if label is None:
         return details
     remark = ", but on another mesh, where its reference values do not hold" * ("mesh" in label)

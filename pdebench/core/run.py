@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import overload
@@ -18,7 +18,7 @@ from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
 from pdebench.core.failures import Failures, failure_notes
 from pdebench.core.inputs import Inputs
-from pdebench.core.levels import ErrorBudget, Level
+from pdebench.core.levels import ErrorBudget, Level, telescoped
 from pdebench.core.outputs import UNNAMED, named_outputs, output_index
 from pdebench.core.paths import PathLike
 from pdebench.core.results import Moments, OutputEstimates, Picture, Subspace, unreliable, warned
@@ -72,6 +72,11 @@ class Run(Displayed):
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def sample_count(self) -> int:
+        """How many points the estimates rest on. A multilevel run has fewer rows: those of its last level."""
+        return self.levels[0].count + self.config.pilot_rows if self.levels else len(self)
 
     @cached_property
     def x(self) -> Floats:
@@ -160,7 +165,7 @@ class Run(Displayed):
             For each q, the least sampled f at or below which that share of the weight lies. Several
             outputs add a last axis.
         """
-        found = weighted_quantile(self.f, self.weights, checked_probabilities(q))
+        found = self._over_levels(partial(weighted_quantile, q=checked_probabilities(q)))
         return found if found.ndim else float(found)
 
     @overload
@@ -177,9 +182,18 @@ class Run(Displayed):
         Returns:
             A number, or (k,) for rows.
         """
-        with np.errstate(all="ignore"):  # h need not be defined where the weight is 0
-            values = real_array(h(self.f.copy()) if callable(h) else h, "h")
-        return weighted_mean(values, self.weights)
+        if not callable(h):
+            return weighted_mean(real_array(h, "h"), self.weights)
+
+        def mean(f: Floats, weights: Floats) -> Floats:
+            with np.errstate(all="ignore"):  # h need not be defined where the weight is 0
+                values = real_array(h(f.copy()), "h")
+            return weighted_mean(values, weights)
+
+        return self._over_levels(mean)
+
+    def _over_levels(self, statistic: Callable[[Floats, Floats], Floats]) -> Floats:
+        return telescoped(self.levels, statistic) if len(self.levels) > 1 else statistic(self.f, self.weights)
 
     def save(self, path: PathLike, overwrite: bool = False) -> Path:
         """Write a run file, which `load` opens. Not collective: under MPI, call it on one rank.
@@ -229,7 +243,8 @@ class Run(Displayed):
         in_memory = isinstance(self.rows, Samples) and np.ptp(self.rows.weights) > 0
         weighted = in_memory or config.tilted or config.pilot_rows or config.failed_rows
         facts = {
-            "samples": len(self),
+            "samples": self.sample_count,
+            "levels": {level.name: level.count for level in self.levels} or None,
             "inputs": len(self.inputs),
             "outputs": None if self.output_names == UNNAMED else self.output_names,
             "mean": self.mean if self.by_output else f"{self.mean:.4g} ± {self.moments.mean_error:.2g}",

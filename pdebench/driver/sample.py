@@ -1,6 +1,6 @@
 """Sample a model on every rank and core of the job, and save or resume the run."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 from pdebench.core.arguments import require_bool
 from pdebench.core.communicator import Comm
@@ -9,6 +9,8 @@ from pdebench.core.model import Model, require_model
 from pdebench.core.paths import PathLike, user_path
 from pdebench.core.run import Run
 from pdebench.driver.estimate import Progress, require_progress
+from pdebench.driver.ladder import LevelsLike
+from pdebench.driver.level_job import LevelJob, ladder_for
 from pdebench.driver.sampling_job import SamplingJob
 from pdebench.driver.skipping import offering_to_skip
 from pdebench.estimators.settings import FailureSettings, Method, SamplingSettings
@@ -35,6 +37,7 @@ def sample(
     reuse: bool = False,
     *,
     eigenvalues: int = _DEFAULT.eigenvalues,
+    levels: LevelsLike | None = None,
     skip_failures: bool = FailureSettings.defaults().skip_failures,
     comm: Comm | None = None,
 ) -> Run:
@@ -46,7 +49,8 @@ def sample(
         model: Such as `Diffusion`, `Function` or `Command`.
         samples: How many evaluations to make. By default, as many as `tolerance` needs.
         seed: Of the points. One seed gives the same run on any number of ranks and threads.
-        method: "auto" for importance-sampled Sobol points, or "mc" for plain Monte Carlo.
+        method: "auto" for importance-sampled Sobol points, or "mc" for plain Monte Carlo. "multilevel" is
+            as "auto", but takes most samples on coarser meshes or cheaper models.
         tolerance: How far the 95% intervals of the leading eigenvalues may reach, as a share of them,
             such as 0.01 or "1%". Without `samples` it is 5%; with `samples`, only a given one is judged.
             With several outputs it holds for the joint C and for each output's own.
@@ -59,6 +63,8 @@ def sample(
         reuse: Keep the samples at `out` although the model's code or data have changed: your word that
             its answers have not.
         eigenvalues: How many leading eigenvalues the tolerance judges.
+        levels: Coarser meshes of the model's domain, or cheaper models with its inputs and outputs, cheapest
+            first. They imply the method "multilevel". A built-in mesh needs none.
         skip_failures: Go on where the model fails, and record that in the run's `failures`. The estimates
             are then conditional on its working.
         comm: The mpi4py communicator whose ranks share the work. By default, all that were launched.
@@ -82,7 +88,13 @@ def sample(
     require_progress(progress)
     path = None if out is None else user_path(out, "out")
     ranks = ranks_of(comm)
-    job = SamplingJob(model, settings, gradients, ranks.size == 1, skip_failures)
+    ladder = ladder_for(model, settings.method, levels, gradients, skip_failures)
+    alone = ranks.size == 1
+    job = (
+        LevelJob(model, settings, gradients, alone, ladder)
+        if ladder
+        else SamplingJob(model, settings, gradients, alone, skip_failures)
+    )
     finished: list[Run] = []
 
     def lead(pool: ModelPool) -> Run:
@@ -90,14 +102,13 @@ def sample(
             with ExitStack() as stack:
                 if path:
                     job.open(path, pool, stack, overwrite, reuse)
-                with offering_to_skip():
+                with nullcontext() if ladder else offering_to_skip():
                     finished.append(job.run(pool, progress))
         except Interrupted as error:
             raise Interrupted(error.signal_number, how_to_resume() if path else "") from None
         # The other ranks get no copy of samples that are on disk.
         return runfile.load(path, lazy=True) if path and ranks.size > 1 else finished[0]
 
-    shared = with_pool(
-        model, ranks, lead, EvaluateStream(model.inputs, len(model.output_names), skip_failures)
-    )
+    task = EvaluateStream(model.inputs, len(model.output_names), skip_failures)
+    shared = with_pool(model, ranks, lead, task, ladder.model if ladder else None)
     return finished[0] if finished else shared

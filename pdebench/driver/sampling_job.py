@@ -15,6 +15,7 @@ from pdebench.core.run import Run
 from pdebench.core.samples import take
 from pdebench.core.wording import option, start_again
 from pdebench.driver.estimate import Progress, feed
+from pdebench.driver.level_gain import multilevel_gain
 from pdebench.driver.requeued import finished_before_requeue
 from pdebench.driver.reuse import adopt_stored, leeway_for
 from pdebench.driver.skipping import require_none_skipped
@@ -39,6 +40,8 @@ _PICTURED = 16
 
 class SamplingJob:
     """Every rank makes one, and so refuses the same faults. Its methods are for rank 0."""
+
+    _CHECKPOINT = Checkpoint
 
     def __init__(
         self,
@@ -71,6 +74,8 @@ class SamplingJob:
         )
         # Other ranks could not read a temporary file, and must each get a copy of the samples.
         self._store = ScratchStore() if alone and gradients and len(self._names) > 1 else SampleStore()
+        #: The model whose code and data the stored samples depend on
+        self._watched = model
         self._provenance: Provenance | None = None
         #: Whether this very code made the stored samples, so that its gradients have been checked
         self._resumed = False
@@ -79,31 +84,32 @@ class SamplingJob:
         """Hold `path` until `stack` closes, and take in the samples that are there."""
         identity = identity_of(self._config, self._model.inputs, self._gradients, self._names)
         self._provenance = provenance = stack.enter_context(
-            Provenance(self._model, path, partial_folder(path))
+            Provenance(self._watched, path, partial_folder(path))
         )
         self._store = store = stack.enter_context(
-            open_checkpoint(path, identity, provenance.record, overwrite)
+            open_checkpoint(path, identity, provenance.record, overwrite, self._CHECKPOINT)
         )
-        if overwrite and (earlier := finished_before_requeue(path, identity, self._settings)):
+        if overwrite and (earlier := finished_before_requeue(path, identity, self._config)):
             store.continue_from(earlier)
-        if not (skips := bool(self._config.skip_failures)):
+        if not self._config.skip_failures:
             require_none_skipped(store)
-        leeway = leeway_for(self._model, reuse)
-        self._resumed = adopt_stored(pool, store, provenance, self._gradients, reuse, leeway, skips)
+        self._resumed = self._adopt(pool, reuse)
+
+    def _adopt(self, pool: ModelPool, reuse: bool) -> bool:
+        assert isinstance(self._store, Checkpoint) and self._provenance
+        leeway, skips = leeway_for(self._model, reuse), bool(self._config.skip_failures)
+        return adopt_stored(pool, self._store, self._provenance, self._gradients, reuse, leeway, skips)
 
     def run(self, pool: ModelPool, progress: Progress | None) -> Run:
         model, store, settings = self._model, self._store, self._settings
         finished = self._finished_already()
         if settings.samples and not finished:  # a run that cannot fit is refused before any evaluation
             store.require_room(settings.samples, len(model.inputs), len(self._names), self._gradients)
-        check = None
-        if self._gradients and needs_gradient_check(model):
-            kind = GradientCheck if len(self._names) == 1 else OutputsCheck
-            check = kind(pool, self._config.model.get("differences"))
+        check = self._gradient_check(pool)
         if check and not self._resumed:
             check.before(settings.seed)
         try:
-            run = finished or feed(self._estimator(pool), pool, store, progress)
+            run = finished or self._estimate(pool, progress)
             if check and not (self._resumed and finished):
                 run = check.after(run, store.earlier if self._resumed else None)
         except BaseException:
@@ -111,12 +117,21 @@ class SamplingJob:
             raise
         return self._saved(run if run is store.earlier else self._completed(run))
 
+    def _gradient_check(self, pool: ModelPool) -> GradientCheck | OutputsCheck | None:
+        if not (self._gradients and needs_gradient_check(self._model)):
+            return None
+        kind = GradientCheck if len(self._names) == 1 else OutputsCheck
+        return kind(pool, self._config.model.get("differences"))
+
+    def _estimate(self, pool: ModelPool, progress: Progress | None) -> Run:
+        return feed(self._estimator(pool), pool, self._store, progress)
+
     def _finished_already(self) -> Run | None:
         if (earlier := self._store.earlier) is None:
             return None
-        if (asked := self._settings.samples) and asked < len(earlier):
+        if (asked := self._settings.samples) and asked < earlier.sample_count:
             raise InputError(
-                f"{earlier.path} already holds {len(earlier):,} samples, "
+                f"{earlier.path} already holds {earlier.sample_count:,} samples, "
                 f"more than the {asked:,} asked for. {start_again()}"
             )
         keys = ["estimator", "skip_failures", *SamplingSettings.model_fields]
@@ -129,9 +144,14 @@ class SamplingJob:
         config, stored = self._config, len(self._store.earlier or ())
         if len(self._names) == 1:
             return SubspaceEstimator(pool, self._settings, config, stored, self._store.failures)
-        if self._model.check_gradients:
-            config = replace(config, noisy_outputs=noisy_outputs(pool, config.seed))
-        return OutputsEstimator(pool, self._settings, config, stored, self._store.failures)
+        return OutputsEstimator(
+            pool, self._settings, self._with_noisy_outputs(pool), stored, self._store.failures
+        )
+
+    def _with_noisy_outputs(self, model: Model) -> RunConfig:
+        if len(self._names) == 1 or not self._model.check_gradients:
+            return self._config
+        return replace(self._config, noisy_outputs=noisy_outputs(model, self._config.seed))
 
     def _completed(self, run: Run) -> Run:
         """With all that the model adds to the estimates."""
@@ -141,6 +161,8 @@ class SamplingJob:
         run = run.with_warnings(*self._model.doubts(run))
         if run.subspace is None:
             return run
+        if not run.levels:
+            run = replace(run, config=replace(run.config, multilevel_gain=multilevel_gain(self._model, run)))
         pictured = [replace(own, picture=self._picture(own.subspace)) for own in run.by_output[:_PICTURED]]
         by_output = (*pictured, *run.by_output[_PICTURED:])
         return replace(run, picture=self._picture(run.subspace), by_output=by_output)
@@ -150,7 +172,7 @@ class SamplingJob:
 
     def _saved(self, run: Run) -> Run:
         if not isinstance(store := self._store, Checkpoint):
-            return replace(run, rows=take(run.rows, 0, len(run))) if store.is_in_memory else run
+            return _in_memory(run) if store.is_in_memory else run
         try:
             store.finish(run)
         except InputError:
@@ -158,3 +180,9 @@ class SamplingJob:
                 store.save()
             raise
         return runfile.load(store.path)
+
+
+def _in_memory(run: Run) -> Run:
+    own = take(run.rows, 0, len(run))
+    cheaper = [replace(level, rows=level.samples) for level in run.levels[:-1]]
+    return replace(run, rows=own, levels=(*cheaper, *(replace(last, rows=own) for last in run.levels[-1:])))

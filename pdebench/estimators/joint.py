@@ -42,11 +42,16 @@ class JointSums:
         with serial_blas():
             groups, further = self._with_variances(sums, rows.read("weights", 0, len(rows)))
         trace = Tail.of(sums.traces)
-        space, tails = subspace_from(sums._replace(groups=groups), trace, seed, further=further)
+        space, tails = self._eigenpairs(sums._replace(groups=groups), trace, seed, further)
         warnings = (
             eigenvalue_warnings(trace, tails, False, searched) if self._covariances else (ALL_CONSTANT,)
         )
         return replace(space, warnings=warnings)
+
+    def _eigenpairs(
+        self, sums: RotatedSums, trace: Tail, seed: int, further: Floats
+    ) -> tuple[Subspace, list[Tail]]:
+        return subspace_from(sums, trace, seed, further=further)
 
     def _scaled(self, index: int) -> Floats:
         return (

@@ -29,8 +29,9 @@ class MomentsEstimator(Estimator[Run]):
         failures: FailureLog | None = None,
     ) -> None:
         assert config.samples and config.method
+        method = "mc" if config.method == "mc" else "auto"
         self._inputs, self._config, self._output_names = inputs, config, output_names
-        self._request = Request(config.samples, SamplingPlan(config.seed, config.method, gradients=False))
+        self._request = Request(config.samples, SamplingPlan(config.seed, method, gradients=False))
         self._blocks, self._log = Blocks(), failures or FailureLog()
 
     def needs(self) -> Request | None:

@@ -15,6 +15,7 @@ from pdebench.core.samples import Rows
 from pdebench.estimators.conditioning import condition_of
 from pdebench.estimators.constant_outputs import is_rounded_noise, without_variance
 from pdebench.estimators.each_output import visit_outputs
+from pdebench.estimators.gradient_sums import Totals
 from pdebench.estimators.intervals import BOOTSTRAP_REPLICATES
 from pdebench.estimators.joint import JointSums
 from pdebench.estimators.settings import Method
@@ -94,22 +95,19 @@ class OutputsSummary:
         config, name = self._config, self._names[index]
         searched = config.searched and name not in (config.unsearched_outputs or ())
         totals = first_pass(rows) if self._joint else None
-        own = estimate_output(
-            rows,
-            self._density,
-            self._replicates,
-            config.seed,
-            searched,
-            totals,
-            self._resamples,
-            self._condition,
-        )
+        own = self._estimate_alone(index, rows, searched, totals)
         is_noise = name in (config.noisy_outputs or ())
         if totals and config.method in get_args(Method):
             is_noise |= is_rounded_noise(own, rows, totals, self._inputs)
         if left_out := without_variance(own, rows, is_noise):
             return left_out
-        if self._joint and totals and own.subspace:
-            self._joint.add(index, own.moments, totals.covariance)
+        if self._joint and own.subspace:
+            self._joint.add(index, own.moments, own.subspace.covariance)
             return warned(own, self._judge(own.subspace))
         return own
+
+    def _estimate_alone(
+        self, index: int, rows: Rows, searched: bool, totals: Totals | None
+    ) -> OutputEstimates:
+        settings = (self._density, self._replicates, self._config.seed, searched)
+        return estimate_output(rows, *settings, totals, self._resamples, self._condition)

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
-from pdebench.core.output_choice import narrowed
+from pdebench.core.levels import level_pairs
+from pdebench.core.output_choice import first_level, narrowed
 from pdebench.core.results import unreliable
 from pdebench.core.run import Run
 from pdebench.core.weights import checked_probabilities
@@ -64,6 +65,8 @@ def quantiles(run: Run, q: ArrayLike = DEFAULT_QUANTILES, *, output: str | None 
     run, probabilities = narrowed(run, output), checked_probabilities(q).ravel()
     if not 0 < len(probabilities) <= MOST_QUANTILES:
         raise InputError(f"q should list 1 to {MOST_QUANTILES:,} probabilities, not {len(probabilities):,}")
+    if len(run.levels) > 1:
+        return _of_levels(run, probabilities)
     # In a random order, so that equal values are ranked as if they differed by a little noise.
     rows = np.random.default_rng(0).permutation(np.flatnonzero(run.weights))
     weights, units = run.weights[rows], _units(run, rows)
@@ -79,6 +82,21 @@ def quantiles(run: Run, q: ArrayLike = DEFAULT_QUANTILES, *, output: str | None 
         found.append(f[np.column_stack([ranked.ranks(probabilities), ends])])
     table = np.stack(found, axis=1) if len(found) > 1 else found[0]
     return Quantiles(probabilities, table[..., 0], table[..., 1:], run.warnings)
+
+
+def _of_levels(run: Run, probabilities: Floats) -> Quantiles:
+    """The first level's, moved as the later ones move f. The rows around a quantile show how surely."""
+    first, values = quantiles(first_level(run), probabilities), run.quantile(probabilities)
+    reach = np.zeros((len(probabilities), len(run.output_names)))
+    for coarse, fine in level_pairs(run.levels):
+        before, after = (rows.f.reshape(len(rows), -1) for rows in (coarse, fine))
+        for output, places in enumerate(values.reshape(reach.shape).T):
+            order = np.argsort(after[:, output])
+            ranks = np.searchsorted(after[order, output], places) - _NEIGHBOURS // 2
+            around = order[ranks.clip(0, len(order) - _NEIGHBOURS)[:, None] + np.arange(_NEIGHBOURS)]
+            reach[:, output] = np.hypot(reach[:, output], np.ptp((after - before)[around, output], axis=1))
+    ends = np.hypot(first.intervals - first.values[..., None], reach.reshape(*values.shape, 1))
+    return Quantiles(probabilities, values, values[..., None] + ends * [-1, 1], run.warnings)
 
 
 def _units(run: Run, rows: Integers) -> Integers:

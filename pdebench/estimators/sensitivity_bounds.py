@@ -1,18 +1,21 @@
 """Upper bounds on total Sobol' indices, from the gradients by Poincaré's inequality."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
-from pdebench.core.output_choice import narrowed
+from pdebench.core.levels import Level
+from pdebench.core.output_choice import first_level, narrowed
 from pdebench.core.results import unreliable, warnings_by_name
 from pdebench.core.run import Run
-from pdebench.core.samples import spans
+from pdebench.core.samples import spans, take
 from pdebench.estimators.gradient_sums import scaled_gradients
 from pdebench.estimators.intervals import student_factor
+from pdebench.estimators.levels.terms import combined, reach_of
 from pdebench.estimators.tails import Tail
 from pdebench.estimators.verdict import CONSTANT_OUTPUT
 from pdebench.sampling.constant import ROUNDING
@@ -90,6 +93,8 @@ def _bounds_of(run: Run, index: int) -> Floats:
     constant = run.by_output[index].constant if run.by_output else CONSTANT_OUTPUT in run.warnings
     if constant or own.std <= ROUNDING * abs(own.mean):
         return np.full((2, len(run.inputs)), np.nan)
+    if len(run.levels) > 1:
+        return _bounds_of_levels(own)
     # The whole run's columns are read from its file only once.
     roots = np.sqrt(run.weights / run.weights.sum()) / own.std
     variance_terms = (roots * (run.f.reshape(len(run), -1)[:, index] - own.mean)) ** 2
@@ -115,3 +120,20 @@ def _bounds_of(run: Run, index: int) -> Floats:
     unseen = max(Tail.of(terms[counted]).unseen for terms in (totals, variance_terms))
     errors = np.hypot(sampling, unseen * (largest - least)) * student_factor(count, groups) / 1.96
     return run.inputs.poincare_constants * np.array([ratios, errors])
+
+
+def _bounds_of_levels(own: Run) -> Floats:
+    """The first level's errors, and those of each later one's change in the terms."""
+    ratios = own.space.covariance.diagonal() / own.std / own.std
+
+    def terms(level: Level, count: int) -> Floats:
+        start = len(level.rows) - level.count
+        rows = take(level.rows, start, start + count)
+        squares = (rows.gradients / own.std) ** 2 - np.outer(((rows.f - own.mean) / own.std) ** 2, ratios)
+        return own.inputs.poincare_constants * rows.weights[:, None] * squares
+
+    errors = [_bounds_of(first_level(own), 0)[1]]
+    for coarse, fine in pairwise(own.levels):
+        errors.append(reach_of(terms(fine, fine.count) - terms(coarse, fine.count)) / 1.96)
+    error = combined(np.array(errors), [level.count for level in own.levels])
+    return np.array([own.inputs.poincare_constants * ratios, error])

@@ -11,7 +11,7 @@ DEFAULT_TOLERANCE = 0.05
 SAMPLES_PER_INPUT = 4
 DEFAULT_QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 MOST_QUANTILES = 1000
-Method = Literal["auto", "mc"]
+Method = Literal["auto", "mc", "multilevel"]
 SampleCount = Annotated[Count, Field(le=10**9)]
 
 
@@ -24,7 +24,11 @@ class SamplingSettings(Settings):
         "auto",
         "How the points are chosen.",
         "NAME",
-        meanings={"auto": "importance-sampled Sobol points", "mc": "plain Monte Carlo"},
+        meanings={
+            "auto": "importance-sampled Sobol points",
+            "mc": "plain Monte Carlo",
+            "multilevel": "as auto, but mostly on coarser meshes",
+        },
     )
     tolerance: Share | None = setting(
         None,

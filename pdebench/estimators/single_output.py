@@ -2,12 +2,13 @@
 
 from pdebench.core.failures import Failures
 from pdebench.core.inputs import Inputs
-from pdebench.core.results import OutputEstimates, warned
+from pdebench.core.results import Moments, OutputEstimates, Subspace, warned
 from pdebench.core.samples import Rows
 from pdebench.estimators.gradient_sums import Totals
 from pdebench.estimators.intervals import BOOTSTRAP_REPLICATES
 from pdebench.estimators.moments import estimate_moments
 from pdebench.estimators.subspace import estimate_subspace
+from pdebench.estimators.tails import Tail
 from pdebench.estimators.verdict import jump_warnings, moment_warnings
 
 
@@ -30,8 +31,14 @@ def estimate_output(
         space = estimate_subspace(
             rows, replicates, seed, searched, totals=totals, resamples=resamples, failures=failures
         )
-    warnings = (space and space.warnings) or moment_warnings(moments, variance, searched)
     # Poincaré's inequality needs the whole density: f may differ freely across a gap where the model fails.
-    if space and inputs and not (warnings or failures):
+    return judged_output(moments, variance, space, None if failures else inputs, searched)
+
+
+def judged_output(
+    moments: Moments, variance: Tail, space: Subspace | None, inputs: Inputs | None, searched: bool
+) -> OutputEstimates:
+    warnings = (space and space.warnings) or moment_warnings(moments, variance, searched)
+    if space and inputs and not warnings:
         warnings = jump_warnings(moments, space, inputs)
     return warned(OutputEstimates(moments, space), warnings)

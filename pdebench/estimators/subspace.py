@@ -58,10 +58,12 @@ def subspace_from(
     textbook: bool = False,
     resamples: int = BOOTSTRAP_REPLICATES,
     further: Floats | float = 0.0,
+    resolved: int | None = None,
 ) -> tuple[Subspace, list[Tail]]:
     """The subspace, not yet judged, and the tails of its leading eigenvalues' terms.
 
-    `further` (k, 2) are more standard errors that resampling cannot see, below and above.
+    `further` (k, 2) are more standard errors that resampling cannot see, below and above. Beyond the first
+    `resolved`, eigenvalues are only said to lie below those.
     """
     count, replicates, basis = round(sums.groups.sizes.sum()), sums.replicates, sums.basis
     inputs, spanned = len(basis), len(sums.ranges)
@@ -74,14 +76,14 @@ def subspace_from(
             if replicates
             else bootstrap(sums.groups, eigenvalues, depth, seed, resamples)
         )
-        resolved = eigenvalues[:LEADING] > ZERO * eigenvalues[0]
-        tails = [Tail.of(sums.leading[k]) for k in np.flatnonzero(resolved)]
+        nonzero = eigenvalues[:LEADING] > ZERO * eigenvalues[0]
+        tails = [Tail.of(sums.leading[k]) for k in np.flatnonzero(nonzero)]
         if textbook:
             intervals = np.pad(spread.intervals, ((0, inputs - spanned), (0, 0)))
         else:
             unseen = np.hypot(unseen_errors(sums.ranges / count, tails, replicates), further)
             least = student_factor(len(sums.groups.sizes), replicates) * diagonal_errors(sums.groups)
-            held_out = cross_validated(sums.folds) / count
+            held_out = cross_validated(sums.folds)[:resolved] / count
             intervals = widened(spread.intervals, eigenvalues, least, unseen, held_out, inputs)
         basis[:, :spanned] = basis[:, :spanned] @ rotation
     space = Subspace(
@@ -91,7 +93,7 @@ def subspace_from(
         intervals=intervals,
         distances=spread.distances.mean(axis=0),
         distance_intervals=np.percentile(spread.distances, [2.5, 97.5], axis=0).reshape(2, -1).T,
-        dimension=_widest_gap(eigenvalues[: min(depth + 1, sums.rank)]),
+        dimension=widest_gap(eigenvalues[: min(depth + 1, sums.rank)]),
         effective_samples=trace.effective,
         warnings=(),
     )
@@ -118,14 +120,14 @@ def unseen_errors(ranges: Floats, tails: list[Tail], replicates: int) -> Floats:
 
 def _graded_eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
     """The SVD of a square root resolves eigenvalues to 1e-32 of the largest, and eigh only to 1e-16."""
-    scale = np.sqrt(np.diag(matrix))
+    scale = np.sqrt(np.maximum(np.diag(matrix), 0))  # a sum of levels may be indefinite
     divisor = np.where(scale > 0, scale, 1.0)
     values, vectors = np.linalg.eigh(matrix / divisor / divisor[:, None])
     _, singular, right = np.linalg.svd((vectors * np.sqrt(np.maximum(values, 0))).T * scale)
     return singular**2, right.T
 
 
-def _widest_gap(eigenvalues: Floats) -> int:
+def widest_gap(eigenvalues: Floats) -> int:
     if len(eigenvalues) < 2 or eigenvalues[0] == 0:
         return 1
     return int(np.argmin(np.diff(np.log(np.maximum(eigenvalues / eigenvalues[0], ZERO))))) + 1

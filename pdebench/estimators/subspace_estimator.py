@@ -13,7 +13,6 @@ from pdebench.core.model import Model
 from pdebench.core.results import Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted, Rows
-from pdebench.core.wording import option
 from pdebench.estimators.blocks import Blocks, RowRange
 from pdebench.estimators.conditioning import condition_of, conditioned
 from pdebench.estimators.estimator import Estimator, Request
@@ -23,7 +22,7 @@ from pdebench.estimators.rotated_sums import group_count
 from pdebench.estimators.settings import SamplingSettings
 from pdebench.estimators.subspace import has_constant_output
 from pdebench.estimators.summarise import summarise
-from pdebench.estimators.verdict import CONSTANT_OUTPUT
+from pdebench.estimators.verdict import CONSTANT_OUTPUT, failure_warnings, missed_tolerance, more_samples
 from pdebench.sampling.points import CountedRows, Round, counted_rows, replicates_of
 from pdebench.sampling.sampling_plan import SamplingPlan
 
@@ -32,8 +31,6 @@ ESTIMATOR_VERSION = 2
 #: A run that stopped sooner could miss a feature of f as common as 1 in 700.
 FIRST_CHECK = 2048
 FIRST_CHECK_IF_CONSTANT = 256
-#: If the model fails at more of the far points than this, the estimates lack a part that may matter.
-_FAILED_SHARE = 1e-3
 #: The most numbers that the groups' own sums may take
 _MOST_GROUPED = 2**23
 #: Rounding in the sums must never prolong a run that the full analysis would end.
@@ -138,7 +135,7 @@ class SubspaceEstimator(Estimator[Run]):
         self._config = replace(self._config, pilot_rows=count - used, tilted=tilted, failed_rows=far)
         rows, self._failures = conditioned(rows, self._model.inputs, failed, lost, self._replicates, skip)
         scale = count / used / (1 - self._failures.share if self._failures and skip else 1)
-        return self._ends_with(rows, scale, last=count >= self._limit or self._fails(count))
+        return self._ends_with(rows, scale, last=count >= self._limit or bool(self._failure_warnings(count)))
 
     def _lost_weights(self, failed: Sequence[FailedSample], count: int, counted: CountedRows) -> Floats:
         """Those that `_weighted` would have given to the samples that failed."""
@@ -186,28 +183,14 @@ class SubspaceEstimator(Estimator[Run]):
         goal = self._settings.goal or np.inf
         return sums.least_error(vectors, len(rows), self._replicates) > _ROUNDING_MARGIN * goal
 
-    def _fails(self, count: int) -> bool:
-        return self._config.failed_rows > max(_FAILED_SHARE * (count - self._config.pilot_rows), 2)
+    def _failure_warnings(self, count: int) -> list[str]:
+        return failure_warnings(self._config.failed_rows, count - self._config.pilot_rows)
 
     def _sampler_faults(self, count: int) -> list[str]:
-        config = self._config
-        if self._fails(count):
-            return [
-                f"the model failed at {config.failed_rows:,} of {count - config.pilot_rows:,} points, "
-                "far out in the inputs' tails, where its gradients are large enough to matter"
-            ]
-        ran_out = f"the samples ran out before the importance sampler was fitted; {self._remedy}"
-        return [ran_out] * self._lacks_tilt
+        ran_out = (
+            f"the samples ran out before the importance sampler was fitted; {more_samples(self._settings)}"
+        )
+        return self._failure_warnings(count) or [ran_out] * self._lacks_tilt
 
     def _missed_tolerance(self, space: Subspace, count: int) -> list[str]:
-        goal, error = self._settings.goal, space.reaches(self._settings.eigenvalues).max(initial=0.0)
-        if not goal or error <= goal or self._fails(count):
-            return []
-        return [
-            f"the tolerance of {100 * goal:.3g}% was not reached: after {count:,} samples the leading "
-            f"intervals reach {100 * error:,.1f}%; {self._remedy}"
-        ]
-
-    @property
-    def _remedy(self) -> str:
-        return f"raise {option('samples' if self._settings.samples else 'max_samples')}"
+        return [] if self._failure_warnings(count) else missed_tolerance(space, self._settings, count)

@@ -6,11 +6,15 @@ import numpy as np
 
 from pdebench.core.inputs import Inputs
 from pdebench.core.results import FEWEST_SAMPLES, Moments, Subspace
+from pdebench.core.wording import option
+from pdebench.estimators.settings import SamplingSettings
 from pdebench.estimators.tails import HEAVY_SHAPE, Tail
 from pdebench.sampling.constant import ROUNDING
 
 #: With fewer effective samples, the next heavy one is likely to move a sum beyond its interval.
 _ENOUGH_FOR_TRACE, _ENOUGH, _PLENTY = 50, 20, 100
+#: If the model fails at more of the far points than this, the estimates lack a part that may matter.
+_FAILED_SHARE = 1e-3
 CONSTANT_OUTPUT = (
     "f is constant but for rounding error, so its gradients are noise and no direction is active"
 )
@@ -52,6 +56,29 @@ def jump_warnings(moments: Moments, space: Subspace, inputs: Inputs) -> tuple[st
         f"f varies more than its gradients allow (standard deviation {moments.std:.3g}, against at most "
         f"{bound:.3g}): it has noise, a jump or a steep step that no sample met, or the gradients are wrong",
     )
+
+
+def failure_warnings(failed: int, drawn: int) -> list[str]:
+    if failed <= max(_FAILED_SHARE * drawn, 2):
+        return []
+    return [
+        f"the model failed at {failed:,} of {drawn:,} points, "
+        "far out in the inputs' tails, where its gradients are large enough to matter"
+    ]
+
+
+def missed_tolerance(space: Subspace, settings: SamplingSettings, count: int) -> list[str]:
+    goal, error = settings.goal, space.reaches(settings.eigenvalues).max(initial=0.0)
+    if not goal or error <= goal:
+        return []
+    return [
+        f"the tolerance of {100 * goal:.3g}% was not reached: after {count:,} samples the leading "
+        f"intervals reach {100 * error:,.1f}%; {more_samples(settings)}"
+    ]
+
+
+def more_samples(settings: SamplingSettings) -> str:
+    return f"raise {option('samples' if settings.samples else 'max_samples')}"
 
 
 def tail_fault(tail: Tail, enough: float, searched: bool) -> str | None:

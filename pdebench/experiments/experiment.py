@@ -7,10 +7,12 @@ from typing import Any
 
 from pdebench.core.arguments import require_bool, require_callable
 from pdebench.core.communicator import Comm
-from pdebench.core.errors import SampleError
+from pdebench.core.errors import InputError, SampleError
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.driver.estimate import Progress
+from pdebench.driver.ladder import LevelsLike
+from pdebench.driver.level_job import ladder_for
 from pdebench.driver.sample import sample
 from pdebench.estimators.settings import SamplingSettings
 from pdebench.experiments.settings import SweepSettings
@@ -35,6 +37,7 @@ class Experiment:
         overwrite: bool,
         progress_bar: ProgressBar | None,
         comm: Comm | None,
+        levels: LevelsLike | None = None,
     ) -> None:
         """`problem` has keywords of `Diffusion`, of which `lists` replaces the length and the variance."""
         require_bool(overwrite, "overwrite")
@@ -44,6 +47,13 @@ class Experiment:
         self._folder, self._overwrite, self._comm = folder, overwrite, comm
         self._progress_bar: ProgressBar = progress_bar or (lambda label: nullcontext())
         self._model = Diffusion(**_without_lists(problem), length=lists.length[0], comm=comm)
+        self._levels = levels
+        ladder = ladder_for(self._model, sampling.method, levels, gradients=True, skip_failures=False)
+        if ladder and ladder.models:
+            raise InputError(
+                "the levels of a sweep must be meshes, since a model has one length and variance"
+            )
+        self._listed = {"levels": ladder.identity()} if ladder and levels is not None else {}
         # Not kept: a field can be as large as the mesh times the terms.
         for length in lists.length[1:]:
             self._model.with_field(length=length)
@@ -56,7 +66,13 @@ class Experiment:
         # As a release wrote it, so that its interrupted command is resumed and not cleared again
         asked = sampling.model_dump(exclude={"eigenvalues"} if sampling.eigenvalues == LEADING else None)
         manifest = Manifest(
-            settings={"command": command, **fixed, "seed": sampling.seed, "method": sampling.method},
+            settings={
+                "command": command,
+                **fixed,
+                "seed": sampling.seed,
+                "method": sampling.method,
+                **self._listed,
+            },
             runs=runs,
             cleared_for=asked if self._overwrite else None,
         )
@@ -70,6 +86,12 @@ class Experiment:
     def at(self, length: Length, variance: float = 1.0) -> Diffusion:
         return self._model.with_field(length=length, variance=variance)
 
+    def on_mesh(self, mesh: int | str | None) -> Diffusion:
+        """The problem on another mesh, or with None on its own."""
+        settings = self._model.settings.model_dump()
+        settings["mesh"] = mesh
+        return Diffusion(**settings, comm=self._comm) if mesh else self._model
+
     def run(self, model: Diffusion, file: str, **changes: Any) -> Run:
         """Sample with the experiment's settings, but for `changes`. A stored run resumes."""
         label = case_label(model.settings.length, model.settings.variance)
@@ -77,7 +99,9 @@ class Experiment:
         out = self._folder and self._folder / file
         with self._progress_bar(f"{label} ({sampling['method']})") as progress:
             try:
-                return sample(model, **sampling, out=out, progress=progress, comm=self._comm)
+                return sample(
+                    model, **sampling, levels=self._levels, out=out, progress=progress, comm=self._comm
+                )
             except SampleError as error:
                 raise SampleError(error.sample, f"{error.cause} (at {label})") from None
 

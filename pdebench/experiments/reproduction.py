@@ -27,6 +27,7 @@ from pdebench.experiments.small_variance import small_variance_constant
 from pdebench.experiments.sweep_result import Sweep, SweepCase
 from pdebench.io.experiment_folder import folder_named
 from pdebench.pde.settings import DiffusionSettings, SolverName
+from pdebench.pde.solution_model import ONLY_FOR_RUNS
 from pdebench.report.case_labels import case_name
 from pdebench.report.file_names import talk_files
 
@@ -86,6 +87,8 @@ def reproduce(
     settings, folder = ReproductionSettings.checked_among(given), folder_named(out)
     problem = DiffusionSettings.among(given)
     experiment = Experiment(SweepSettings(), problem, settings, folder, overwrite, progress_bar, comm)
+    if experiment.on_mesh(None)._is_continuous:
+        raise InputError(ONLY_FOR_RUNS)
     _require_six_eigenvalues(experiment)
 
     best = {case: f"sweep/{case_name(*case)}.h5" for case in experiment.cases()}

@@ -107,7 +107,7 @@ class Sweep(Displayed):
         facts = {
             "lengths": list(map(length_name, self.kappa)),
             "variances": list(dict.fromkeys(variance_text(case.variance) for case in self.cases)),
-            "samples": sum(len(case.run) for case in self.cases),
+            "samples": sum(case.run.sample_count for case in self.cases),
             "reliable": f"{sum(case.run.reliable for case in self.cases)} of {len(self.cases)} cases",
             "report": self.report,
         }

@@ -9,6 +9,7 @@ from pdebench.core.communicator import Comm
 from pdebench.core.errors import InputError
 from pdebench.core.paths import PathLike
 from pdebench.core.wording import option
+from pdebench.driver.ladder import LevelsLike
 from pdebench.estimators.settings import Method, SamplingSettings
 from pdebench.experiments.experiment import Experiment, ProgressBar
 from pdebench.experiments.settings import SweepSettings
@@ -52,6 +53,7 @@ def sweep(
     tolerance: float | str | None = _SAMPLING.tolerance,
     eigenvalues: int = _SAMPLING.eigenvalues,
     max_samples: int = _SAMPLING.max_samples,
+    levels: LevelsLike | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
     progress_bar: ProgressBar | None = None,
@@ -59,7 +61,7 @@ def sweep(
 ) -> Sweep:
     """Estimate C of the diffusion problem for every length with every variance. Collective.
 
-    The keywords from `mesh` to `ranks_per_sample` are those of `Diffusion`, and the next six are those of
+    The keywords from `mesh` to `ranks_per_sample` are those of `Diffusion`, and the next seven are those of
     `sample`. They apply to every case, and all are checked before the first solve.
 
     Args:
@@ -84,10 +86,11 @@ def sweep(
         ranks_per_sample: MPI ranks that share each solve.
         samples: Evaluations in each case; by default as many as `tolerance` needs.
         seed: The seed of the random inputs, which every case shares.
-        method: Importance-sampled Sobol points, or plain Monte Carlo.
+        method: Importance-sampled Sobol points, plain Monte Carlo, or multilevel.
         tolerance: The relative reach of the leading 95% intervals at which a case stops.
         eigenvalues: How many leading eigenvalues the tolerance judges.
         max_samples: Where a case stops even if it has not reached the tolerance.
+        levels: Coarser meshes of the domain of a mesh file, for a multilevel run.
         out: A folder for the run files and a report. The same call then resumes or extends the sweep.
         overwrite: Remove the results of another configuration from `out`, instead of refusing it.
         progress_bar: Called with each case's label. It returns a context manager, which yields that
@@ -107,14 +110,17 @@ def sweep(
     problem = DiffusionSettings.among(given)
     if (outputs := len(DiffusionSettings.checked(output=output).outputs)) > 1:
         raise InputError(f"a sweep follows one output, not {outputs:,}; choose it with {option('output')}")
-    experiment = Experiment(lists, problem, sampling, folder, overwrite, progress_bar, comm)
+    experiment = Experiment(lists, problem, sampling, folder, overwrite, progress_bar, comm, levels)
     files = {case: f"{case_name(*case)}.h5" for case in experiment.cases()}
 
     with experiment.claimed("sweep", list(files.values()), sweep_files(lists.length, lists.variance)):
         cases = tuple(SweepCase(*case, experiment.run(experiment.at(*case), files[case])) for case in files)
         several = len(lists.variance) > 1
+        # With the mesh auto, on the one that the first case chose
+        solved = experiment.on_mesh(cases[0].run.config.details.get("mesh")) if several else None
         kappa = {
-            each: small_variance_constant(experiment.at(each)) if several else None for each in lists.length
+            each: small_variance_constant(solved.with_field(length=each, variance=1.0)) if solved else None
+            for each in lists.length
         }
         result = Sweep(cases, kappa)
         if folder is None:

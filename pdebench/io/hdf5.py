@@ -76,7 +76,7 @@ def loaded_versions() -> str:
     return json.dumps({"python": platform.python_version(), **versions})
 
 
-def write_rows(file: h5py.File, rows: Rows) -> None:
+def write_rows(file: h5py.Group, rows: Rows) -> None:
     file.attrs["id"] = uuid.uuid4().hex
     for column in COLUMNS:
         shape = rows.read(column, 0, 1).shape[1:]
@@ -94,9 +94,10 @@ def _even_share(count: int, most: int) -> int:
 
 
 class FileRows:
-    """The samples in a file, read on demand."""
+    """The samples in a file or in one of its groups, read on demand."""
 
-    def __init__(self, path: Path, file: h5py.File) -> None:
+    def __init__(self, path: Path, file: h5py.Group) -> None:
+        self._group = file.name
         self.path, self._id, self._count = path.absolute(), file.attrs["id"], len(file["f"])
         if any(len(file[column]) != self._count for column in COLUMNS):
             raise ValueError("its datasets differ in length")
@@ -121,8 +122,8 @@ class FileRows:
             return ChunkIndex(self.path, stamp, file["gradients"])
 
     @contextmanager
-    def _opened(self) -> Iterator[h5py.File]:
+    def _opened(self) -> Iterator[h5py.Group]:
         with open_hdf5(self.path) as file:
-            if file.attrs["id"] != self._id:
+            if self._group not in file or file[self._group].attrs.get("id") != self._id:
                 raise InputError(f"{self.path} has been replaced since it was opened; load it again")
-            yield file
+            yield file[self._group]

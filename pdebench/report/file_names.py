@@ -37,6 +37,7 @@ def analysis_files(run: Run, predictions: bool) -> list[str]:
     several = len(run.output_names) > 1
     first = run_files(field=run.picture is not None) if run.subspace else check_files(several)
     first += report_files([], ["quantiles", *["sobol-bounds"] * bool(run.subspace)])
+    first += report_files([], ["levels"] * bool(run.levels) + ["budget"] * bool(run.budget))
     if several:
         return first + output_files() + report_files(["activity-scores"], ["activity-scores"])
     figures = ["activity-scores", "surrogate", "held-out", *["summary-2d"] * bool(run.subspace)]

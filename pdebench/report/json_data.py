@@ -19,8 +19,15 @@ if TYPE_CHECKING:
 
 def run_data(run: "Run") -> dict[str, Any]:
     """With several outputs the eigenpairs are the joint ones, and "outputs" has each one's own keys."""
-    about = {"samples": len(run), "inputs": run.inputs.names, "out": run.path, "config": run.config.as_json()}
-    data = _estimates(run) | about
+    from pdebench.report.level_text import levels_data
+
+    about = {
+        "samples": run.sample_count,
+        "inputs": run.inputs.names,
+        "out": run.path,
+        "config": run.config.as_json(),
+    }
+    data = _estimates(run) | about | levels_data(run)
     if len(run.output_names) > 1:
         data["notes"] = run.notes
         data["outputs"] = {

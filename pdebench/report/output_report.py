@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pdebench.core.output_choice import first_level
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.io.export import extended_header
@@ -72,7 +73,7 @@ def _add_eigenpairs(page: Page, run: Run, varying: Mapping[str, Run], prefix: st
 
 
 def _add_summaries(page: Page, run: Run, varying: Mapping[str, Run], prefix: str) -> None:
-    typical = run.typical(output_plots.PANEL_POINTS, gradients=False)
+    typical = first_level(run).typical(output_plots.PANEL_POINTS, gradients=False)
     figure, axes = output_plots.panels(len(varying))
     for ax, (name, one) in zip(axes, varying.items(), strict=False):
         f = typical.f[:, run.output_names.index(name)]

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from pdebench.core.output_choice import first_level
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.report import plots
+from pdebench.report.level_report import add_levels
+from pdebench.report.level_text import on_first_level
 from pdebench.report.output_report import add_outputs
 from pdebench.report.output_text import JOINT
 from pdebench.report.page import Page
@@ -18,6 +21,8 @@ TABLED_VECTORS = 3
 def add_run(page: Page, run: Run, prefix: str = "", output: str = "f") -> None:
     """Add a run's summary, eigenpairs and summary plot. File names start with `prefix`; `output` names f."""
     _add_summary(page, run, output)
+    if run.levels and not prefix:
+        add_levels(page, run)
     if run.subspace is not None:
         _add_figures(page, run, prefix)
         if len(run.output_names) == 1:
@@ -29,8 +34,10 @@ def add_run(page: Page, run: Run, prefix: str = "", output: str = "f") -> None:
 
 def _add_summary(page: Page, run: Run, output: str) -> None:
     moments = run.moments
-    method = {"auto": " (method auto)", "mc": " (plain Monte Carlo)"}.get(run.config.method or "", "")
-    source = f"{len(run):,} samples{method} of {len(run.inputs):,} inputs"
+    method = {"auto": " (method auto)", "mc": " (plain Monte Carlo)", "multilevel": " (multilevel)"}.get(
+        run.config.method or "", ""
+    )
+    source = f"{run.sample_count:,} samples{method} of {len(run.inputs):,} inputs"
     if len(run.output_names) > 1:
         joint = f" The subspace is that of {JOINT}, in which their units do not matter."
         page.text(f"There are {source} and {output}.{joint if run.subspace else ''}")
@@ -86,10 +93,12 @@ def _add_figures(page: Page, run: Run, prefix: str) -> None:
 
 
 def _add_summary_plot(page: Page, run: Run, prefix: str, output: str) -> None:
-    typical = run.typical(plots.SUMMARY_POINTS, gradients=False)
+    typical = first_level(run).typical(plots.SUMMARY_POINTS, gradients=False)
     figure, ax = new_figure()
     plots.plot_summary(ax, typical.x @ run.space.eigenvectors[:, 0], typical.f, ylabel=output)
-    caption = f"{output} against the first active variable, at {len(typical):,} of the samples"
+    caption = (
+        f"{output} against the first active variable, at {len(typical):,} of the samples{on_first_level(run)}"
+    )
     caption += "." if np.ptp(run.weights) == 0 else ", thinned to follow the inputs' own density."
     page.figure(f"{prefix}summary", figure, caption, run.warnings)
 

@@ -8,6 +8,7 @@ import numpy as np
 from pdebench.core.results import GAP, LEADING, Subspace
 from pdebench.core.run import Run
 from pdebench.core.wording import listed
+from pdebench.report.level_text import describe_gain, describe_levels
 from pdebench.report.output_text import JOINT, describe_outputs
 
 _SHOWN_INPUTS = 8
@@ -28,6 +29,8 @@ def describe_run(run: Run) -> str:
     lines += [
         "",
         *(describe_outputs(run) if several else [_moments(run)]),
+        *describe_levels(run),
+        *describe_gain(run),
         *(f"NOT RELIABLE: {warning}." for warning in run.warnings),
     ]
     return "\n".join([*lines, f"Run file: {run.path}"] if run.path else lines)
@@ -124,11 +127,11 @@ def _pde(model: dict[str, Any], details: dict[str, Any]) -> str:
 
 
 def _sampling(run: Run) -> str:
-    source = {
-        "mc": "plain Monte Carlo",
-        "auto": "importance-sampled Sobol points" if run.config.tilted else "Sobol points",
-    }.get(run.config.method or "")
-    return f"{len(run):,} samples" + (f" ({source}, seed {run.config.seed})" if source else "")
+    sobol = "importance-sampled Sobol points" if run.config.tilted else "Sobol points"
+    source = {"mc": "plain Monte Carlo", "auto": sobol, "multilevel": f"multilevel, {sobol}"}.get(
+        run.config.method or ""
+    )
+    return f"{run.sample_count:,} samples" + (f" ({source}, seed {run.config.seed})" if source else "")
 
 
 def _dimension(space: Subspace) -> str:

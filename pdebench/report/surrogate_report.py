@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pdebench.core.output_choice import output_name
+from pdebench.core.output_choice import first_level, output_name
 from pdebench.io.export import extended_header
 from pdebench.report import surrogate_plots
 from pdebench.report.check_report import add_check, add_checks
@@ -64,7 +64,7 @@ def _add_activity(page: Page, analysis: Analysis, output: str) -> None:
     which = "" if len(top) == len(names) else f": the largest {len(top)} of {len(names):,}"
     page.figure("activity-scores", figure, f"Activity scores{which}.", run.warnings)
     if run.subspace is not None and len(names) > 1 and len(run.output_names) == 1:
-        rows = run.typical(SUMMARY_POINTS)
+        rows = first_level(run).typical(SUMMARY_POINTS)
         figure, ax = new_figure()
         surrogate_plots.plot_summary_2d(ax, rows.x @ run.space.eigenvectors[:, :2], rows.f, output)
         page.figure("summary-2d", figure, f"{output} over the first two active variables.", run.warnings)

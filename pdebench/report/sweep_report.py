@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pdebench.core.output_choice import first_level
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.report import plots
@@ -41,7 +42,7 @@ def add_cases(page: Page, sweep: "Sweep", protocol_sweep: "Sweep | None" = None)
     unreliable = [case for case in sweep.cases if not case.run.reliable]
     page.text(
         f"{len(sweep.cases) - len(unreliable)} of {len(sweep.cases)} cases are reliable. "
-        f"Together they took {sum(len(case.run) for case in sweep.cases):,} samples. "
+        f"Together they took {sum(case.run.sample_count for case in sweep.cases):,} samples. "
         "Each w₁ is signed so that its largest entry is positive, which can mirror a summary plot."
     )
     for case in unreliable:
@@ -64,7 +65,7 @@ def _add_tables(page: Page, sweep: "Sweep") -> None:
         cases.append(
             [
                 *where,
-                len(run),
+                run.sample_count,
                 space.eigenvalues[0],
                 space.dimension if space.has_gap else None,
                 *(moments.mean, moments.mean_error, moments.std, moments.std_error),
@@ -96,14 +97,14 @@ def _add_case(page: Page, case: "SweepCase", small: Run | None) -> None:
     figure, (left, right) = new_figure(1, 2)
     figure.suptitle(label, fontsize=11)
     reasons = list(run.warnings)
-    plots.plot_eigenvalues(left, run.space, label=f"{len(run):,} samples" if small else None)
+    plots.plot_eigenvalues(left, run.space, label=f"{run.sample_count:,} samples" if small else None)
     if small:
         plots.plot_eigenvalues(
             left, small.space, label=protocol_label(small), colour=VERMILION, marker="s", shift=0.15
         )
         legend(left)
         reasons += [f"with {protocol_label(small)}, {reason}" for reason in small.warnings]
-    typical = run.typical(plots.SUMMARY_POINTS)
+    typical = first_level(run).typical(plots.SUMMARY_POINTS)
     plots.plot_summary(right, typical.x @ run.space.eigenvectors[:, 0], typical.f)
     caption = f"{label}: eigenvalues with 95% intervals, and f at {len(typical):,} points from N(0, I)."
     page.figure(f"sweep-{case.name}", figure, caption, reasons)

@@ -44,7 +44,7 @@ def _case_table(sweep: "Sweep") -> str:
         run, values = case.run, case.run.space.eigenvalues
         gap = f"{values[0] / values[1]:.5g}" if case.has_gap else "-"
         lines.append(
-            f"{label:{width}}  {len(run):9,}  {values[0]:10.4g}  {gap:>9}  "
+            f"{label:{width}}  {run.sample_count:9,}  {values[0]:10.4g}  {gap:>9}  "
             f"{run.space.relative_error:9.1%}  {'yes' if run.reliable else 'NO'}"
         )
     return "\n".join(lines)

@@ -139,6 +139,7 @@ def test_everything_prints_briefly_and_keeps_text_as_text(made):
         *(case.placements, sweep.curve(1.0), sweep.curve(1.0).fit_of_all),
         *(pb.posterior(model, 0.1, 0.1, samples=600), pb.posterior(pair, [0, 0], 0.5, samples=600)),
         *(pb.probability(model, above=0.2), pb.probability(pair, above=0.5, output=MARKUP)),
+        pb.sample(pb.Diffusion("auto", terms=3), 256),
         pb.write_statistics(model, 32, out=folder / "statistics"),
         *(pb.problem("long"), pb.score("ishigami", {MARKUP: "mc"}, budgets=[8, 32], seeds=2)),
     ]

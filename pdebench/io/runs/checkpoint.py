@@ -77,7 +77,7 @@ class Checkpoint(SampleStore):
         super().__init__()
         self.path, self.folder, self.overwrite = path, partial_folder(path), overwrite
         self._identity, self._recorder = json.loads(json.dumps(identity)), recorder
-        self._pieces: dict[Path, int] = {}  # where each one's samples end
+        self._pieces: dict[Path, list[list[int]]] = {}  # each one's spans
         #: Of the code and data that made the restored samples
         self.records: list[dict[str, Any]] = []
         self._unsaved: list[tuple[int, Samples]] = []
@@ -189,16 +189,19 @@ class Checkpoint(SampleStore):
         if run is not self.earlier:
             runfile.save(run, self.path, scratch=self.folder)
         self._unsaved = []
-        for piece, stop in self._pieces.items():
-            if stop <= len(run):
+        for piece, spans in self._pieces.items():
+            if self._is_covered(spans, run):
                 piece.unlink(missing_ok=True)
+
+    def _is_covered(self, spans: list[list[int]], run: Run) -> bool:
+        return spans[-1][1] <= len(run)
 
     def _index(self, rows: FileRows, spans: list[list[int]]) -> None:
         offset = 0
         for start, stop in spans:
             self.placed.append(PlacedRows(start, stop, rows, offset))
             offset += stop - start
-        self._pieces[rows.path] = spans[-1][1]
+        self._pieces[rows.path] = spans
 
     def _require_same(self, stored: dict[str, Any]) -> None:
         require_same(self.path, differences(stored, self._identity))
@@ -210,7 +213,7 @@ def row_bytes(inputs: int, outputs: int, gradients: bool) -> float:
 
 def identity_of(config: RunConfig, inputs: Any, gradients: bool, outputs: Sequence[str]) -> dict[str, Any]:
     """Everything that decides sample i."""
-    adapts = gradients and config.method == "auto"
+    adapts = gradients and config.method in ("auto", "multilevel")
     return {
         **config.model,
         "seed": config.seed,
@@ -218,6 +221,7 @@ def identity_of(config: RunConfig, inputs: Any, gradients: bool, outputs: Sequen
         "use of gradients": gradients,
         "inputs": [input_as_json(item) for item in inputs.listed],
         "estimator": config.estimator if adapts else None,
+        **({"levels": config.levels} if config.levels else {}),
         **({"output names": list(outputs)} if len(outputs) > 1 else {}),
     }
 
@@ -233,9 +237,13 @@ def record_of(config: dict[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def open_checkpoint(
-    path: Path, identity: dict[str, Any], recorder: Recorder, overwrite: bool
+    path: Path,
+    identity: dict[str, Any],
+    recorder: Recorder,
+    overwrite: bool,
+    kind: type[Checkpoint] = Checkpoint,
 ) -> Iterator[Checkpoint]:
     with claimed_file(path):
-        checkpoint = Checkpoint(path, identity, recorder, overwrite)
+        checkpoint = kind(path, identity, recorder, overwrite)
         checkpoint.restore()
         yield checkpoint

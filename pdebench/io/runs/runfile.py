@@ -22,16 +22,19 @@ from pdebench.io.hdf5 import (
 )
 from pdebench.io.runs.stored_estimates import read_estimates, write_estimates
 from pdebench.io.runs.stored_failures import read_failures, write_failures
+from pdebench.io.runs.stored_levels import read_budget, read_levels, write_levels
 
 #: Files with several outputs have the second version. The others keep the first, which older releases read.
 FORMAT_VERSION, SEVERAL_OUTPUTS_VERSION = 1, 2
+#: An older reader would take a multilevel run's estimates for those of its few rows.
+LEVELS_VERSION = 3
 
 
 def save(run: Run, path: PathLike, scratch: Path | None = None) -> None:
     with create_hdf5(Path(path), scratch) as file:
         write_rows(file, run.rows)
         file.attrs.update(
-            format_version=SEVERAL_OUTPUTS_VERSION if run.by_output else FORMAT_VERSION,
+            format_version=_version_of(run),
             config=json.dumps(run.config.as_json()),
             inputs=inputs_as_json(run.inputs),
             versions=loaded_versions(),
@@ -42,7 +45,14 @@ def save(run: Run, path: PathLike, scratch: Path | None = None) -> None:
         if run.output_names != UNNAMED:
             file.attrs["output_names"] = json.dumps(run.output_names)
         write_estimates(file, run)
+        write_levels(file, run)
         write_failures(file, run.failures)
+
+
+def _version_of(run: Run) -> int:
+    if run.levels:
+        return LEVELS_VERSION
+    return SEVERAL_OUTPUTS_VERSION if run.by_output else FORMAT_VERSION
 
 
 def load(path: PathLike, lazy: bool = False) -> Run:
@@ -64,14 +74,15 @@ def load(path: PathLike, lazy: bool = False) -> Run:
         if "format_version" not in file.attrs:
             require_no_answer(path, file.attrs, "run")
             raise InputError(f"{path} is an HDF5 file, but not a pdebench run file")
-        if (version := file.attrs["format_version"]) not in (FORMAT_VERSION, SEVERAL_OUTPUTS_VERSION):
+        if (version := file.attrs["format_version"]) not in range(FORMAT_VERSION, LEVELS_VERSION + 1):
             raise InputError(f"{path} has format version {version}, which needs a newer pdebench")
         inputs = inputs_of(file)
         names = tuple(json.loads(file.attrs["output_names"])) if "output_names" in file.attrs else UNNAMED
         rows, (whole, by_output) = FileRows(path, file), read_estimates(file, len(names))
         is_large = len(rows) > rows_per_chunk(len(inputs) * len(names))
+        own = rows if lazy or is_large else take(rows, 0, len(rows))
         return Run(
-            rows=rows if lazy or is_large else take(rows, 0, len(rows)),
+            rows=own,
             inputs=inputs,
             config=config_from_json(json.loads(file.attrs["config"])),
             replicates=int(file.attrs["replicates"]),
@@ -82,5 +93,7 @@ def load(path: PathLike, lazy: bool = False) -> Run:
             warnings=whole.warnings,
             output_names=names,
             by_output=by_output,
+            levels=read_levels(path, file, own),
+            budget=read_budget(file),
             failures=read_failures(file, inputs),
         )

@@ -31,7 +31,7 @@ _SMALL_INDICATOR = 0.03
 _UNRESOLVED_IN_FILE, _UNRESOLVED_IN_BOX = 0.015, 0.1
 #: Cells times samples that take no noticeable time
 _CHEAP = 2**19
-_CANDIDATES, _INDICATED = 1024, 4
+_CANDIDATES, _INDICATED, _PAIRED = 1024, 4, 64
 #: By dimension, the divisions of a box that any one rank builds in a moment
 _SMALL_BOX = {2: 128, 3: 24}
 
@@ -42,7 +42,7 @@ def mesh_doubts(problem: Discretised, run: Run, higher_degree: str) -> tuple[str
     try:
         if "event" in run.config.details:
             return _tail_doubts(problem, run, remedy)
-        return _doubts(problem, run, remedy)
+        return () if _levels_agree(problem, run) else _doubts(problem, run, remedy)
     except AnotherProblem:
         return ()
 
@@ -146,12 +146,43 @@ def _clearly_fine(problem: Discretised, rows: Samples, run: Run) -> bool:
 def _agrees(problem: Discretised, rows: Samples, box: UnitBox, divisions: int) -> bool:
     """Whether a coarser box differs so little that this one's error must be small."""
     coarser = _solved(_on(box.with_divisions(divisions), problem), rows.x, rows.weights)
+    return _is_close(
+        coarser, rows, problem, box.divisions / divisions if divisions >= box.divisions // 2 else 2
+    )
+
+
+def _levels_agree(problem: Discretised, run: Run) -> bool:
+    """The last two levels of a multilevel run have already been solved at the same points."""
+    box = problem.domain
+    if len(run.levels) < 2 or not isinstance(box, UnitBox) or _unresolved(problem) > _UNRESOLVED_IN_BOX:
+        return False
+    halves = (
+        f"mesh {box.with_divisions(box.divisions >> k).name}" for k in range(1, box.divisions.bit_length())
+    )
+    if (
+        run.levels[-2].name not in halves
+        or run.config.pilot_rows
+        or len(run.output_names) != len(problem.output_names)
+    ):
+        return False
+    pair = (take(level.rows, 0, _PAIRED) for level in run.levels[-2:])
+    coarser, own = (
+        replace(
+            rows,
+            f=rows.f.reshape(_PAIRED, -1),
+            gradients=rows.gradients.reshape(_PAIRED, len(run.output_names), rows.gradients.shape[-1]),
+        )
+        for rows in pair
+    )
+    return _is_close(coarser, own, problem, 2)
+
+
+def _is_close(coarser: Samples, rows: Samples, problem: Discretised, ratio: float) -> bool:
+    """A far coarser box need not show the order yet, so give no `ratio` of divisions above about 2."""
     # Errors of single values cannot cancel by chance, as those of the estimates can.
     roots = np.sqrt(rows.weights)[:, None]
     scatter, size = (np.linalg.norm(roots * f, axis=0) for f in (coarser.f - rows.f, rows.f))
     changes = [*scatter / (size + 1e-300), *_changes(coarser, rows, problem).values()]
-    # A far coarser box need not show the order yet, so it is allowed no more than one half as fine.
-    ratio = box.divisions / divisions if divisions >= box.divisions // 2 else 2
     return bool(np.abs(changes).max() < LARGE_ERROR * (ratio**_LEAST_ORDER - 1))
 
 

@@ -1,0 +1,1 @@
+"""Multilevel estimates: many samples of cheap models, corrected by a few of dearer ones."""
