@@ -128,7 +128,7 @@ def _write(
     steps = ((time, named_parts(fields.shapes, u)) for time, u in history)
     mesh = MeshArrays(fields.points, fields.cells, on_vertices, named_inputs(fields, on_vertices), steps)
     others = {"x": solution.x, "f": np.asarray(fields.f), "gradient": fields.gradient}
-    picture = solution_png(mesh, solution_title(fields)) if solution.picture else None
+    picture = solution_png(mesh, solution_title(fields), fields.output_names) if solution.picture else None
     write_xdmf(solution.xdmf, mesh, others, attributes, picture)
 
 

@@ -19,14 +19,15 @@ _TRIANGLES = {3: [[0, 1, 2]], 4: [[0, 1, 2], [0, 2, 3]]}
 Panel = tuple[str, Floats]
 
 
-def solution_png(mesh: MeshArrays, title: str) -> bytes:
+def solution_png(mesh: MeshArrays, title: str, outputs: Sequence[str] = ()) -> bytes:
     """The first few arrays side by side, on a 2D mesh. A vector or tensor is shown by its magnitude."""
     points, cells, on_vertices, on_cells, _ = mesh
     triangles = _triangles(cells)
     shown = list(on_cells.items())[: max(MOST_PANELS // 2, MOST_PANELS - len(on_vertices))]
     panels = [(name, values.repeat(len(triangles) // len(cells))) for name, values in shown]
     panels += [_magnitude(*item) for item in list(on_vertices.items())[: MOST_PANELS - len(panels)]]
-    return png_bytes(_side_by_side(points, triangles, panels, title), StandIns({"field": list(on_cells)}))
+    stand_ins = StandIns({"field": list(on_cells), "output": outputs})
+    return png_bytes(_side_by_side(points, triangles, panels, title), stand_ins)
 
 
 def statistics_png(mesh: MeshArrays, title: str, warnings: Sequence[str]) -> bytes:
