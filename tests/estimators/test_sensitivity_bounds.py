@@ -10,12 +10,14 @@ from typer.testing import CliRunner
 import pdebench as pb
 from benchmarks.sensitivity_coverage import CASES, Exact, ishigami
 from pdebench.cli.main import build_app
-from pdebench.core.random_input import DISTRIBUTIONS, POINCARE_CONSTANTS
 from pdebench.report.surrogate_text import describe_analysis
 
 
-def test_every_distribution_has_a_constant():
-    assert POINCARE_CONSTANTS.keys() == set(DISTRIBUTIONS)
+def test_each_input_has_the_constant_of_its_normalised_variable():
+    inputs = pb.Inputs(
+        "a=0:1,b=1:2:log,g=1,c=normal(0,1),d=beta(1,1),e=triangular(0,0,1),h=truncnormal(0,1,0)"
+    )
+    assert np.allclose(inputs.poincare_constants, [4 / np.pi**2] * 2 + [1] * 4)
 
 
 @pytest.mark.parametrize("method", ["auto", "mc"])

@@ -61,7 +61,7 @@ def _is_description(source: PathLike) -> bool:
     """Whether text is meant as a count or as "a=0:1", mistakes and all, and not as the name of a file."""
     if not isinstance(source, str) or os.path.isfile(user_path(source)) or re.search(r"\.[A-Za-z]+$", source):
         return False
-    return source.isdecimal() or bool(re.search(r"[:±%]|\+/?-|^[^/]*=[^/]*$", source))
+    return source.isdecimal() or bool(re.search(r"[:±%]|\+/?-|=.*\(.*\)|^[^/]*=[^/]*$", source))
 
 
 def _read_table(path: Path, decimal: str | None, columns: set[str] | None) -> Bounds:

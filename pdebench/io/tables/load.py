@@ -12,6 +12,7 @@ from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError
 from pdebench.core.input_specs import InputsLike
 from pdebench.core.inputs import Inputs
+from pdebench.core.near_bounds import moved_off_bounds
 from pdebench.core.outputs import UNNAMED, check_output_count, checked_output_names, output_axis
 from pdebench.core.paths import PathLike, user_path
 from pdebench.core.run import Run
@@ -111,7 +112,8 @@ def _samples(table: Table, roles: ColumnRoles, settings: TableSettings) -> tuple
     gradients = rows.values(slopes).reshape(*shape, -1) if slopes else np.empty((len(x), 0))
     f = rows.values(roles.outputs).reshape(shape)
     notes = rows.notes + [f"Gradient columns: {listed(map(table.label, slopes), 6)}."] * bool(slopes)
-    return Samples(density.to_normalised(x), f, gradients, np.ones(len(x))), density, notes
+    z = density.to_normalised(moved_off_bounds(density, x))
+    return Samples(z, f, gradients, np.ones(len(x))), density, notes
 
 
 def _as_run(table: Table, bounds: Bounds | None, settings: TableSettings) -> Run:

@@ -8,6 +8,7 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
+from pdebench.core.near_bounds import moved_off_bounds
 from pdebench.core.wording import advice, listed, option
 from pdebench.io.tables.markers import blatant_markers, failure_markers
 from pdebench.io.tables.table import Table
@@ -108,12 +109,13 @@ class RowFilter:
     def require_inside(self, columns: Sequence[int], inputs: Inputs, drop: bool) -> None:
         x = self.values(columns)
         with np.errstate(invalid="ignore", divide="ignore"):
-            reach = np.abs(inputs.to_normalised(x))
+            reach = np.abs(inputs.to_normalised(moved_off_bounds(inputs, x)))
         outside = ~(reach <= np.where(inputs.bounded, 1 + ROUNDING, FARTHEST_NORMAL))
 
         def fault(row: int, k: int) -> str:
             bounds = f"the bounds [{inputs.lower[k]:.10g}, {inputs.upper[k]:.10g}]"
-            allowed = bounds if inputs.bounded[k] else "the reach of its distribution"
+            is_within = inputs.lower[k] <= x[row, k] <= inputs.upper[k]
+            allowed = "the reach of its distribution" if is_within else bounds
             return f"is {x[row, k]:.10g}, outside {allowed}"
 
         remedy = f"Correct the bounds or the units, pass {option('drop_outside', True)}"
