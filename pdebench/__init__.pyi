@@ -10,8 +10,8 @@ from pdebench.core.errors import PdebenchError as PdebenchError
 from pdebench.core.errors import SampleError as SampleError
 from pdebench.core.failures import Failures as Failures
 from pdebench.core.inputs import Inputs as Inputs
-from pdebench.core.levels import ErrorBudget as ErrorBudget
-from pdebench.core.levels import Level as Level
+from pdebench.core.level_results import ErrorBudget as ErrorBudget
+from pdebench.core.level_results import Level as Level
 from pdebench.core.model import Model as Model
 from pdebench.core.probability_result import FailingField as FailingField
 from pdebench.core.probability_result import FailureRegion as FailureRegion

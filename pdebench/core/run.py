@@ -18,7 +18,7 @@ from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
 from pdebench.core.failures import Failures, failure_notes
 from pdebench.core.inputs import Inputs
-from pdebench.core.levels import ErrorBudget, Level, telescoped
+from pdebench.core.level_results import ErrorBudget, Level, telescoped
 from pdebench.core.outputs import UNNAMED, named_outputs, output_index
 from pdebench.core.paths import PathLike
 from pdebench.core.results import Moments, OutputEstimates, Picture, Subspace, unreliable, warned

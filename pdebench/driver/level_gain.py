@@ -8,7 +8,7 @@ from pdebench.core.run import Run
 from pdebench.core.samples import Samples, take
 from pdebench.driver.ladder import Ladder
 from pdebench.estimators.levels.candidate import SURVEY
-from pdebench.estimators.levels.survey import Aim, Survey
+from pdebench.estimators.levels.survey import Aim, LevelSurvey
 from pdebench.estimators.levels.terms import EstimateTerms
 from pdebench.verify.mesh_error import pde_in
 
@@ -37,7 +37,7 @@ def multilevel_gain(model: Model, run: Run) -> float | None:
     rows = take(run.rows, 0, SURVEY)
     estimates = EstimateTerms.from_run(run, run.config.eigenvalues)
     judged = estimates.judged(run.config.eigenvalues)
-    survey = Survey(own, estimates.of(rows)[:, judged], Aim(None, count, count))
+    survey = LevelSurvey(own, estimates.of(rows)[:, judged], Aim(None, count, count))
     with suppress(PdebenchError):
         while candidate := survey.next_to_try(cheaper):
             again = Samples(rows.x, *ladder.alone(candidate.place).evaluate(rows.x), rows.weights)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from pdebench.core.errors import InputError, SampleError
-from pdebench.core.levels import Level
+from pdebench.core.level_results import Level
 from pdebench.core.model import Model
 from pdebench.core.problem_labels import labelled_details
 from pdebench.core.run import Run

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
-from pdebench.core.levels import level_pairs
+from pdebench.core.level_results import level_pairs
 from pdebench.core.output_choice import first_level, narrowed
 from pdebench.core.results import unreliable
 from pdebench.core.run import Run

@@ -8,7 +8,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
-from pdebench.core.levels import Level
+from pdebench.core.level_results import Level
 from pdebench.core.output_choice import first_level, narrowed
 from pdebench.core.results import unreliable, warnings_by_name
 from pdebench.core.run import Run

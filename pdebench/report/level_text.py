@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pdebench.core.levels import ErrorBudget
+from pdebench.core.level_results import ErrorBudget
 from pdebench.core.run import Run
 from pdebench.core.wording import option
 

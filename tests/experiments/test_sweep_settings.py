@@ -21,7 +21,7 @@ def defaults_of(function):
 
 
 def test_sweep_takes_every_setting_with_its_default():
-    own = dict.fromkeys(["length", "lengths", "variance", "variances", "out"])
+    own = dict.fromkeys(["length", "lengths", "variance", "variances", "levels", "out"])
     assert defaults_of(pb.sweep) == dict(DiffusionSettings()) | dict(SamplingSettings()) | own | COMMON
 
 

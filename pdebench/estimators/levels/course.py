@@ -9,7 +9,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError, SampleError
-from pdebench.core.levels import Level
+from pdebench.core.level_results import Level
 from pdebench.core.model import Model
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted
@@ -17,7 +17,7 @@ from pdebench.estimators.blocks import Blocks
 from pdebench.estimators.levels.candidate import SURVEY, Candidate
 from pdebench.estimators.levels.level_samples import LevelRequest, LevelSamples
 from pdebench.estimators.levels.sizes import LevelSizes
-from pdebench.estimators.levels.survey import Aim, Survey
+from pdebench.estimators.levels.survey import Aim, LevelSurvey
 from pdebench.estimators.levels.telescope import summarise_levels
 from pdebench.estimators.levels.terms import JOINT, EstimateTerms
 from pdebench.estimators.outputs_summary import with_output_warnings
@@ -79,11 +79,11 @@ class LevelCourse:
     def _goals(self, goal: float) -> Floats:
         return np.full(self._samples.judged.sum(), goal)
 
-    def _survey(self, finest: Candidate) -> Course[Survey]:
+    def _survey(self, finest: Candidate) -> Course[LevelSurvey]:
         samples = self._samples
         yield from samples.ask(finest, SURVEY)
         samples.use(EstimateTerms.from_rows(samples.rows(finest, SURVEY), self._settings.eigenvalues))
-        return Survey(finest, samples.terms(finest, SURVEY), self._aim)
+        return LevelSurvey(finest, samples.terms(finest, SURVEY), self._aim)
 
     def _choose(self, finest: Candidate, optional: bool) -> Course[tuple[Candidate, ...]]:
         samples, survey = self._samples, (yield from self._survey(finest))

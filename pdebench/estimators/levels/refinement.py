@@ -7,7 +7,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
-from pdebench.core.levels import ErrorBudget
+from pdebench.core.level_results import ErrorBudget
 from pdebench.core.model import Model
 from pdebench.core.run import Run
 from pdebench.estimators.levels.candidate import SURVEY, Candidate

@@ -33,7 +33,7 @@ class Choice(NamedTuple):
     seconds: Floats
 
 
-class Survey:
+class LevelSurvey:
     def __init__(self, finest: Candidate, terms: Floats, aim: Aim) -> None:
         """`terms` (SURVEY, k) are those of the judged estimates on the finest level."""
         self._finest, self._terms, self._aim = finest, {finest: terms}, aim

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from pdebench.core.levels import ErrorBudget, Level
+from pdebench.core.level_results import ErrorBudget, Level
 from pdebench.core.run import Run
 from pdebench.core.samples import Rows
 from pdebench.io.hdf5 import FileRows, write_rows
