@@ -97,7 +97,7 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
     from pdebench.io.ownership import require_ours
     from pdebench.io.runs.on_disk import is_run_file
     from pdebench.parallel.ranks import world
-    from pdebench.report.file_names import check_files
+    from pdebench.report.file_names import check_files, failure_files
     from pdebench.report.run_text import describe_details
 
     _refuse(settings, MODEL | PROBLEM | SKIPPING | _RUN_ONLY, "a model; name the table that it is meant for")
@@ -113,12 +113,14 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
         raise InputError("--output chooses among a model's outputs; name them all with --outputs lift,drag")
     outputs = chosen_outputs(shown, model.output_names)
     out = user_path(saving.out or default_out(model, fit.seed, label="check", suffix=""), "out")
-    world().on_root(lambda: require_own_files(_folder(out), check_files(len(outputs) > 1)))
+    skips = FailureSettings.checked_among(settings).skip_failures
+    world().on_root(
+        lambda: require_own_files(_folder(out), check_files(len(outputs) > 1) + failure_files() * skips)
+    )
     if out.suffix != ".h5":
         world().on_root(lambda: require_ours([out / "samples.h5"], is_run_file))
     with progress_bar("Evaluating") as progress:
         stored = out if out.suffix == ".h5" else out / "samples.h5"
-        skips = FailureSettings.checked_among(settings).skip_failures
         run, fit = samples_to_check(model, fit, stored, saving.overwrite, progress, saving.reuse, skips)
     result, label = world().on_root(lambda: _fit(run, fit, outputs))
     return result, label, describe_details(labelled_details(model), len(model.inputs)), _folder(out)
@@ -138,7 +140,7 @@ def _check_file(path: Path, results: Path | None, settings: dict[str, Any]) -> _
     result, label = _fit(run, fit, outputs)
     departures = run.config.details.get("departures", ())
     notes = [*describe_model(run), *(f"Warning: {departure}." for departure in departures)]
-    if run.weights.min() < run.weights.max():
+    if run.config.method != "mc" and run.weights.min() < run.weights.max():
         notes.append(
             f"The run's {len(run):,} weighted samples were thinned to follow the inputs' own density."
         )

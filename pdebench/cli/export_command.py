@@ -31,4 +31,9 @@ def export(
     path = world().on_root(
         lambda: pb.export(run, out or target or file.with_suffix(".csv"), normalised, overwrite)
     )
-    emit(as_json, {"out": path, "samples": len(run)}, f"Wrote {len(run):,} samples to {path}")
+    text = f"Wrote {len(run):,} samples to {path}"
+    if failures := run.skipped_failures:
+        text += (
+            f"\n{len(failures):,} failed and have the weight 0; the weights hold only where the model works."
+        )
+    emit(as_json, {"out": path, "samples": len(run)}, text)

@@ -80,6 +80,8 @@ class Failures(Displayed):
     share: float
     #: Its 95% interval
     share_interval: tuple[float, float]
+    #: Internal: (n, m) some points that worked, in physical units, where a result has no samples of its own
+    working: Floats | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.records)

@@ -19,6 +19,7 @@ from pdebench.core.wording import option
 from pdebench.driver.estimate import Progress
 from pdebench.driver.sample import sample
 from pdebench.estimators.conditioning import weigh_failures
+from pdebench.estimators.failure_map import with_working
 from pdebench.estimators.linear_check import LinearCheck, linear_check, require_enough_rows
 from pdebench.estimators.output_checks import OutputChecks, check_each
 from pdebench.estimators.settings import SAMPLES_PER_INPUT, CheckSettings, FailureSettings
@@ -184,4 +185,4 @@ def _rows_to_fit(run: Run, count: int | None) -> tuple[Samples, Failures | None]
             f"for a linear fit of {len(run.inputs):,} inputs; raise {option('samples')}. "
             f"The first failure: {failures.causes[0]}"
         )
-    return rows, failures
+    return rows, with_working(failures, run.rows)

@@ -80,6 +80,8 @@ def sobol_bounds(run: Run, *, output: str | None = None) -> SobolBounds:
 def why_no_bounds(run: Run) -> str | None:
     if run.subspace is None:
         return "that takes gradients"
+    if run.working_share < 1:
+        return "that takes all of the inputs' density, and the model fails on part of it"
     if run.config.details.get("ranges") == "data":
         return "no bounds state the inputs' density"
     if run.config.details.get("departures"):

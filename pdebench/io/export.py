@@ -119,6 +119,9 @@ def _export_npz(run: Run, path: Path) -> None:
             small[name] = getattr(run.subspace, name)
     if len(run.output_names) > 1:
         small |= _of_each_output(run)
+    if failures := run.skipped_failures:
+        small |= {"failed_samples": failures.samples, "failed_x_physical": failures.x}
+        small |= {"failed_causes": failures.causes, "failed_share": failures.share}
     # np.savez needs every array whole in memory.
     with atomic_path(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         for name, value in small.items():

@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
+from pdebench.estimators.failure_map import map_failures
 from pdebench.estimators.linear_check import LinearCheck
 from pdebench.estimators.output_checks import OutputChecks
 from pdebench.report import output_plots
 from pdebench.report.check_text import leading_inputs, overview, skipped_outputs
+from pdebench.report.failure_report import add_failures, warn_of_failures
 from pdebench.report.labels import shortened
 from pdebench.report.page import Page
 from pdebench.report.plots import NAMED_COMPONENTS, plot_components, plot_summary
@@ -92,8 +94,10 @@ def write_check(
     page = Page(f"Linear check of {output}", folder, names)
     for note in notes:
         page.text(note)
+    warn_of_failures(page, failures := map_failures(check.failures))
     if isinstance(check, OutputChecks):
         add_checks(page, check)
     else:
         add_check(page, check, output)
+    add_failures(page, failures)
     return page.write()

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pdebench.core.wording import listed
+from pdebench.estimators.failure_map import map_failures
 from pdebench.estimators.linear_check import LinearCheck
 from pdebench.estimators.output_checks import OutputChecks
+from pdebench.report.failure_text import describe_failures
 from pdebench.report.output_text import SHOWN_OUTPUTS, aligned
 
 _SHOWN_WEIGHTS = 20
@@ -14,12 +16,16 @@ _IN_FULL = 3
 
 
 def describe_check(check: LinearCheck, output: str, notes: Sequence[str]) -> str:
-    return "\n".join([*notes, *check.findings(output), "", *_weights(check)])
+    return "\n".join([*notes, *_fit(check, output), *describe_failures(map_failures(check.failures))])
+
+
+def _fit(check: LinearCheck, output: str) -> list[str]:
+    return [*check.findings(output), "", *_weights(check)]
 
 
 def describe_checks(checks: OutputChecks, notes: Sequence[str] = ()) -> str:
     if len(checks) <= _IN_FULL:
-        body = ["\n\n".join(describe_check(check, name, ()) for name, check in checks.items())]
+        body = ["\n\n".join("\n".join(_fit(check, name)) for name, check in checks.items())]
     else:
         rows = [
             [name, f"{check.r2_loo:.4f}", check.verdict, leading_inputs(check)]
@@ -32,7 +38,9 @@ def describe_checks(checks: OutputChecks, notes: Sequence[str] = ()) -> str:
         ]
         if len(rows) < len(checks):
             body.append(f"and {len(checks) - len(rows):,} more outputs, which are in the report")
-    return "\n".join([*notes, *body, *skipped_outputs(checks)])
+    return "\n".join(
+        [*notes, *body, *skipped_outputs(checks), *describe_failures(map_failures(checks.failures))]
+    )
 
 
 def overview(checks: OutputChecks) -> str:

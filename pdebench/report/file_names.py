@@ -33,11 +33,16 @@ def check_files(several: bool = False) -> list[str]:
     return report_files(["check-summary", "check-weights"], ["check-weights", *["check-outputs"] * several])
 
 
+def failure_files() -> list[str]:
+    return report_files(["failed-samples"], ["failed-samples"])
+
+
 def analysis_files(run: Run, predictions: bool) -> list[str]:
     several = len(run.output_names) > 1
     first = run_files(field=run.picture is not None) if run.subspace else check_files(several)
     first += report_files([], ["quantiles", *["sobol-bounds"] * bool(run.subspace)])
     first += report_files([], ["levels"] * bool(run.levels) + ["budget"] * bool(run.budget))
+    first += failure_files() if run.skipped_failures else []
     if several:
         return first + output_files() + report_files(["activity-scores"], ["activity-scores"])
     figures = ["activity-scores", "surrogate", "held-out", *["summary-2d"] * bool(run.subspace)]

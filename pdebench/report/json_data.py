@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from pdebench.report.case_labels import length_value
+from pdebench.report.failure_text import failures_data
 
 if TYPE_CHECKING:
     from pdebench.core.run import Run
@@ -27,7 +28,7 @@ def run_data(run: "Run") -> dict[str, Any]:
         "out": run.path,
         "config": run.config.as_json(),
     }
-    data = _estimates(run) | about | levels_data(run)
+    data = _estimates(run) | about | levels_data(run) | failures_data(run.skipped_failures)
     if len(run.output_names) > 1:
         data["notes"] = run.notes
         data["outputs"] = {
@@ -81,13 +82,18 @@ def taylor_data(test: "TaylorTest") -> dict[str, Any]:
 
 
 def check_data(check: "LinearCheck", output: str, notes: list[str]) -> dict[str, Any]:
-    return _fit(check) | {"inputs": check.names, "output": output, "samples": len(check.f), "notes": notes}
+    about = {"inputs": check.names, "output": output, "samples": len(check.f), "notes": notes}
+    return _fit(check) | about | failures_data(check.failures)
 
 
 def checks_data(checks: "OutputChecks", notes: list[str]) -> dict[str, Any]:
     first = next(iter(checks.values()))
     each = {"outputs": {name: _fit(check) for name, check in checks.items()}, "skipped": checks.skipped}
-    return each | {"inputs": first.names, "samples": len(first.f), "notes": notes}
+    return (
+        each
+        | {"inputs": first.names, "samples": len(first.f), "notes": notes}
+        | failures_data(checks.failures)
+    )
 
 
 def _fit(check: "LinearCheck") -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from pdebench.core.results import GAP, LEADING, Subspace
 from pdebench.core.run import Run
 from pdebench.core.wording import listed
+from pdebench.report.failure_text import describe_failures, map_of
 from pdebench.report.level_text import describe_gain, describe_levels
 from pdebench.report.output_text import JOINT, describe_outputs
 
@@ -31,6 +32,7 @@ def describe_run(run: Run) -> str:
         *(describe_outputs(run) if several else [_moments(run)]),
         *describe_levels(run),
         *describe_gain(run),
+        *describe_failures(map_of(run)),
         *(f"NOT RELIABLE: {warning}." for warning in run.warnings),
     ]
     return "\n".join([*lines, f"Run file: {run.path}"] if run.path else lines)

@@ -8,6 +8,8 @@ from pdebench.core.output_choice import first_level, output_name
 from pdebench.io.export import extended_header
 from pdebench.report import surrogate_plots
 from pdebench.report.check_report import add_check, add_checks
+from pdebench.report.failure_report import add_failures, warn_of_failures
+from pdebench.report.failure_text import map_of
 from pdebench.report.page import Page
 from pdebench.report.plots import SUMMARY_POINTS, plot_components
 from pdebench.report.run_report import add_run
@@ -32,11 +34,13 @@ def write_analysis_report(analysis: Analysis, folder: Path, title: str | None) -
     names = {"input": run.inputs.names, "output": run.output_names if len(run.output_names) > 1 else [output]}
     page = Page(title or f"Active subspace of {output}", folder, names)
     page.section("The active subspace")
+    warn_of_failures(page, failures := map_of(run))
     add_run(page, run, output=output)
     if analysis.check is not None:
         add_check(page, analysis.check, output=output)
     if analysis.checks is not None:
         add_checks(page, analysis.checks)
+    add_failures(page, failures)
     _add_activity(page, analysis, output)
     add_bounds(page, analysis)
     add_quantiles(page, analysis)

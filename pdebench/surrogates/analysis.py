@@ -20,7 +20,7 @@ from pdebench.estimators.sensitivity_bounds import SobolBounds, sobol_bounds, wh
 from pdebench.estimators.settings import DEFAULT_QUANTILES, CheckSettings, QuantileSettings
 from pdebench.surrogates.activity import activity_scores, scored_dimension
 from pdebench.surrogates.control_variate import SurrogateMean, surrogate_mean
-from pdebench.surrogates.design import Design, require_same_inputs, require_same_values
+from pdebench.surrogates.design import Design, NanWhereItFails, require_same_inputs, require_same_values
 from pdebench.surrogates.directions import SlopeDirection, checked_dimension, default_dimensions
 from pdebench.surrogates.extremes import Extremes, extremes
 from pdebench.surrogates.fit_rows import weighted_rows
@@ -166,13 +166,16 @@ def _alone(
     prediction = None if points is None else ridge.predict(points)
     if model is not None:
         require_same_values(model, run)
-    found = (
-        []
-        if wanted.match is None
-        else matching_inputs(ridge, wanted.match, model, wanted.matches, wanted.seed)
-    )
+    found = []
+    if wanted.match is not None:
+        searched = NanWhereItFails(model) if model and run.skipped_failures else model
+        found = matching_inputs(ridge, wanted.match, searched, wanted.matches, wanted.seed)
     mean = surrogate_mean(run, ridge)
     warnings = [*_fit_warnings(ridge, prediction), *mean.warnings]
+    if run.skipped_failures:
+        warnings.append(
+            "the surrogate knows nothing of failures, so the model may fail at the inputs it chooses"
+        )
     try:
         ends = extremes(ridge, model)
     except SampleError as failure:

@@ -73,6 +73,8 @@ def surrogate_mean(run: Run, ridge: Ridge) -> SurrogateMean:
     mean, error = run.moments.mean, run.moments.mean_error
     plain = SurrogateMean(mean, error, (mean - 1.96 * error, mean + 1.96 * error))
     details = run.config.details
+    if run.working_share < 1:
+        return replace(plain, plain_because="the surrogate does not know where the model fails")
     if details.get("ranges") == "data":
         return replace(plain, plain_because="no bounds state the inputs' density")
     if details.get("departures"):

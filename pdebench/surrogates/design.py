@@ -1,17 +1,20 @@
 """Inputs chosen with a surrogate: what the searches for extremes and for matches share."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats
 from pdebench.core.display import Description, Displayed
-from pdebench.core.errors import InputError
+from pdebench.core.errors import InputError, SampleError
 from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model, require_model
 from pdebench.core.one_output import OneOutput
 from pdebench.core.output_choice import output_name
+from pdebench.core.outputs import output_axis
 from pdebench.core.run import Run
 from pdebench.core.wording import listed
 from pdebench.surrogates.fit_rows import weighted_rows
@@ -62,6 +65,24 @@ def output_values(model: Model, output: str, z: Floats) -> Floats:
     if len(names) > 1 and output not in names:
         raise InputError(f"the model has no output {output!r}, only {listed(names)}")
     return (OneOutput(model, names.index(output)) if len(names) > 1 else model).values(z)
+
+
+class NanWhereItFails(Model):
+    """For searches, each of which may then come to nothing without ending the others."""
+
+    def __init__(self, model: Model) -> None:
+        self.inputs, self.output_names, self._model = model.inputs, model.output_names, model
+
+    def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
+        return self._model.evaluate(x)
+
+    def values(self, x: ArrayLike) -> Floats:
+        points = np.asarray(x, float)
+        f = np.full((len(points), *output_axis(len(self.output_names))), np.nan)
+        for row in range(len(points)):
+            with suppress(SampleError):
+                f[row] = self._model.values(points[row : row + 1])[0]
+        return f
 
 
 def require_same_inputs(model: Model | None, inputs: Inputs) -> None:

@@ -1,8 +1,10 @@
 """The check of a user's gradient against the model's values, before a run and on its samples."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -23,6 +25,9 @@ _GIVEN_ACCURACY, _DIFFERENCED_ACCURACY = SlopeTolerance(0.01, 0.001), SlopeToler
 _LEAST_JUMP, _LEAST_JUMP_IN_STEPS = 0.05, 10
 #: Rounding, as a share of f. Beside a given gradient, f may have only six digits.
 _SIX_DIGITS, _ALL_DIGITS = 2e-5, 1e-13
+#: For each test of a model that is known to fail in places
+_TRIES = 8
+Found = TypeVar("Found")
 
 
 class GradientCheck:
@@ -50,9 +55,8 @@ class GradientCheck:
             rows = take(run.rows, max(0, len(run) - rows_per_chunk(4 * len(run.inputs))), len(run))
             rows, doubts = rows[np.flatnonzero(rows.weights)], []
             if len(rows) > 1:
-                found = self.doubts(rows, np.argsort(-heaviness(rows)), self.least_jump(rows, run.std))
-                with suppress(SampleError):
-                    doubts += [doubt] if (doubt := next(found, None)) else []
+                found = self.doubts(rows, np.argsort(-heaviness(rows)), self.least_jump(rows, run.std), run)
+                doubts += [doubt] if (doubt := next(found, None)) else []
         return replace(run, config=replace(run.config, gradient_doubts=doubts)).with_warnings(*doubts)
 
     def least_jump(self, rows: Samples, std: float) -> float:
@@ -61,11 +65,13 @@ class GradientCheck:
         of_size = _ALL_DIGITS if self._step else _SIX_DIGITS
         return float(of_spread * std + of_size * np.median(np.abs(rows.f)) + np.finfo(float).tiny)
 
-    def doubts(self, rows: Samples, order: Integers, least: float | None) -> Iterator[str]:
+    def doubts(self, rows: Samples, order: Integers, least: float | None, run: Run) -> Iterator[str]:
         """`order` starts with the heaviest rows. Jumps are sought only if a `least` one is given."""
-        if not self._step:
-            self.require_right(rows[order[:_HEAVIEST]])
-        elif self._drowned(rows[np.r_[order[:_HEAVIEST], np.sort(order[_HEAVIEST:])[:_ORDINARY]]]):
+        tried = partial(_until_it_works, order, _TRIES if run.skipped_failures else 1)
+        is_drowned = tried(partial(self._drowned, rows))
+        if is_drowned is None and run.skipped_failures:
+            yield "the gradients could not be checked against f, as the model fails near every sample tried"
+        if is_drowned:
             yield (
                 f"finite differences with step {self._step:g} do not match those with other steps, so they "
                 "measure noise or jumps in f and not its slope; make f smoother or try another "
@@ -75,15 +81,20 @@ class GradientCheck:
             return
         source = "finite differences" if self._step else "the gradients"
         remedy = "so C leaves that change out; make f continuous, or use the gradient-free check"
-        if names := hidden_inputs(self._model, rows, least):
+        if names := tried(lambda some: hidden_inputs(self._model, rows[np.sort(some)], least)):
             listed = ", ".join(names)
             yield f"{source} miss how f changes with {listed}: they are zero at every sample, {remedy}"
-        if jump := find_jump(self._model, rows, least):
+        if jump := tried(lambda some: find_jump(self._model, rows[np.sort(some)], least)):
             point, size = jump
             yield f"{source} miss a step or noise of {size:.3g} in f at {self._at(point)}, {remedy}"
 
-    def _drowned(self, rows: Samples) -> bool:
-        """One sample may straddle a kink, which does no harm unless it is the heaviest."""
+    def _drowned(self, rows: Samples, order: Integers) -> bool:
+        """Whether noise drowns the differences. A given gradient is instead refused if it is wrong."""
+        if not self._step:
+            self.require_right(rows[order[:_HEAVIEST]])
+            return False
+        # One sample may straddle a kink, which does no harm unless it is the heaviest.
+        rows = rows[np.r_[order[:_HEAVIEST], np.sort(order[_HEAVIEST:])[:_ORDINARY]]]
         found = mismatches(self._model, rows, _DIFFERENCED_ACCURACY, shared=self._among > 1)
         return any(count > 0 or mismatch.row == 0 for count, mismatch in enumerate(found))
 
@@ -113,6 +124,16 @@ class GradientCheck:
         inputs = self._model.inputs
         parts = [f"{name}={x:.6g}" for name, x in zip(inputs.names, inputs.to_physical(z), strict=True)]
         return ", ".join(parts[:8] + ["…"] * (len(parts) > 8))
+
+
+def _until_it_works(order: Integers, tries: int, test: Callable[[Integers], Found]) -> Found | None:
+    """The test's finding on the rows in `order`; or, if the model fails near those, on some of them."""
+    random, some = np.random.default_rng(0), order
+    for _ in range(tries):
+        with suppress(SampleError):
+            return test(some)
+        some = order[np.sort(random.choice(len(order), max(len(order) // 4, 2), replace=False))]
+    return None
 
 
 def ordinary_samples(model: Model, seed: int, count: int) -> Samples:

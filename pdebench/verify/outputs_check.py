@@ -52,8 +52,7 @@ class OutputsCheck:
         rows = rows[np.flatnonzero(rows.weights)]
         if varying and len(rows) > 1:
             for index, found in self._doubts(run, rows, varying):
-                with suppress(SampleError):
-                    doubts[index] += [doubt] if (doubt := next(found, None)) else []
+                doubts[index] += [doubt] if (doubt := next(found, None)) else []
         config = replace(run.config, gradient_doubts=warnings_by_name(run.output_names, doubts))
         return with_output_warnings(replace(run, config=config), doubts)
 
@@ -73,7 +72,7 @@ class OutputsCheck:
             own = each[index]
             order = heavy[np.argsort(-heaviness(own[heavy]))]
             jump = least[index] if place < _SEARCHED_FOR_JUMPS else None
-            yield index, self._checks[index].doubts(own, np.r_[order, light], jump)
+            yield index, self._checks[index].doubts(own, np.r_[order, light], jump, run)
 
 
 def _own(rows: Samples, index: int) -> Samples:
@@ -93,6 +92,7 @@ class _Remembering(Model):
     def __init__(self, model: Model) -> None:
         self.inputs, self.output_names, self._model = model.inputs, model.output_names, model
         self._known: dict[bytes, Floats] = {}
+        self._failed: dict[bytes, SampleError] = {}
 
     def evaluate(self, x: ArrayLike) -> tuple[Floats, Floats]:
         return self._model.evaluate(x)
@@ -101,6 +101,12 @@ class _Remembering(Model):
         points = np.asarray(x, float)
         keys = [point.tobytes() for point in points]
         if new := [row for row, key in enumerate(keys) if key not in self._known]:
-            f = call_model(self._model, points[new], gradients=False)[0]
+            if (asked := points[new].tobytes()) in self._failed:
+                raise self._failed[asked]
+            try:
+                f = call_model(self._model, points[new], gradients=False)[0]
+            except SampleError as error:
+                self._failed[asked] = error
+                raise
             self._known.update(zip((keys[row] for row in new), f, strict=True))
         return np.array([self._known[key] for key in keys])

@@ -1,6 +1,7 @@
 """Skipped failures: what is recorded, what is estimated, and what a resume does."""
 
 import math
+from contextlib import suppress
 
 import h5py
 import numpy as np
@@ -222,3 +223,32 @@ def test_a_coarse_model_may_fail_too():
     run = pb.sample(model, 4096, skip_failures=True)
     assert run.config.tilted and (run.failures.x[:, 0] <= -1).all()
     assert run.space.eigenvalues[0] == pytest.approx(model.case.eigenvalues[0], rel=0.1)
+
+
+def test_noise_and_a_wrong_gradient_are_found_beside_failures():
+    def noisy(a, b):
+        return a + b / 100 + 1e-3 * np.sin(1e9 * a * b) if np.sin(60 * a) < 0.8 else None
+
+    def wrong(a, b):
+        return (a + b, [-1, 0.5]) if np.sin(200 * a) < 0.5 else None
+
+    for seed in range(4):
+        run = pb.sample(pb.Function(noisy, SQUARE, differences=True), 128, seed, skip_failures=True)
+        assert not run.reliable
+        with suppress(pb.InputError):
+            assert not pb.sample(pb.Function(wrong, SQUARE), 128, seed, skip_failures=True).reliable
+
+
+def test_an_analysis_leaves_out_what_needs_the_whole_density(tmp_path):
+    model = pb.Function(Calls(), SQUARE)
+    run = pb.sample(model, 512, skip_failures=True)
+    analysis = pb.analyze(run, model, match=15.0, matches=8)
+    assert analysis.sobol_bounds is None and "where the model fails" in analysis.mean.plain_because
+    assert abs(analysis.mean.mean - (15 + 0.8**2 / 3)) < 3 * analysis.mean.error
+    assert analysis.matches and all(design.x[0] <= 0.8 for design in analysis.matches)
+    with pytest.raises(pb.InputError, match="the model fails on part"):
+        pb.sobol_bounds(run)
+    stored = np.load(pb.export(run, tmp_path / "run.npz"))
+    weighted = stored["gradients"] * stored["weights"][:, None]
+    assert np.allclose(weighted.T @ stored["gradients"] / len(run), run.space.covariance)
+    assert np.array_equal(stored["failed_x_physical"], run.failures.x)
