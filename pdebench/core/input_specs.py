@@ -69,7 +69,7 @@ def _fields_of(spec: Any) -> Mapping[str, Any]:
     if isinstance(spec, Mapping):
         return spec
     with suppress(ValueError):
-        if isinstance(spec, numbers.Real | str):
+        if isinstance(spec, numbers.Real | str) or getattr(spec, "shape", None) == ():
             return {"value": to_number(spec)}
     if isinstance(spec, str):
         if call := re.fullmatch(_CALL, spec):
@@ -77,7 +77,7 @@ def _fields_of(spec: Any) -> Mapping[str, Any]:
         if around := re.fullmatch(r"(.+?)(?:±|\+/?-)(.+)%\s*", spec):
             return {"nominal": around[1], "percent": around[2]}
         spec = spec.split(":")
-    if hasattr(spec, "__len__") and len(spec) in (2, 3):
+    if hasattr(spec, "__len__") and getattr(spec, "shape", None) != () and len(spec) in (2, 3):
         return dict(zip(("lower", "upper", "distribution"), spec, strict=False))
     raise ValueError(
         'should be [lower, upper] or "lower:upper", "nominal ± percent%", a distribution such as '

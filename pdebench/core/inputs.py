@@ -54,7 +54,8 @@ class Inputs(Displayed):
         self.fixed = {item.name: float(item.a) for item in self.listed if item.distribution == "fixed"}
         self._inputs = tuple(item for item in self.listed if item.distribution != "fixed")
         if not self._inputs:
-            raise InputError("a model needs at least one input" + " that is not fixed" * bool(self.fixed))
+            held = f" that is not fixed, as input {self.listed_names[0]!r} is" if self.fixed else ""
+            raise InputError(f"a model needs at least one input{held}")
         self.names = tuple(item.name for item in self._inputs)
         name, count = Counter(self.listed_names).most_common(1)[0]
         if count > 1:

@@ -113,6 +113,10 @@ class Input:
             return f"the lower bound {a:g} must be below the upper bound {b:g}{hint}"
         if self.distribution == "loguniform" and a <= 0:
             return f"log-uniform bounds must be positive, not {a:g}"
+        if self.shape and math.isfinite(a) and math.isfinite(b):
+            least, most = max(1e-12 * abs(a), 1e-200), 1e300
+            if not least < b - a < most:
+                return f"its bounds must be from {least:g} to {most:g} apart, not {b - a:g}"
         return None
 
     def _fault_of_shape(self) -> str | None:
