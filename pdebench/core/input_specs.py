@@ -61,7 +61,10 @@ def spec_key(word: str) -> str | None:
 
 
 def _distribution_named(word: object) -> str:
-    return _DISTRIBUTIONS.get(_letters(word), _letters(word))
+    """A word that is not known, in whatever script, is kept for the message. A dash names none."""
+    if (known := _DISTRIBUTIONS.get(_letters(word), _letters(word))) in DISTRIBUTIONS:
+        return known
+    return str(word).strip() if any(map(str.isalpha, str(word))) else ""
 
 
 def _fields_of(spec: Any) -> Mapping[str, Any]:

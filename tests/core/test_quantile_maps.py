@@ -118,6 +118,7 @@ def test_each_description_means_its_input_and_survives_json(description, text):
         ("triangular(0, 1, inf)", "must be finite"),
         ("triangular(0, x, 1)", "mode should be a number"),
         ("triangular(1, 1, 1.0000000000000002)", "its bounds must be from 1e-12"),
+        ("0:1:三角", "unknown distribution '三角'"),
         ("beta(0, 1)", "alpha and beta must be positive"),
         ("beta(2, nan)", "finite alpha and beta"),
         ("beta(mean=0.5, std=0.5)", "std must be between 0 and 0.5"),
