@@ -127,6 +127,7 @@ def _check_model(settings: dict[str, Any]) -> _Checked:
 
 
 def _check_file(path: Path, results: Path | None, settings: dict[str, Any]) -> _Checked:
+    from pdebench.core.run_description import kept_notes
     from pdebench.report.run_text import describe_model
 
     if "outputs" in settings and "output" not in settings:
@@ -140,6 +141,7 @@ def _check_file(path: Path, results: Path | None, settings: dict[str, Any]) -> _
     result, label = _fit(run, fit, outputs)
     departures = run.config.details.get("departures", ())
     notes = [*describe_model(run), *(f"Warning: {departure}." for departure in departures)]
+    notes += kept_notes(run)
     if run.config.method != "mc" and run.weights.min() < run.weights.max():
         notes.append(
             f"The run's {len(run):,} weighted samples were thinned to follow the inputs' own density."

@@ -31,9 +31,9 @@ def export(
     path = world().on_root(
         lambda: pb.export(run, out or target or file.with_suffix(".csv"), normalised, overwrite)
     )
-    text = f"Wrote {len(run):,} samples to {path}"
+    written = f"the {len(run):,} kept of {run.sample_count:,}" if run.config.all_samples else f"{len(run):,}"
+    text = f"Wrote {written} samples to {path}"
     if failures := run.skipped_failures:
-        text += (
-            f"\n{len(failures):,} failed and have the weight 0; the weights hold only where the model works."
-        )
-    emit(as_json, {"out": path, "samples": len(run)}, text)
+        failed = (failures.weights > 0).sum() if run.config.all_samples else len(failures)
+        text += f"\n{failed:,} failed and have the weight 0; the weights hold only where the model works."
+    emit(as_json, {"out": path, "samples": len(run), "all_samples": run.sample_count}, text)

@@ -13,7 +13,7 @@ from pdebench.core.digest import digest_name
 from pdebench.core.errors import InputError
 from pdebench.core.wording import option
 from pdebench.driver.settings import LevelSettings
-from pdebench.estimators.settings import FailureSettings, SamplingSettings
+from pdebench.estimators.settings import FailureSettings, KeepSettings, SamplingSettings
 from pdebench.io.settings import OutputSettings
 from pdebench.mesh.names import AUTO
 from pdebench.models.settings import CommandSettings, ModelFileSettings
@@ -47,7 +47,7 @@ LEVELS = flags_of(LevelSettings)
 SKIPPING = flags_of(FailureSettings)
 OUT = without(flags_of(OutputSettings), "reuse")
 #: All that run takes. Its config file serves the other commands too.
-RUN = PROBLEM | SAMPLING | LEVELS | SKIPPING | OUT | MODEL
+RUN = PROBLEM | SAMPLING | LEVELS | SKIPPING | flags_of(KeepSettings) | OUT | MODEL
 POINT = by_name(
     Flag("x", "The inputs: a list, a text or .npy file, or zeros.", "X", default="drawn from the seed")
 )

@@ -9,7 +9,7 @@ from pdebench.cli.config_file import takes
 from pdebench.cli.options import RUN, AsJson, build_model, default_out, with_listed_levels
 from pdebench.cli.output import emit, progress_bar
 from pdebench.driver.settings import LevelSettings
-from pdebench.estimators.settings import FailureSettings, SamplingSettings
+from pdebench.estimators.settings import FailureSettings, KeepSettings, SamplingSettings
 from pdebench.io.settings import OutputSettings
 
 _MeshError = Annotated[
@@ -43,6 +43,7 @@ def run(settings: dict[str, Any], mesh_error: _MeshError = False, as_json: AsJso
             progress=progress,
             reuse=output.reuse,
             levels=levels,
+            keep=KeepSettings.checked_among(settings).keep,
             skip_failures=FailureSettings.checked_among(settings).skip_failures,
         )
     data, text = run_data(result), describe_run(result)

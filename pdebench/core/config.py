@@ -7,7 +7,7 @@ from typing import Any
 from pdebench.core.display import Description, Displayed
 from pdebench.core.results import LEADING
 
-#: These are recorded only for a user's own model, for several outputs, or for levels.
+#: These are recorded only for a user's own model, for several outputs, or where they were asked for.
 _IF_KNOWN = (
     "gradient_doubts",
     "code",
@@ -17,6 +17,8 @@ _IF_KNOWN = (
     "skip_failures",
     "levels",
     "multilevel_gain",
+    "keep",
+    "all_samples",
 )
 
 
@@ -51,7 +53,12 @@ class RunConfig(Displayed):
     #: True if failures were to be skipped, so that the estimates are of where the model works
     skip_failures: bool | None = None
 
-    #: How many rows served only to fit the importance sampler, and so have no weight
+    #: As asked for: the most rows to hold
+    keep: int | None = None
+    #: How many samples the estimates rest on, if the run holds only some of them
+    all_samples: int | None = None
+
+    #: How many rows served only to fit the importance sampler, and so have no weight. `keep` leaves them out.
     pilot_rows: int = 0
     #: The pilot's evaluations of a coarse model, which are not rows
     coarse_evaluations: int = 0

@@ -82,19 +82,21 @@ class Failures(Displayed):
     share_interval: tuple[float, float]
     #: Internal: (n, m) some points that worked, in physical units, where a result has no samples of its own
     working: Floats | None = field(default=None, repr=False)
+    #: How many of them have no record, as a run with `keep` records only the first 10,000
+    unlisted: int = 0
 
     def __len__(self) -> int:
-        return len(self.records)
+        return len(self.records) + self.unlisted
 
     @property
     def samples(self) -> Integers:
-        """(k,) their numbers, which are their rows in the run."""
+        """(k,) their numbers, which are their rows in a run that holds all its samples."""
         return np.array([each.sample for each in self.records], int)
 
     @property
     def normalised(self) -> Floats:
         """(k, m) their points in normalised units, as a model takes them."""
-        return np.array([each.x for each in self.records]).reshape(len(self), len(self.inputs))
+        return np.array([each.x for each in self.records]).reshape(len(self.records), len(self.inputs))
 
     @property
     def x(self) -> Floats:

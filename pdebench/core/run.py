@@ -16,19 +16,15 @@ from pdebench.core.arrays import Floats, real_array
 from pdebench.core.config import RunConfig
 from pdebench.core.display import Description, Displayed
 from pdebench.core.errors import InputError
-from pdebench.core.failures import Failures, failure_notes
+from pdebench.core.failures import Failures
 from pdebench.core.inputs import Inputs
 from pdebench.core.level_results import ErrorBudget, Level, telescoped
 from pdebench.core.outputs import UNNAMED, named_outputs, output_index
 from pdebench.core.paths import PathLike
-from pdebench.core.results import Moments, OutputEstimates, Picture, Subspace, unreliable, warned
+from pdebench.core.results import Moments, OutputEstimates, Picture, Subspace, warned
+from pdebench.core.run_description import run_description
 from pdebench.core.samples import OutputRows, Rows, Samples, gather
 from pdebench.core.weights import checked_probabilities, weighted_mean, weighted_quantile
-
-_WEIGHTED = (
-    "Rows are weighted, so run.f.mean() is not the mean of f: "
-    "use run.mean, run.std, run.quantile(q) or run.expectation(h)."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +71,9 @@ class Run(Displayed):
 
     @property
     def sample_count(self) -> int:
-        """How many points the estimates rest on. A multilevel run has fewer rows: those of its last level."""
-        return self.levels[0].count + self.config.pilot_rows if self.levels else len(self)
+        """How many points the estimates rest on. With `keep` or levels, it holds fewer rows: `len(run)`."""
+        of_levels = self.levels[0].count + self.config.pilot_rows if self.levels else 0
+        return self.config.all_samples or of_levels or len(self)
 
     @cached_property
     def x(self) -> Floats:
@@ -238,23 +235,7 @@ class Run(Displayed):
         return Samples(x, f, slopes, np.ones(len(kept)))
 
     def _description(self) -> Description:
-        config = self.config
-        # Weights on disk are not read, since the file may be large or gone.
-        in_memory = isinstance(self.rows, Samples) and np.ptp(self.rows.weights) > 0
-        weighted = in_memory or config.tilted or config.pilot_rows or config.failed_rows
-        facts = {
-            "samples": self.sample_count,
-            "levels": {level.name: level.count for level in self.levels} or None,
-            "inputs": len(self.inputs),
-            "outputs": None if self.output_names == UNNAMED else self.output_names,
-            "mean": self.mean if self.by_output else f"{self.mean:.4g} ± {self.moments.mean_error:.2g}",
-            "std": self.std,
-            "eigenvalues": self.subspace and self.subspace.eigenvalues,
-            "path": self.path,
-        }
-        notes = [_WEIGHTED] * bool(weighted) + unreliable(self.warnings) + list(self.notes)
-        notes += failure_notes(self.skipped_failures)
-        return Description("Run", facts, notes)
+        return run_description(self)
 
 
 def require_run(value: object, name: str = "run") -> None:

@@ -8,7 +8,7 @@ from pdebench.core.model import Model, require_model
 from pdebench.core.samples import Samples
 from pdebench.estimators.blocks import RowRange
 from pdebench.estimators.estimator import Estimator, Request, Result
-from pdebench.io.runs.checkpoint import SampleStore
+from pdebench.io.runs.sample_store import SampleStore
 from pdebench.parallel.pool import ModelPool, with_pool
 from pdebench.parallel.ranks import ranks_of
 from pdebench.parallel.receivers import Receiver
@@ -35,11 +35,24 @@ def feed(
     estimator: Estimator[Result], pool: ModelPool, store: SampleStore, progress: Progress | None = None
 ) -> Result:
     """On rank 0: meet every request, from `store` where it has the samples and from the model otherwise."""
+    feed_until(lambda request: False, estimator, pool, store, progress)
+    with pool.interruptible():
+        return estimator.result()
+
+
+def feed_until(
+    is_refused: Callable[[Request], bool],
+    estimator: Estimator[Result],
+    pool: ModelPool,
+    store: SampleStore,
+    progress: Progress | None,
+) -> Request | None:
+    """The first request that `is_refused`, or None once there are no more."""
     given = 0
     while True:
         with pool.interruptible():
-            if (request := estimator.needs()) is None:
-                return estimator.result()
+            if (request := estimator.needs()) is None or is_refused(request):
+                return request
         fetch(request, pool, store, progress)
         # In one block, so that no sum depends on how the work was shared out or resumed.
         with pool.interruptible():

@@ -10,7 +10,7 @@ from pdebench.estimators.settings import SamplingSettings
 from pdebench.io.hdf5 import attributes_of
 from pdebench.io.requeue import is_earlier_attempt
 from pdebench.io.runs import runfile
-from pdebench.io.runs.checkpoint import identity_of_run
+from pdebench.io.runs.run_identity import identity_of_run
 
 
 def finished_before_requeue(path: Path, identity: dict[str, Any], config: RunConfig) -> Run | None:

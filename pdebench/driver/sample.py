@@ -9,11 +9,12 @@ from pdebench.core.model import Model, require_model
 from pdebench.core.paths import PathLike, user_path
 from pdebench.core.run import Run
 from pdebench.driver.estimate import Progress, require_progress
+from pdebench.driver.keeping_job import KeepingJob
 from pdebench.driver.ladder import LevelsLike
 from pdebench.driver.level_job import LevelJob, ladder_for
 from pdebench.driver.sampling_job import SamplingJob
 from pdebench.driver.skipping import offering_to_skip
-from pdebench.estimators.settings import FailureSettings, Method, SamplingSettings
+from pdebench.estimators.settings import FailureSettings, KeepSettings, Method, SamplingSettings
 from pdebench.io.ownership import how_to_resume
 from pdebench.io.runs import runfile
 from pdebench.parallel.pool import ModelPool, with_pool
@@ -39,6 +40,7 @@ def sample(
     eigenvalues: int = _DEFAULT.eigenvalues,
     levels: LevelsLike | None = None,
     skip_failures: bool = FailureSettings.defaults().skip_failures,
+    keep: int | None = KeepSettings.defaults().keep,
     comm: Comm | None = None,
 ) -> Run:
     """Evaluate a model at random inputs, and estimate C = E[∇f ∇fᵀ], its eigenpairs and the moments of f.
@@ -67,6 +69,8 @@ def sample(
             first. They imply the method "multilevel". A built-in mesh needs none.
         skip_failures: Go on where the model fails, and record that in the run's `failures`. The estimates
             are then conditional on its working.
+        keep: Hold only this many rows, so that memory, traffic and the file do not grow with the samples.
+            The estimates still rest on all of them.
         comm: The mpi4py communicator whose ranks share the work. By default, all that were launched.
             Jobs on different communicators need different `out`.
 
@@ -85,16 +89,17 @@ def sample(
     for name, switch in {"overwrite": overwrite, "gradients": gradients, "reuse": reuse}.items():
         require_bool(switch, name)
     require_bool(skip_failures, "skip_failures")
+    keep = KeepSettings.checked(keep=keep).keep
     require_progress(progress)
     path = None if out is None else user_path(out, "out")
     ranks = ranks_of(comm)
     ladder = ladder_for(model, settings.method, levels, gradients, skip_failures)
-    alone = ranks.size == 1
-    job = (
-        LevelJob(model, settings, gradients, alone, ladder)
-        if ladder
-        else SamplingJob(model, settings, gradients, alone, skip_failures)
-    )
+    given = model, settings, gradients, ranks.size == 1
+    job: SamplingJob
+    if ladder:
+        job = LevelJob(*given, ladder)
+    else:
+        job = KeepingJob(*given, skip_failures, keep) if keep else SamplingJob(*given, skip_failures)
     finished: list[Run] = []
 
     def lead(pool: ModelPool) -> Run:

@@ -19,14 +19,16 @@ from pdebench.driver.level_gain import multilevel_gain
 from pdebench.driver.requeued import finished_before_requeue
 from pdebench.driver.reuse import adopt_stored, leeway_for
 from pdebench.driver.skipping import require_none_skipped
-from pdebench.estimators.estimator import Estimator
 from pdebench.estimators.moments_estimator import MomentsEstimator
 from pdebench.estimators.outputs_estimator import OutputsEstimator
 from pdebench.estimators.settings import SamplingSettings
 from pdebench.estimators.subspace_estimator import ESTIMATOR_VERSION, SubspaceEstimator
 from pdebench.io.lock import partial_folder
 from pdebench.io.runs import runfile
-from pdebench.io.runs.checkpoint import Checkpoint, SampleStore, identity_of, open_checkpoint
+from pdebench.io.runs.checkpoint import Checkpoint, open_checkpoint
+from pdebench.io.runs.remainder import KeptRows
+from pdebench.io.runs.run_identity import identity_of
+from pdebench.io.runs.sample_store import SampleStore
 from pdebench.io.runs.scratch import ScratchStore
 from pdebench.parallel.pool import ModelPool
 from pdebench.provenance.record import Provenance
@@ -50,6 +52,7 @@ class SamplingJob:
         gradients: bool,
         alone: bool,
         skip_failures: bool = False,
+        keep: int | None = None,
     ) -> None:
         if gradients and not model.has_gradients:
             raise InputError(
@@ -70,6 +73,7 @@ class SamplingJob:
             fingerprint=model.fingerprint(),
             estimator=ESTIMATOR_VERSION,
             skip_failures=skip_failures or None,
+            keep=keep,
             **settings.model_dump(),
         )
         # Other ranks could not read a temporary file, and must each get a copy of the samples.
@@ -87,7 +91,7 @@ class SamplingJob:
             Provenance(self._watched, path, partial_folder(path))
         )
         self._store = store = stack.enter_context(
-            open_checkpoint(path, identity, provenance.record, overwrite, self._CHECKPOINT)
+            open_checkpoint(path, identity, provenance.record, overwrite, self._CHECKPOINT, self._store.keep)
         )
         if overwrite and (earlier := finished_before_requeue(path, identity, self._config)):
             store.continue_from(earlier)
@@ -111,7 +115,7 @@ class SamplingJob:
         try:
             run = finished or self._estimate(pool, progress)
             if check and not (self._resumed and finished):
-                run = check.after(run, store.earlier if self._resumed else None)
+                run = self._checked(check, run)
         except BaseException:
             store.save()
             raise
@@ -126,6 +130,9 @@ class SamplingJob:
     def _estimate(self, pool: ModelPool, progress: Progress | None) -> Run:
         return feed(self._estimator(pool), pool, self._store, progress)
 
+    def _checked(self, check: GradientCheck | OutputsCheck, run: Run) -> Run:
+        return check.after(run, self._store.earlier if self._resumed else None)
+
     def _finished_already(self) -> Run | None:
         if (earlier := self._store.earlier) is None:
             return None
@@ -134,14 +141,14 @@ class SamplingJob:
                 f"{earlier.path} already holds {earlier.sample_count:,} samples, "
                 f"more than the {asked:,} asked for. {start_again()}"
             )
-        keys = ["estimator", "skip_failures", *SamplingSettings.model_fields]
+        keys = ["estimator", "skip_failures", "keep", *SamplingSettings.model_fields]
         same = all(getattr(earlier.config, key) == getattr(self._config, key) for key in keys)
         return earlier if same and earlier.output_names == self._names else None
 
-    def _estimator(self, pool: ModelPool) -> Estimator[Run]:
+    def _estimator(self, pool: ModelPool) -> MomentsEstimator | SubspaceEstimator:
         if not self._gradients:
             return MomentsEstimator(self._model.inputs, self._config, self._names, self._store.failures)
-        config, stored = self._config, len(self._store.earlier or ())
+        config, stored = self._config, self._store.earlier.sample_count if self._store.earlier else 0
         if len(self._names) == 1:
             return SubspaceEstimator(pool, self._settings, config, stored, self._store.failures)
         return OutputsEstimator(
@@ -172,7 +179,8 @@ class SamplingJob:
 
     def _saved(self, run: Run) -> Run:
         if not isinstance(store := self._store, Checkpoint):
-            return _in_memory(run) if store.is_in_memory else run
+            # Kept rows are copies already.
+            return _in_memory(run) if store.is_in_memory and not isinstance(run.rows, KeptRows) else run
         try:
             store.finish(run)
         except InputError:

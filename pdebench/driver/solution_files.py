@@ -19,7 +19,7 @@ from pdebench.core.problem_labels import labelled_details
 from pdebench.core.random_input import input_as_json
 from pdebench.io.differences import differences
 from pdebench.io.hdf5 import attributes_of, open_hdf5
-from pdebench.io.runs.checkpoint import record_of
+from pdebench.io.runs.run_identity import record_of
 from pdebench.pde.equation import PDE
 from pdebench.provenance.record import Provenance
 

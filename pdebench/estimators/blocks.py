@@ -1,12 +1,13 @@
 """Blocks of a run's samples, gathered in any order and read as one sequence."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.core.samples import Outputs, Rows
+from pdebench.core.samples import Outputs, Rows, Samples, take
 
 
 class PlacedRows(NamedTuple):
@@ -33,6 +34,16 @@ class RowRange:
         return self.source.read(column, self.start + start, min(self.start + stop, self.stop), outputs)
 
 
+def gaps(spans: Iterable[Sequence[int]], count: int) -> list[tuple[int, int]]:
+    """The spans of range(count) that lie in none of these."""
+    found, reached = [], 0
+    for start, stop in [*sorted(map(tuple, spans)), (count, count)]:
+        if reached < min(start, count):
+            found.append((reached, min(start, count)))
+        reached = max(reached, stop)
+    return found
+
+
 class Blocks:
     def __init__(self) -> None:
         self.placed: list[PlacedRows] = []
@@ -40,14 +51,12 @@ class Blocks:
     def add(self, start: int, rows: Rows) -> None:
         self.placed.append(PlacedRows(start, start + len(rows), rows))
 
+    def take(self, start: int, stop: int) -> Samples:
+        return take(RowRange(self, 0, stop), start, stop)
+
     def missing(self, count: int) -> list[tuple[int, int]]:
         """The spans of range(count) that no block holds."""
-        gaps, reached = [], 0
-        for start, stop in [*sorted(block[:2] for block in self.placed), (count, count)]:
-            if reached < min(start, count):
-                gaps.append((reached, min(start, count)))
-            reached = max(reached, stop)
-        return gaps
+        return gaps((block[:2] for block in self.placed), count)
 
     def read(self, column: str, start: int, stop: int, outputs: Outputs = None) -> Floats:
         """Where blocks overlap, the later one counts."""

@@ -38,15 +38,20 @@ def weigh_failures(
     """`kept` has each replicate's weight that worked, or one sum if the samples are independent."""
     if not kept.any():
         raise nothing_works(failed[-1], f"{len(failed):,} of {tried:,} samples, and at all that count")
+    missing = np.bincount(np.array([each.sample for each in failed], int) % len(kept), lost, len(kept))
+    share, interval = failed_share(kept, missing, lost.max(initial=0), len(failed), tried)
+    return Failures(inputs, tuple(failed), lost * (1 + lost.sum() / kept.sum()), tried, share, interval)
+
+
+def failed_share(
+    kept: Floats, lost: Floats, heaviest: float, failed: int, tried: int
+) -> tuple[float, tuple[float, float]]:
+    """With its interval, from each replicate's weight that worked and that failed."""
     total = kept.sum() + lost.sum()
     share = float(lost.sum() / total)
     if len(kept) == 1:
-        interval = _binomial_interval(len(failed), tried)
-    else:
-        missing = np.bincount(np.array([each.sample for each in failed], int) % len(kept), lost, len(kept))
-        excess = (missing - share * (kept + missing)) / total
-        interval = _replicate_interval(share, excess, lost.max(initial=0) / total, tried)
-    return Failures(inputs, tuple(failed), lost * (total / kept.sum()), tried, share, interval)
+        return share, _binomial_interval(failed, tried)
+    return share, _replicate_interval(share, (lost - share * (kept + lost)) / total, heaviest / total, tried)
 
 
 def with_conditional_sizes(sums: RotatedSums, rows: Rows, failures: Failures | None) -> RotatedSums:
@@ -54,7 +59,8 @@ def with_conditional_sizes(sums: RotatedSums, rows: Rows, failures: Failures | N
         return sums
     sizes = sums.groups.sizes
     kept = group_weights(rows.read("weights", 0, len(rows)), len(sizes))
-    return sums._replace(groups=sums.groups._replace(sizes=conditional_sizes(sizes, kept, failures)))
+    lost = np.bincount(failures.samples % len(sizes), failures.weights, len(sizes))
+    return sums._replace(groups=sums.groups._replace(sizes=conditional_sizes(sizes, kept, lost)))
 
 
 def condition_of(failures: Failures | None, config: RunConfig) -> Failures | None:
@@ -67,12 +73,12 @@ def group_weights(weights: Floats, groups: int) -> Floats:
     return np.bincount(np.arange(len(weights)) % groups, weights, groups)
 
 
-def conditional_sizes(sizes: np.ndarray, kept: Floats, failures: Failures) -> Floats:
+def conditional_sizes(sizes: np.ndarray, kept: Floats, lost: Floats) -> Floats:
     """What to divide each group's sums by, so that resampling them also resamples 1 - p, to first order.
 
-    `kept` are the groups' sums of the run's weights. Of rows with equal weights, this counts those that work.
+    `kept` and `lost` are the groups' weights. Of rows with equal weights, this counts those that work.
     """
-    whole = kept + np.bincount(failures.samples % len(sizes), failures.weights, len(sizes))
+    whole = kept + lost
     return sizes + sizes.sum() * (kept / kept.sum() - whole / whole.sum())
 
 

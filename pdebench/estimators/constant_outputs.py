@@ -7,12 +7,11 @@ import numpy as np
 from pdebench.core.inputs import Inputs
 from pdebench.core.results import OutputEstimates, warned
 from pdebench.core.samples import Rows
-from pdebench.estimators.gradient_sums import Totals
 from pdebench.estimators.verdict import CONSTANT_OUTPUT, jump_warnings
-from pdebench.sampling.constant import ROUNDING, takes_few_values
+from pdebench.sampling.constant import ROUNDING
 
 #: As shares of the mean: what a constant may vary by if its gradients are rounding error, and far out
-_SOLVER_ROUNDING, _FAR_ROUNDING = 1e-9, 1e-6
+SOLVER_ROUNDING, _FAR_ROUNDING = 1e-9, 1e-6
 _NOISE = "f varies only by rounding error or noise, so no direction is active"
 _UNSAMPLED = "f varies only far out, where no sample that counts has been, so its variance is unknown"
 
@@ -23,16 +22,16 @@ def without_variance(own: OutputEstimates, rows: Rows, is_noise: bool) -> Output
     if len(f) == 1:
         return own
     constant = replace(own, warnings=(), constant=True)
-    if own.moments.std <= (_SOLVER_ROUNDING if CONSTANT_OUTPUT in own.warnings else ROUNDING) * abs(mean):
+    if own.moments.std <= (SOLVER_ROUNDING if CONSTANT_OUTPUT in own.warnings else ROUNDING) * abs(mean):
         if not is_noise and np.nanmax(np.abs(f - mean)) > _FAR_ROUNDING * abs(mean):
             return warned(replace(own, warnings=()), [_UNSAMPLED])
         return warned(constant, [CONSTANT_OUTPUT] if space else [])
     return warned(constant, [_NOISE]) if is_noise else None
 
 
-def is_rounded_noise(own: OutputEstimates, rows: Rows, totals: Totals, inputs: Inputs) -> bool:
+def is_rounded_noise(own: OutputEstimates, few_values: bool, inputs: Inputs) -> bool:
     """For random points only: on a grid, a smooth f may take few values too."""
-    if not (own.subspace and takes_few_values(rows.read("f", 0, len(rows)), totals.squares)):
+    if not (own.subspace and few_values):
         return False
     # The steps of a staircase are far higher than its gradients allow.
     return not jump_warnings(own.moments, own.subspace, inputs)

@@ -78,10 +78,13 @@ class GradientSums:
 
     def _total(self) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            total = self.products.sum(axis=0)
-            if not np.isfinite(np.trace(total)):
-                raise InputError("the squares of the gradients overflow; rescale the output")
-        return total
+            return require_in_range(self.products.sum(axis=0))
+
+
+def require_in_range(products: Floats) -> Floats:
+    if not np.isfinite(np.trace(products)):
+        raise InputError("the squares of the gradients overflow; rescale the output")
+    return products
 
 
 def weighted_gradients(rows: Rows, step: int) -> Iterator[Floats]:

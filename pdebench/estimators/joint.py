@@ -1,6 +1,5 @@
 """The eigenpairs of the joint C = Σ_j C_j / Var f_j, with intervals that allow for the variances' noise."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,14 +33,12 @@ class JointSums:
         self._covariances[index] = covariance
 
     def subspace(self, replicates: int, seed: int, searched: bool) -> Subspace:
-        rows, covariance = self._rows, np.zeros((self._inputs, self._inputs))
+        covariance = np.zeros((self._inputs, self._inputs))
         for index in sorted(self._covariances):
             covariance += self._scaled(index)
-        sums = second_pass(rows, covariance, replicates, self._scales)
-        sums = with_conditional_sizes(sums, rows, self._failures)
+        sums, trace = self._rotated(covariance, replicates)
         with serial_blas():
-            groups, further = self._with_variances(sums, rows.read("weights", 0, len(rows)))
-        trace = Tail.of(sums.traces)
+            groups, further = self._with_variances(sums)
         space, tails = self._eigenpairs(sums._replace(groups=groups), trace, seed, further)
         warnings = (
             eigenvalue_warnings(trace, tails, False, searched) if self._covariances else (ALL_CONSTANT,)
@@ -58,7 +55,12 @@ class JointSums:
             self._covariances[index] * self._scales[index] * self._scales[index]
         )  # whose square may overflow
 
-    def _with_variances(self, sums: RotatedSums, weights: Floats) -> tuple[Groups, Floats]:
+    def _rotated(self, covariance: Floats, replicates: int) -> tuple[RotatedSums, Tail]:
+        """With the tail of the trace."""
+        sums = second_pass(self._rows, covariance, replicates, self._scales)
+        return with_conditional_sizes(sums, self._rows, self._failures), Tail.of(sums.traces)
+
+    def _with_variances(self, sums: RotatedSums) -> tuple[Groups, Floats]:
         """The groups' sums with their effect through the variances, and the errors from undrawn values of f.
 
         To first order, a group that raises Var f_j by some share takes that share off C_j / Var f_j.
@@ -74,27 +76,29 @@ class JointSums:
             image = self._scaled(index) @ basis
             corners[index] = basis[:, :window].T @ image[:, :window]
             diagonals[index] = np.maximum(np.einsum("ik,ik->k", basis, image), 0)
-        excess, leading, ranges = self._variance_terms(weights, len(sizes), diagonals)
+        excess, leading, ranges = self._variance_terms(len(sizes), diagonals)
         groups = Groups(
             sizes, blocks - np.tensordot(excess, corners, 1), tails - excess @ diagonals[:, window:]
         )
-        unseen = unseen_errors(ranges, [Tail.of(terms) for terms in leading], sums.replicates)
+        unseen = unseen_errors(ranges, leading, sums.replicates)
         return groups, unseen[:, ::-1]  # a larger variance makes a smaller eigenvalue
 
-    def _variance_terms(
-        self, weights: Floats, groups: int, diagonals: Floats
-    ) -> tuple[Floats, Sequence[Floats], Floats]:
+    def _variance_terms(self, groups: int, diagonals: Floats) -> tuple[Floats, list[Tail], Floats]:
         """n times each group's relative excess in each variance (groups, q); and what single rows take off
-        the diagonal: the terms for its leading entries, and the largest for every entry (k,).
+        the diagonal: the tails for its leading entries, and the largest for every entry (k,).
         """
+        weights = self._rows.read("weights", 0, len(self._rows))
         count, shares = len(weights), weights / weights.sum()
         excess, largest, leading = np.zeros((groups, len(diagonals))), np.zeros(diagonals.shape[1]), []
         for start, stop in spans(count, rows_per_chunk(max(diagonals.shape))):
             kept = start + np.flatnonzero(weights[start:stop])
-            deviations = (self._rows.read("f", start, stop)[kept - start] - self._means) * self._scales
-            terms = np.square(deviations * np.sqrt(shares[kept, None]))
+            terms = self._variance_shares(self._rows.read("f", start, stop)[kept - start], shares[kept])
             np.add.at(excess, kept % groups, count * (terms - shares[kept, None]))
             terms = terms @ diagonals
             largest = np.maximum(largest, terms.max(axis=0, initial=0))
             leading.append(terms[:, :LEADING].copy())
-        return excess, list(np.concatenate(leading).T), largest
+        return excess, [Tail.of(terms) for terms in np.concatenate(leading).T], largest
+
+    def _variance_shares(self, f: Floats, shares: Floats) -> Floats:
+        """(n, q) of rows that have these `shares` of the weight."""
+        return np.square((f - self._means) * self._scales * np.sqrt(shares[:, None]))

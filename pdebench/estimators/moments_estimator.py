@@ -30,7 +30,7 @@ class MomentsEstimator(Estimator[Run]):
     ) -> None:
         assert config.samples and config.method
         method = "mc" if config.method == "mc" else "auto"
-        self._inputs, self._config, self._output_names = inputs, config, output_names
+        self._inputs, self.config, self._output_names = inputs, config, output_names
         self._request = Request(config.samples, SamplingPlan(config.seed, method, gradients=False))
         self._blocks, self._log = Blocks(), failures or FailureLog()
 
@@ -46,6 +46,6 @@ class MomentsEstimator(Estimator[Run]):
     def result(self) -> Run:
         rows: Rows = RowRange(self._blocks, 0, self._request.stop)
         replicates = replicates_of(self._request.plan.method)
-        failed, skip = self._log.before(len(rows)), bool(self._config.skip_failures)
+        failed, skip = self._log.before(len(rows)), bool(self.config.skip_failures)
         rows, failures = conditioned(rows, self._inputs, failed, np.ones(len(failed)), replicates, skip)
-        return summarise(rows, self._inputs, self._config, replicates, None, self._output_names, failures)
+        return summarise(rows, self._inputs, self.config, replicates, None, self._output_names, failures)

@@ -12,7 +12,7 @@ from pdebench.sampling.pooling import pooled_weights
 
 #: The last proposal's rows count alone once there are this many. Pooling has a slight bias, since the
 #: proposals were fitted to the earlier rows.
-_STANDS_ALONE = 512
+STANDS_ALONE = 512
 
 
 class OutputsEstimator(SubspaceEstimator):
@@ -35,11 +35,11 @@ class OutputsEstimator(SubspaceEstimator):
         if len(drawn) == 1 or not last.proposal:
             return rows, counted
         has_weight = self._blocks.read("weights", 0, count) > 0
-        if size < _STANDS_ALONE:
+        if size < STANDS_ALONE:
             weights = pooled_weights(self._rounds, rows.read("x", 0, count), inputs.bounded) * has_weight
             return WithWeights(self._blocks, weights), CountedRows(0, sum(size for _, size in drawn), True)
         weights, stored = rows.read("weights", 0, count), slice(last.start, self._at_least)
-        if 0 < stored.stop - stored.start < _STANDS_ALONE:  # the run that this one extends has pooled ones
+        if 0 < stored.stop - stored.start < STANDS_ALONE:  # the run that this one extends has pooled ones
             stream = PointStream(inputs, self._settings.seed, "auto")
             stream.use(self._rounds)
             weights[stored] = stream.points(stored.start, stored.stop)[1] * has_weight[stored] * count / size
@@ -56,18 +56,15 @@ class OutputsEstimator(SubspaceEstimator):
         summary = OutputsSummary(
             rows,
             self._model.inputs,
-            self._config,
+            self.config,
             self._replicates,
             tuple(self._model.output_names),
-            lambda space: self._missed_tolerance(space, len(rows)),
+            self._rule.missed_tolerance,
             threads=self._model.threads,
             failures=self._failures,
         )
         if not last and (suspect := summary.first_unreliable(self._suspect)) is not None:
             self._suspect = suspect
             return False
-        self._run = summary.run()
-        if all(own.constant for own in self._run.by_output):
-            return True
-        self._run = self._run.with_warnings(*self._sampler_faults(len(rows)))
-        return last or self._run.reliable
+        self._run, ends = self._rule.judged(summary.run())
+        return last or ends

@@ -21,6 +21,7 @@ from pdebench.estimators.joint import JointSums
 from pdebench.estimators.settings import Method
 from pdebench.estimators.single_output import estimate_output
 from pdebench.estimators.subspace import first_pass
+from pdebench.sampling.constant import takes_few_values
 
 #: Further reasons not to trust a subspace
 Judge = Callable[[Subspace], Sequence[str]]
@@ -92,13 +93,20 @@ class OutputsSummary:
             yield from done
 
     def _estimate(self, index: int, rows: Rows) -> OutputEstimates:
-        config, name = self._config, self._names[index]
-        searched = config.searched and name not in (config.unsearched_outputs or ())
+        searched = self._is_searched(index)
         totals = first_pass(rows) if self._joint else None
         own = self._estimate_alone(index, rows, searched, totals)
-        is_noise = name in (config.noisy_outputs or ())
-        if totals and config.method in get_args(Method):
-            is_noise |= is_rounded_noise(own, rows, totals, self._inputs)
+        few_values = totals is not None and takes_few_values(rows.read("f", 0, len(rows)), totals.squares)
+        return self._counted(index, own, rows, few_values)
+
+    def _is_searched(self, index: int) -> bool:
+        return self._config.searched and self._names[index] not in (self._config.unsearched_outputs or ())
+
+    def _counted(self, index: int, own: OutputEstimates, rows: Rows, few_values: bool) -> OutputEstimates:
+        """Give an output its part in the joint C, if it varies. `rows` include its least and largest f."""
+        is_noise = self._names[index] in (self._config.noisy_outputs or ())
+        if self._config.method in get_args(Method):
+            is_noise |= is_rounded_noise(own, few_values, self._inputs)
         if left_out := without_variance(own, rows, is_noise):
             return left_out
         if self._joint and own.subspace:

@@ -38,6 +38,8 @@ class Quantiles(Displayed):
     intervals: Floats
     #: Those of the run
     warnings: tuple[str, ...] = ()
+    #: How many rows they rest on, if the run has kept only so many of its samples
+    kept: int | None = None
 
     @property
     def errors(self) -> Floats:
@@ -51,7 +53,7 @@ class Quantiles(Displayed):
 
     def _description(self) -> Description:
         facts = {"probabilities": self.probabilities, "values": self.values, "errors": self.errors}
-        return Description("Quantiles", facts, unreliable(self.warnings))
+        return Description("Quantiles", {**facts, "kept rows": self.kept}, unreliable(self.warnings))
 
 
 def quantiles(run: Run, q: ArrayLike = DEFAULT_QUANTILES, *, output: str | None = None) -> Quantiles:
@@ -81,7 +83,8 @@ def quantiles(run: Run, q: ArrayLike = DEFAULT_QUANTILES, *, output: str | None 
         f = np.concatenate([[-np.inf], column[rows[order]], [np.inf]])
         found.append(f[np.column_stack([ranked.ranks(probabilities), ends])])
     table = np.stack(found, axis=1) if len(found) > 1 else found[0]
-    return Quantiles(probabilities, table[..., 0], table[..., 1:], run.warnings)
+    kept = len(run) if run.config.all_samples else None
+    return Quantiles(probabilities, table[..., 0], table[..., 1:], run.warnings, kept)
 
 
 def _of_levels(run: Run, probabilities: Floats) -> Quantiles:

@@ -10,12 +10,13 @@ from pdebench.core.results import LEADING
 from pdebench.core.samples import Rows, rows_per_chunk, spans
 from pdebench.estimators.gradient_sums import scaled_gradients
 from pdebench.estimators.intervals import Groups
+from pdebench.estimators.tails import Tail
 from pdebench.parallel.resources import serial_blas
 
 #: Of the subspaces whose errors are estimated
 LARGEST_DIMENSION = 10
 #: Independent rows are resampled in this many interleaved groups: a prime, to miss any design's period.
-_BOOTSTRAP_GROUPS = 509
+BOOTSTRAP_GROUPS = 509
 #: Resampling mixes this many leading directions. The rest keep theirs, and only their eigenvalues vary.
 _BOOTSTRAP_WINDOW, _JACKKNIFE_WINDOW = 40, 100
 #: Cross-validation takes an eigenproblem for each fold: (up to this many inputs, folds).
@@ -37,19 +38,27 @@ class RotatedSums(NamedTuple):
     ranges: Floats  # (k,) of the terms on the diagonal
     #: (n,) the terms of the trace, of the rows that have weight; only for several outputs
     traces: Floats
+    #: How many rows with weight are not in `leading`, which then has the largest terms
+    omitted: int = 0
+
+    def tail(self, k: int | np.integer) -> Tail:
+        """Of the terms of one of the leading eigenvalues."""
+        return Tail.of(self.leading[k], self.omitted, self.folds[:, k, k].sum())
 
 
 def group_count(count: int, replicates: int) -> int:
     """In how many interleaved groups `count` rows are resampled."""
-    return min(count, replicates or _BOOTSTRAP_GROUPS)
+    return min(count, replicates or BOOTSTRAP_GROUPS)
 
 
-def second_pass(rows: Rows, covariance: Floats, replicates: int, scales: Floats | None = None) -> RotatedSums:
-    """Row i is in group i % `group_count`, and each fold is made of whole groups.
+def second_pass(
+    rows: Rows, covariance: Floats, replicates: int, scales: Floats | None = None, count: int = 0
+) -> RotatedSums:
+    """Row i is in group i % `count`, by default `group_count`, and each fold is made of whole groups.
 
     Several outputs need `scales` (q,) for their gradients. A row's term is then the sum of theirs.
     """
-    outputs, count = 1 if scales is None else len(scales), group_count(len(rows), replicates)
+    outputs, count = 1 if scales is None else len(scales), count or group_count(len(rows), replicates)
     rank, has_weight = len(rows) * outputs, rows.read("weights", 0, len(rows)) > 0
     size = min(len(covariance), max(rank, LARGEST_DIMENSION + 1))
     window = min(size, _JACKKNIFE_WINDOW if replicates else _BOOTSTRAP_WINDOW)

@@ -100,7 +100,9 @@ def _bounds_of(run: Run, index: int) -> Floats:
     # The whole run's columns are read from its file only once.
     roots = np.sqrt(run.weights / run.weights.sum()) / own.std
     variance_terms = (roots * (run.f.reshape(len(run), -1)[:, index] - own.mean)) ** 2
-    ratios = own.space.covariance.diagonal() / run.weights.mean() / own.std / own.std
+    # With `keep`, C and the variance rest on all the samples, and only the errors on the kept ones.
+    mean_weight = 1.0 if run.config.all_samples else run.weights.mean()
+    ratios = own.space.covariance.diagonal() / mean_weight / own.std / own.std
     groups = run.replicates
 
     sums = np.zeros((max(groups, 1), len(ratios)))

@@ -45,6 +45,12 @@ class SamplingSettings(Settings):
         return self.tolerance or (None if self.samples else DEFAULT_TOLERANCE)
 
 
+class KeepSettings(Settings):
+    keep: SampleCount | None = setting(
+        None, "Store only this many rows. The estimates still rest on all the samples.", shown="all"
+    )
+
+
 class FailureSettings(Settings):
     skip_failures: bool = setting(
         False, "Go on where the model fails, and record it. The estimates are then of where it works."

@@ -77,7 +77,7 @@ def subspace_from(
             else bootstrap(sums.groups, eigenvalues, depth, seed, resamples)
         )
         nonzero = eigenvalues[:LEADING] > ZERO * eigenvalues[0]
-        tails = [Tail.of(sums.leading[k]) for k in np.flatnonzero(nonzero)]
+        tails = [sums.tail(k) for k in np.flatnonzero(nonzero)]
         if textbook:
             intervals = np.pad(spread.intervals, ((0, inputs - spanned), (0, 0)))
         else:

@@ -10,7 +10,6 @@ from pdebench.core.arrays import Floats
 from pdebench.core.config import RunConfig
 from pdebench.core.failures import FailedSample, FailureLog
 from pdebench.core.model import Model
-from pdebench.core.results import Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted, Rows
 from pdebench.estimators.blocks import Blocks, RowRange
@@ -20,9 +19,9 @@ from pdebench.estimators.gradient_sums import GradientSums
 from pdebench.estimators.proposal_search import ProposalSearch
 from pdebench.estimators.rotated_sums import group_count
 from pdebench.estimators.settings import SamplingSettings
+from pdebench.estimators.stopping_rule import StoppingRule, next_size, origin_of
 from pdebench.estimators.subspace import has_constant_output
 from pdebench.estimators.summarise import summarise
-from pdebench.estimators.verdict import CONSTANT_OUTPUT, failure_warnings, missed_tolerance, more_samples
 from pdebench.sampling.points import CountedRows, Round, counted_rows, replicates_of
 from pdebench.sampling.sampling_plan import SamplingPlan
 
@@ -52,7 +51,8 @@ class SubspaceEstimator(Estimator[Run]):
     ) -> None:
         """It calls only `model.coarse()`. `at_least` is the size of a run that this one extends."""
         self._model, self._settings, self._at_least = model, settings, at_least
-        self._config = config
+        #: With what is known so far
+        self.config = config
         self._limit = max(settings.samples or settings.max_samples, at_least)
         self._replicates = replicates_of(settings.method)
         self._rounds = [Round(0)]
@@ -91,8 +91,8 @@ class SubspaceEstimator(Estimator[Run]):
         settings = self._settings
         if settings.method == "auto":
             yield from self._fit_proposal()
-        pilot = self._rounds[-1].start - self._rounds[-1].skipped
-        count = settings.samples or min(max(pilot + self._first_check, self._at_least), self._limit)
+        first_check = origin_of(self._rounds[-1]) + self._first_check
+        count = settings.samples or min(max(first_check, self._at_least), self._limit)
         self._start_sums(count)
         while True:
             yield self._up_to(count, self._rounds)
@@ -100,17 +100,17 @@ class SubspaceEstimator(Estimator[Run]):
                 count = given  # they are in the sums
             elif self._ends_at(count):
                 return
-            else:  # Sobol points are at their best in powers of two
-                count = min(pilot + 2 ** (count - pilot).bit_length(), self._limit)
+            else:
+                count = next_size(count, self._rounds[-1], self._limit)
 
     def _up_to(self, stop: int, rounds: list[Round]) -> Request:
         plan = SamplingPlan(self._settings.seed, self._settings.method, True, tuple(rounds))
         return Request(stop, plan, self._settings.samples)
 
     def _fit_proposal(self) -> Iterator[Request]:
-        search = ProposalSearch(self._model, self._config, self._blocks, self._limit)
+        search = ProposalSearch(self._model, self.config, self._blocks, self._limit)
         yield from search.requests(self._model.coarse())
-        self._config, self._rounds, self._lacks_tilt = search.config, search.rounds, search.lacks_tilt
+        self.config, self._rounds, self._lacks_tilt = search.config, search.rounds, search.lacks_tilt
         if search.constant:
             self._first_check = FIRST_CHECK_IF_CONSTANT
 
@@ -129,13 +129,14 @@ class SubspaceEstimator(Estimator[Run]):
     def _ends_at(self, count: int) -> bool:
         """Whether the first `count` samples are the run: they are enough, or more would be of no use."""
         rows, counted = self._weighted(count)
-        (_, used, tilted), failed, skip = counted, self._log.before(count), bool(self._config.skip_failures)
+        (_, used, tilted), failed, skip = counted, self._log.before(count), bool(self.config.skip_failures)
         lost = self._lost_weights(failed, count, counted) if failed else np.zeros(0)
         far = used - int(np.count_nonzero(rows.read("weights", 0, count)) + skip * np.count_nonzero(lost))
-        self._config = replace(self._config, pilot_rows=count - used, tilted=tilted, failed_rows=far)
+        self.config = replace(self.config, pilot_rows=count - used, tilted=tilted, failed_rows=far)
         rows, self._failures = conditioned(rows, self._model.inputs, failed, lost, self._replicates, skip)
         scale = count / used / (1 - self._failures.share if self._failures and skip else 1)
-        return self._ends_with(rows, scale, last=count >= self._limit or bool(self._failure_warnings(count)))
+        self._rule = StoppingRule(self._settings, self.config, count, self._lacks_tilt)
+        return self._ends_with(rows, scale, last=count >= self._limit or self._rule.fails)
 
     def _lost_weights(self, failed: Sequence[FailedSample], count: int, counted: CountedRows) -> Floats:
         """Those that `_weighted` would have given to the samples that failed."""
@@ -154,24 +155,19 @@ class SubspaceEstimator(Estimator[Run]):
         totals, model = self._sums.totals(len(rows), scale), self._model
         last = last or has_constant_output(rows, totals.squares)
         # The groups' scatter is no lower bound where part of it is that of their failures.
-        if not (last or condition_of(self._failures, self._config)) and self._surely_too_few(
-            self._sums, rows
-        ):
+        if not (last or condition_of(self._failures, self.config)) and self._surely_too_few(self._sums, rows):
             return False
         run = summarise(
             rows,
             model.inputs,
-            self._config,
+            self.config,
             self._replicates,
             totals,
             tuple(model.output_names),
             self._failures,
         )
-        if CONSTANT_OUTPUT not in run.warnings:
-            faults = self._sampler_faults(len(rows))
-            run = run.with_warnings(*faults, *self._missed_tolerance(run.space, len(rows)))
-        self._run = run
-        return last or run.reliable
+        self._run, ends = self._rule.judged(run)
+        return last or ends
 
     def _surely_too_few(self, sums: GradientSums, rows: Rows) -> bool:
         vectors = sums.leading_vectors(self._settings.eigenvalues)
@@ -182,15 +178,3 @@ class SubspaceEstimator(Estimator[Run]):
             sums.add(0, rows)
         goal = self._settings.goal or np.inf
         return sums.least_error(vectors, len(rows), self._replicates) > _ROUNDING_MARGIN * goal
-
-    def _failure_warnings(self, count: int) -> list[str]:
-        return failure_warnings(self._config.failed_rows, count - self._config.pilot_rows)
-
-    def _sampler_faults(self, count: int) -> list[str]:
-        ran_out = (
-            f"the samples ran out before the importance sampler was fitted; {more_samples(self._settings)}"
-        )
-        return self._failure_warnings(count) or [ran_out] * self._lacks_tilt
-
-    def _missed_tolerance(self, space: Subspace, count: int) -> list[str]:
-        return [] if self._failure_warnings(count) else missed_tolerance(space, self._settings, count)

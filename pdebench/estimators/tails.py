@@ -24,11 +24,19 @@ class Tail(NamedTuple):
     shape: float
 
     @classmethod
-    def of(cls, terms: Floats) -> "Tail":
-        """`terms` are not negative."""
+    def of(cls, terms: Floats, omitted: int = 0, total: float = 0.0) -> "Tail":
+        """`terms` are not negative. Smaller ones may be `omitted`, with which they sum to `total`.
+
+        Those are taken to be equal, which overstates `effective` only where that is large anyway.
+        """
+        drawn = len(terms) + omitted
         if not (largest := terms.max()):
-            return cls(len(terms), 0.0, 0.0)
-        return cls(len(terms), effective_sample_size(terms), _pareto_shape(terms / largest))
+            return cls(drawn, 0.0, 0.0)
+        effective, terms = effective_sample_size(terms), terms / largest
+        if omitted:
+            rest = max(total / largest - terms.sum(), 0.0)
+            effective = float((terms.sum() + rest) ** 2 / (terms @ terms + rest**2 / omitted))
+        return cls(drawn, effective, _pareto_shape(terms, drawn))
 
     @property
     def unseen(self) -> float:
@@ -41,9 +49,9 @@ class Tail(NamedTuple):
         return max(LEAST_UNSEEN, 3 * shape / (1 - shape))
 
 
-def _pareto_shape(terms: Floats) -> float:
+def _pareto_shape(terms: Floats, drawn: int) -> float:
     """By the ratio of L-moments (Hosking and Wallis, 1987), which needs no iteration and never exceeds 1."""
-    size = int(min(len(terms) / 5, 3 * np.sqrt(len(terms)), _LONGEST_TAIL))
+    size = int(min(drawn / 5, 3 * np.sqrt(drawn), _LONGEST_TAIL))
     top = np.sort(np.partition(terms, -size - 1)[-size - 1 :])
     excess = top[1:] - top[0]
     if size < 2 or np.ptp(excess) < _EQUAL:

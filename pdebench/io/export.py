@@ -56,7 +56,7 @@ def extended_header(names: Sequence[str], extra: Iterable[str]) -> list[str]:
 
 
 def export(run: Run, path: PathLike, normalised: bool = False, overwrite: bool = False) -> Path:
-    """Write a run's samples for other programs. Under MPI, call it on one rank.
+    """Write the rows that a run holds for other programs. Under MPI, call it on one rank.
 
     Args:
         run: From `sample`, `load` or `load_table`.
@@ -111,7 +111,11 @@ def _of_each_output(run: Run) -> dict[str, Any]:
 
 
 def _export_npz(run: Run, path: Path) -> None:
-    small: dict[str, Any] = {"names": run.inputs.names, "replicates": run.replicates}
+    small: dict[str, Any] = {
+        "names": run.inputs.names,
+        "replicates": run.replicates,
+        "samples": run.sample_count,
+    }
     large = {"x": ("x", False), "x_physical": ("x", True), "f": ("f", False), "weights": ("weights", False)}
     if run.subspace:
         large |= {"gradients": ("gradients", False), "gradients_physical": ("gradients", True)}

@@ -8,7 +8,7 @@ from pdebench.parallel.worker import SPAN_SECONDS, Outcome, Worker
 
 
 @dataclass
-class _Lease:
+class _OpenLease:
     start: int
     stop: int
     reached: int
@@ -20,13 +20,13 @@ class Leases:
 
     def __init__(self, worker: Worker) -> None:
         self._worker, self._size = worker, worker.model.batch
-        self._waiting: deque[_Lease] = deque()
-        self._running: dict[int, _Lease] = {}  # by the start of the part in hand
+        self._waiting: deque[_OpenLease] = deque()
+        self._running: dict[int, _OpenLease] = {}  # by the start of the part in hand
         self._ended: list[Outcome] = []
         self.halted = False
 
     def submit(self, span: Span) -> None:
-        self._waiting.append(_Lease(*span, reached=span[0]))
+        self._waiting.append(_OpenLease(*span, reached=span[0]))
         self._advance()
 
     def halt(self) -> None:
@@ -60,5 +60,5 @@ class Leases:
             size = max(self._size // model.batch, 1) * model.batch
             self._worker.submit((lease.reached, min(lease.reached + size, lease.stop)))
 
-    def _end(self, lease: _Lease, error: BaseException | None) -> None:
+    def _end(self, lease: _OpenLease, error: BaseException | None) -> None:
         self._ended.append(Outcome(lease.start, range(lease.start, lease.reached), error, lease.seconds))

@@ -74,7 +74,8 @@ def why(failures: Failures) -> list[str]:
         cause = "".join(each if each.isprintable() else " " for each in record.cause[:_LONGEST_CAUSE])
         lines.append(f"{counted(len(rows), 'failure')}, first at sample {record.sample} ({point}): {cause}")
     others = sum(map(len, commonest[_SHOWN_CAUSES:]))
-    return lines + [f"{counted(others, 'failure')} had other causes."] * bool(others)
+    lines += [f"{counted(others, 'failure')} had other causes."] * bool(others)
+    return lines + [f"{failures.unlisted:,} later ones were only counted."] * bool(failures.unlisted)
 
 
 def _range(values: Floats) -> str:

@@ -24,6 +24,7 @@ def run_data(run: "Run") -> dict[str, Any]:
 
     about = {
         "samples": run.sample_count,
+        "kept": len(run),
         "inputs": run.inputs.names,
         "out": run.path,
         "config": run.config.as_json(),

@@ -5,6 +5,7 @@ import numpy as np
 from pdebench.core.output_choice import first_level
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
+from pdebench.core.run_description import kept_notes
 from pdebench.report import plots
 from pdebench.report.level_report import add_levels
 from pdebench.report.level_text import on_first_level
@@ -46,7 +47,7 @@ def _add_summary(page: Page, run: Run, output: str) -> None:
             f"From {source}, {output} has mean {moments.mean:.5g} ± {moments.mean_error:.2g} and standard "
             f"deviation {moments.std:.4g} ± {moments.std_error:.2g} (± one standard error)."
         )
-    for line in describe_model(run):
+    for line in [*kept_notes(run), *describe_model(run)]:
         page.text(line)
     if run.subspace is not None:
         values = run.space.eigenvalues

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdebench.core.results import GAP, LEADING, Subspace
 from pdebench.core.run import Run
+from pdebench.core.run_description import kept_notes
 from pdebench.core.wording import listed
 from pdebench.report.failure_text import describe_failures, map_of
 from pdebench.report.level_text import describe_gain, describe_levels
@@ -23,7 +24,7 @@ _OUTPUTS = {
 
 def describe_run(run: Run) -> str:
     several = len(run.output_names) > 1
-    lines = [*_problem(run), *describe_model(run), _sampling(run)]
+    lines = [*_problem(run), *describe_model(run), _sampling(run), *kept_notes(run)]
     if run.subspace:
         heading = [f"The {len(run.output_names):,} outputs together, by {JOINT}:"] * several
         lines += ["", *heading, *_eigenpairs(run.subspace, run.inputs.names, run.config.eigenvalues)]

@@ -56,8 +56,8 @@ class EigenDirections:
 
         if not rows.gradients.size:
             return self.basis
-        # No gradient leaves the span of the first len(run) eigenvectors, in which C is diagonal.
-        space, count, n = self._run.space, len(self._run), self.basis.shape[1]
+        # No gradient leaves the span of the first `sample_count` eigenvectors, in which C is diagonal.
+        space, count, n = self._run.space, self._run.sample_count, self.basis.shape[1]
         span = space.eigenvectors[:, : max(count, n)]
         rotated, size = rows.gradients @ span, span.shape[1]
         rest = np.diag(space.eigenvalues[:size]) - (rotated.T * rows.weights) @ rotated / count

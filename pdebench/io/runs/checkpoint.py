@@ -1,37 +1,36 @@
-"""Samples as they arrive, in any order: in memory, or in immutable pieces beside the run file."""
+"""Samples as they arrive, in any order, in immutable pieces beside the run file."""
 
 import json
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import h5py
 import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
-from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError
 from pdebench.core.failures import FailureLog
-from pdebench.core.random_input import input_as_json
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted, Rows, Samples, join, rows_per_chunk, take
 from pdebench.core.wording import byte_sizes, option, start_again
-from pdebench.estimators.blocks import Blocks, PlacedRows
+from pdebench.estimators.blocks import PlacedRows
 from pdebench.io.differences import differences
 from pdebench.io.hdf5 import FileRows, create_hdf5, open_hdf5, write_rows
 from pdebench.io.lock import partial_folder
 from pdebench.io.ownership import claimed_file, require_same
 from pdebench.io.runs import runfile
-from pdebench.io.runs.on_disk import pieces_of
+from pdebench.io.runs.on_disk import SKETCH_PIECE, pieces_of
+from pdebench.io.runs.run_identity import RECORD_KEYS, identity_of_run, record_of
+from pdebench.io.runs.sample_store import SampleStore, row_bytes
 from pdebench.io.runs.stored_failures import read_failed, write_failed
-from pdebench.parallel.resources import require_memory
 
 SAVE_SECONDS = 10.0
 SPOT_CHECKS = 4
-_RECORD_KEYS = ("fingerprint", "code", "files")
 #: Gives the record of the model's code and data, as far as they are known by now
 Recorder = Callable[[], dict[str, Any]]
 
@@ -43,31 +42,6 @@ class SpotSamples(NamedTuple):
     x: Floats
     f: Floats
     gradients: Floats
-
-
-class SampleStore(Blocks):
-    """Keeps samples in memory."""
-
-    #: The finished run that this one continues, if any
-    earlier: Run | None = None
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.failures = FailureLog()
-
-    @property
-    def is_in_memory(self) -> bool:
-        return True
-
-    def require_room(self, count: int, inputs: int, outputs: int, gradients: bool) -> None:
-        needed = 2.5 * count * row_bytes(inputs, outputs, gradients)
-        require_memory(needed, f"a run of {count:,} samples", f"give it a file with {option('out')}")
-
-    def count_missing(self, count: int) -> int:
-        return sum(stop - start for start, stop in self.missing(count))
-
-    def save(self, only_if_due: bool = False) -> None:
-        """Make the samples so far safe from a kill."""
 
 
 class Checkpoint(SampleStore):
@@ -113,7 +87,9 @@ class Checkpoint(SampleStore):
         numbers = np.concatenate([np.arange(part.start, part.stop) for part in self.placed])
         return numbers[~np.isin(numbers, self.failures.skipped())]
 
-    def spot_samples(self) -> SpotSamples:
+    def spot_samples(self) -> SpotSamples | None:
+        if not self.placed:
+            return None
         numbers = self._answered()
         numbers = np.unique(numbers[np.linspace(0, len(numbers) - 1, SPOT_CHECKS, dtype=int)])
         x, f, gradients = (
@@ -124,24 +100,47 @@ class Checkpoint(SampleStore):
 
     def continue_from(self, run: Run) -> None:
         """Take in a finished run, with its weights as they were before they made up for the pilot's rows."""
-        self.earlier, count = run, len(run)
+        count = len(run)
+        if run.config.all_samples:
+            raise InputError(
+                f"{self.path} keeps only {count:,} of its {run.sample_count:,} samples; go on with "
+                f"{option('keep', run.config.keep)} or more. Or: {start_again()}"
+            )
         as_drawn = Reweighted(run.rows, count, 0, (count - run.config.pilot_rows) / count * run.working_share)
-        self.failures.add(run.failures.records if run.failures else ())
         self.placed.insert(0, PlacedRows(0, count, as_drawn))
+        self._take_over(run)
+
+    def _take_over(self, run: Run) -> None:
+        self.earlier = run
+        self.failures.add(run.failures.records if run.failures else ())
         self.records.insert(0, record_of(run.config.as_json()))
 
     def _restore_piece(self, piece: Path) -> None:
+        if piece.name == SKETCH_PIECE and not self.keep:
+            raise InputError(
+                f"{self.path} belongs to an unfinished run that keeps only some of its rows; go on with "
+                f"{option('keep')}. Or: {start_again()}"
+            )
         try:
             with open_hdf5(piece) as file:
                 identity = json.loads(file.attrs["identity"])
-                record = record_of({key: json.loads(file.attrs.get(key, "null")) for key in _RECORD_KEYS})
-                rows, spans, failed = FileRows(piece, file), file["spans"][()].tolist(), read_failed(file)
+                record = record_of({key: json.loads(file.attrs.get(key, "null")) for key in RECORD_KEYS})
+                take_in = self._read_piece(piece, file)
         except InputError as error:
             raise InputError(f"{error}. Delete that piece, and its samples will be computed again") from None
         self._require_same(identity)
-        self._index(rows, spans)
+        take_in()
         self.records.append(record)
-        self.failures.add(failed)
+
+    def _read_piece(self, piece: Path, file: h5py.File) -> Callable[[], None]:
+        """Gives the step that takes its samples in, should they be this run's."""
+        rows, spans, failed = FileRows(piece, file), file["spans"][()].tolist(), read_failed(file)
+
+        def take_in() -> None:
+            self._index(rows, spans)
+            self.failures.add(failed)
+
+        return take_in
 
     def add(self, start: int, rows: Rows) -> None:
         samples = take(rows, 0, len(rows))
@@ -150,6 +149,7 @@ class Checkpoint(SampleStore):
         self._unsaved_rows += len(samples)
 
     def require_room(self, count: int, inputs: int, outputs: int, gradients: bool) -> None:
+        count = self.rows_among(count)
         needed = (count + self.count_missing(count)) * row_bytes(inputs, outputs, gradients)
         if needed > (free := shutil.disk_usage(self.folder).free):
             wanted, room = byte_sizes(needed, free)
@@ -172,13 +172,11 @@ class Checkpoint(SampleStore):
                 spans.append([start, start])
             spans[-1][1] += len(samples)
         piece = self.folder / f"samples-{spans[0][0]:010d}-{uuid.uuid4().hex[:8]}.h5"
-        record = self._recorder()
         with create_hdf5(piece) as file:
             write_rows(file, join([samples for _, samples in self._unsaved]))
             file["spans"] = spans
             write_failed(file, self.failures.within(spans))
-            file.attrs.update({key: json.dumps(item) for key, item in record.items()})
-            file.attrs["identity"] = json.dumps(self._identity)
+            self._label(file)
             rows = FileRows(piece, file)
         self.placed = [block for block in self.placed if not isinstance(block.rows, Samples)]
         self._index(rows, spans)
@@ -194,7 +192,11 @@ class Checkpoint(SampleStore):
                 piece.unlink(missing_ok=True)
 
     def _is_covered(self, spans: list[list[int]], run: Run) -> bool:
-        return spans[-1][1] <= len(run)
+        return spans[-1][1] <= (run.config.all_samples or len(run))
+
+    def _label(self, piece: h5py.File) -> None:
+        piece.attrs.update({key: json.dumps(item) for key, item in self._recorder().items()})
+        piece.attrs["identity"] = json.dumps(self._identity)
 
     def _index(self, rows: FileRows, spans: list[list[int]]) -> None:
         offset = 0
@@ -207,34 +209,6 @@ class Checkpoint(SampleStore):
         require_same(self.path, differences(stored, self._identity))
 
 
-def row_bytes(inputs: int, outputs: int, gradients: bool) -> float:
-    return 8.0 * (inputs + 1 + outputs + inputs * (outputs if gradients else 1))
-
-
-def identity_of(config: RunConfig, inputs: Any, gradients: bool, outputs: Sequence[str]) -> dict[str, Any]:
-    """Everything that decides sample i."""
-    adapts = gradients and config.method in ("auto", "multilevel")
-    return {
-        **config.model,
-        "seed": config.seed,
-        "method": config.method,
-        "use of gradients": gradients,
-        "inputs": [input_as_json(item) for item in inputs.listed],
-        "estimator": config.estimator if adapts else None,
-        **({"levels": config.levels} if config.levels else {}),
-        **({"output names": list(outputs)} if len(outputs) > 1 else {}),
-    }
-
-
-def identity_of_run(run: Run) -> dict[str, Any]:
-    return identity_of(run.config, run.inputs, bool(run.subspace), run.output_names)
-
-
-def record_of(config: dict[str, Any]) -> dict[str, Any]:
-    """What a run's config says of the code and data that made its samples."""
-    return {key: config.get(key) for key in _RECORD_KEYS}
-
-
 @contextmanager
 def open_checkpoint(
     path: Path,
@@ -242,8 +216,10 @@ def open_checkpoint(
     recorder: Recorder,
     overwrite: bool,
     kind: type[Checkpoint] = Checkpoint,
+    keep: int | None = None,
 ) -> Iterator[Checkpoint]:
     with claimed_file(path):
         checkpoint = kind(path, identity, recorder, overwrite)
+        checkpoint.keep = keep
         checkpoint.restore()
         yield checkpoint

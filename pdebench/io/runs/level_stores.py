@@ -4,7 +4,8 @@ from pdebench.core.arrays import Floats
 from pdebench.core.run import Run
 from pdebench.core.samples import Outputs, Rows
 from pdebench.estimators.blocks import PlacedRows
-from pdebench.io.runs.checkpoint import Checkpoint, SampleStore, SpotSamples
+from pdebench.io.runs.checkpoint import Checkpoint, SpotSamples
+from pdebench.io.runs.sample_store import SampleStore
 
 #: Sample i of place p has the number p × STRIDE + i.
 STRIDE = 2**32
@@ -43,14 +44,14 @@ class LevelCheckpoint(Checkpoint):
         """The place whose stored samples a resume evaluates again: the model's own, if that has any."""
         return min((block.start for block in self.placed), default=0) // STRIDE
 
-    def spot_samples(self) -> SpotSamples:
+    def spot_samples(self) -> SpotSamples | None:
         place, everything = self.spot_place, self.placed
         self.placed = [block for block in everything if block.start // STRIDE == place]
         try:
             samples = super().spot_samples()
         finally:
             self.placed = everything
-        return samples._replace(numbers=samples.numbers - place * STRIDE)
+        return samples and samples._replace(numbers=samples.numbers - place * STRIDE)
 
     def continue_from(self, run: Run) -> None:
         super().continue_from(run)

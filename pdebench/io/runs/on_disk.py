@@ -8,6 +8,9 @@ from pdebench.io.hdf5 import attributes_of
 from pdebench.io.lock import locked_folder, partial_folder
 from pdebench.io.ownership import remove_ours
 
+#: The one piece that is replaced as a run with `keep` goes on
+SKETCH_PIECE = "samples-sketch.h5"
+
 
 def is_run_file(path: Path) -> bool:
     """Also true of one that is cut short."""

@@ -20,6 +20,7 @@ from pdebench.io.hdf5 import (
     open_hdf5,
     write_rows,
 )
+from pdebench.io.runs.remainder import with_remainder, write_remainder
 from pdebench.io.runs.stored_estimates import read_estimates, write_estimates
 from pdebench.io.runs.stored_failures import read_failures, write_failures
 from pdebench.io.runs.stored_levels import read_budget, read_levels, write_levels
@@ -28,6 +29,8 @@ from pdebench.io.runs.stored_levels import read_budget, read_levels, write_level
 FORMAT_VERSION, SEVERAL_OUTPUTS_VERSION = 1, 2
 #: An older reader would take a multilevel run's estimates for those of its few rows.
 LEVELS_VERSION = 3
+#: Of a file that holds only some of its samples, which no older reader may take for all
+KEPT_VERSION = 4
 
 
 def save(run: Run, path: PathLike, scratch: Path | None = None) -> None:
@@ -47,9 +50,12 @@ def save(run: Run, path: PathLike, scratch: Path | None = None) -> None:
         write_estimates(file, run)
         write_levels(file, run)
         write_failures(file, run.failures)
+        write_remainder(file, run.rows)
 
 
 def _version_of(run: Run) -> int:
+    if run.config.all_samples:
+        return KEPT_VERSION
     if run.levels:
         return LEVELS_VERSION
     return SEVERAL_OUTPUTS_VERSION if run.by_output else FORMAT_VERSION
@@ -74,7 +80,7 @@ def load(path: PathLike, lazy: bool = False) -> Run:
         if "format_version" not in file.attrs:
             require_no_answer(path, file.attrs, "run")
             raise InputError(f"{path} is an HDF5 file, but not a pdebench run file")
-        if (version := file.attrs["format_version"]) not in range(FORMAT_VERSION, LEVELS_VERSION + 1):
+        if (version := file.attrs["format_version"]) not in range(FORMAT_VERSION, KEPT_VERSION + 1):
             raise InputError(f"{path} has format version {version}, which needs a newer pdebench")
         inputs = inputs_of(file)
         names = tuple(json.loads(file.attrs["output_names"])) if "output_names" in file.attrs else UNNAMED
@@ -82,7 +88,7 @@ def load(path: PathLike, lazy: bool = False) -> Run:
         is_large = len(rows) > rows_per_chunk(len(inputs) * len(names))
         own = rows if lazy or is_large else take(rows, 0, len(rows))
         return Run(
-            rows=own,
+            rows=with_remainder(own, path, file),
             inputs=inputs,
             config=config_from_json(json.loads(file.attrs["config"])),
             replicates=int(file.attrs["replicates"]),

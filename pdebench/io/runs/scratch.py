@@ -14,7 +14,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.samples import COLUMNS, Outputs, Rows, Samples, take
 from pdebench.core.wording import byte_sizes, option
-from pdebench.io.runs.checkpoint import SampleStore, row_bytes
+from pdebench.io.runs.sample_store import SampleStore, row_bytes
 
 #: How many numbers of the gradients stay in memory
 MOST_HELD = 2**23
@@ -37,6 +37,7 @@ class ScratchStore(SampleStore):
         return self._file is None
 
     def require_room(self, count: int, inputs: int, outputs: int, gradients: bool) -> None:
+        count = self.rows_among(count)
         if count * inputs * outputs > MOST_HELD:
             needed = self.count_missing(count) * row_bytes(inputs, outputs, gradients)
             if needed > (free := shutil.disk_usage(tempfile.gettempdir()).free):

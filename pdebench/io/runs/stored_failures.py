@@ -36,10 +36,14 @@ def write_failures(file: h5py.File, failures: Failures | None) -> None:
         group = file.require_group("failures")
         group.update(x_physical=failures.x, weight=failures.weights)
         group.attrs.update(tried=failures.tried, share=failures.share, share_interval=failures.share_interval)
+        group.attrs["unlisted"] = failures.unlisted
 
 
 def read_failures(file: h5py.File, inputs: Inputs) -> Failures | None:
     if (group := file.get("failures")) is None:
         return None
     tried, share, (low, high) = (group.attrs[name].tolist() for name in ("tried", "share", "share_interval"))
-    return Failures(inputs, read_failed(file), group["weight"][()], tried, share, (low, high))
+    unlisted = int(group.attrs.get("unlisted", 0))
+    return Failures(
+        inputs, read_failed(file), group["weight"][()], tried, share, (low, high), unlisted=unlisted
+    )

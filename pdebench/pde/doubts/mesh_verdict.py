@@ -209,7 +209,7 @@ def _affordable(problem: Discretised, run: Run) -> int:
     """Sampling error cancels between the meshes, so few samples settle the difference."""
     domain, passes = problem.domain, 1 + len(problem.output_names) // 8
     cheap = _CHEAP // (passes * domain.cell_count * 2**domain.dimension)
-    return int(max(np.clip(cheap, 4, 256), min(len(run) // 128, 32)))
+    return int(max(np.clip(cheap, 4, 256), min((run.config.all_samples or len(run)) // 128, 32)))
 
 
 def _telling_rows(run: Run, problem: Discretised, count: int) -> Samples:
