@@ -50,7 +50,9 @@ def _forget_what_mpiexec_did_not_set() -> None:
     """An mpiexec inside a step passes on Slurm's variables beside its own, and MPICH would act on them."""
     if "PMI_PORT" in os.environ and "PMI_ID" in os.environ:
         forget("PMI_FD", "PMI_RANK", "PMI_SIZE")
-    if "MPI_LOCALNRANKS" in os.environ and os.environ.get("PMIX_NAMESPACE", "").startswith(_SLURMS_PMIX):
+    if os.environ.get("PMIX_NAMESPACE", "").startswith(_SLURMS_PMIX) and (
+        "MPI_LOCALNRANKS" in os.environ or pmi_socket_is_open()
+    ):
         forget("PMIX_")
     if "OMPI_COMM_WORLD_SIZE" in os.environ and "PMI_JOBID" in os.environ:
         forget("PMI_")

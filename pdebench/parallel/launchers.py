@@ -42,6 +42,7 @@ LAUNCHER_PREFIXES = (
     "OMPI_COMM_WORLD_",
     "OMPI_MCA_ess",
     "OMPI_MCA_orte",
+    "PRTE_LAUNCHED",
     "MV2_COMM_WORLD_",
     "PALS_",
     "SLURM_STEP_NUM_TASKS",

@@ -22,7 +22,7 @@ _VERSION_BYTES = 2**16
 
 def require_usable_launcher() -> None:
     """Refuse tasks that could not join one MPI job. A single task just goes on without its launcher."""
-    if started_mpi() or "PMI_PORT" in os.environ or pmi_socket_is_open():
+    if started_mpi():
         return
     if stated_ranks() == 1 and not under_mpiexec() and not {"PMI_FD", "PMIX_RANK"} & os.environ.keys():
         return
@@ -31,7 +31,7 @@ def require_usable_launcher() -> None:
         return
     if stated_ranks() == 1:
         forget(*LAUNCHER_PREFIXES)
-    elif "PMI_FD" in os.environ:
+    elif "PMI_FD" in os.environ and not pmi_socket_is_open():
         raise InputError(
             f"the launcher started {launched_ranks()} tasks, but their connection to it (PMI_FD) is closed, "
             "so they cannot join one MPI job; launch each command by itself, as the connection serves only "
@@ -54,14 +54,22 @@ def mismatch_error(library: str) -> InputError:
 
 
 def _may_join(library: str) -> bool:
-    """With no open PMI connection. A library that we do not know is left to try."""
-    if library.startswith("Open MPI"):
-        return "PMIX_RANK" in os.environ or "OMPI_COMM_WORLD_SIZE" in os.environ
+    """A library that we do not know is left to try. A site's may have a client of PMIx, Slurm or Cray."""
     if library.startswith("MPICH"):
-        # A site's build may have the client library of PMIx, Slurm or Cray in place of its own.
-        with suppress(OSError):
-            return "/libpmi" in Path("/proc/self/maps").read_text(errors="replace")
+        return "PMI_PORT" in os.environ or pmi_socket_is_open() or bool(_loaded("libpmi"))
+    if library.startswith("Open MPI") and under_srun() and "PMIX_RANK" not in os.environ:
+        # Before version 5 it could be built for Slurm's PMI-1 and PMI-2, or Cray's, as a plug-in or inside.
+        plugins = [file for own in _loaded("libmpi.") for file in own.parent.glob("*/mca_pmix_[sc]*")]
+        return bool(plugins or _loaded("libpmi.") or _loaded("libpmi2"))
     return True
+
+
+def _loaded(name: str) -> set[Path]:
+    """This process's shared libraries whose names begin so."""
+    with suppress(OSError):
+        lines = Path("/proc/self/maps").read_text(errors="replace").splitlines()
+        return {file for line in lines if (file := Path(line.split(maxsplit=5)[-1])).name.startswith(name)}
+    return set()
 
 
 def _library_version() -> str:

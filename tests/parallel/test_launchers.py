@@ -112,6 +112,10 @@ def test_the_connection_to_the_launcher_serves_until_it_is_closed(start):
     with ours:
         start(step(2, "pmi2") | {"PMI_FD": ours.fileno()})
         mismatch.require_usable_launcher()
+        start(step(2, "pmi2") | {"PMI_FD": ours.fileno()}, OPEN_MPI)
+        with pytest.raises(InputError, match="use srun --mpi=pmix"):
+            mismatch.require_usable_launcher()
+        start(step(2, "pmi2") | {"PMI_FD": ours.fileno()})
         launchers_end.close()
         with pytest.raises(InputError, match="is closed"):
             mismatch.require_usable_launcher()
@@ -174,4 +178,5 @@ def test_the_real_library_does_not_abort_under_pmix():
         return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
 
     assert run(step(4, "pmix") | TERMINAL).returncode == 0
+    assert run({"OMPI_COMM_WORLD_SIZE": 1, "PMIX_RANK": 0, "PRTE_LAUNCHED": 1}).returncode == 0
     assert "use srun --mpi=pmi2" in run(step(4, "pmix")).stderr

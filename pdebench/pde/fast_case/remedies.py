@@ -7,7 +7,7 @@ from pdebench.core.arrays import Floats
 #: A mean only scales the matrix, which does no harm until products of its entries near the range of doubles.
 _HARMFUL_MEAN = 250.0
 #: With a field of this standard deviation, and inputs up to this size, the contrast is no trouble.
-_MILD_DEVIATION, _ORDINARY_INPUT = 2.0, 10.0
+_MILD_DEVIATION, _ORDINARY_INPUT = 4.0, 10.0
 
 PIECES_REMEDY = "keep the coefficient's values nearer to each other, and to 1"
 
