@@ -24,10 +24,10 @@ class Tail(NamedTuple):
     shape: float
 
     @classmethod
-    def of(cls, terms: Floats, omitted: int = 0, total: float = 0.0) -> "Tail":
+    def of(cls, terms: Floats, omitted: int = 0, total: float = 0.0, evenness: float = 1.0) -> "Tail":
         """`terms` are not negative. Smaller ones may be `omitted`, with which they sum to `total`.
 
-        Those are taken to be equal, which overstates `effective` only where that is large anyway.
+        `evenness` is their effective share. Taking it as 1 matters only where `effective` is large anyway.
         """
         drawn = len(terms) + omitted
         if not (largest := terms.max()):
@@ -35,7 +35,7 @@ class Tail(NamedTuple):
         effective, terms = effective_sample_size(terms), terms / largest
         if omitted:
             rest = max(total / largest - terms.sum(), 0.0)
-            effective = float((terms.sum() + rest) ** 2 / (terms @ terms + rest**2 / omitted))
+            effective = float((terms.sum() + rest) ** 2 / (terms @ terms + rest**2 / omitted / evenness))
         return cls(drawn, effective, _pareto_shape(terms, drawn))
 
     @property

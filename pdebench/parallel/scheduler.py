@@ -1,6 +1,7 @@
 """Sharing spans of a task among ranks and threads, each asking for more as it finishes."""
 
 from collections import Counter, deque
+from collections.abc import Callable
 
 from pdebench.core.model import Model
 from pdebench.parallel.leases import Leases
@@ -79,20 +80,16 @@ class Scheduler:
                     self._work.submit((start, stop))
             arrived = self._mailbox.receive(_OUTCOME) or [(0, own) for own in self._collect(0 in pending)]
             was_sound = not errors
-            try:
-                for rank, outcome in arrived:
-                    pending[rank] -= 1
-                    if not pending[rank]:
-                        del pending[rank]
-                    free.append(rank)
-                    errors += [outcome.error] if outcome.error else []
-                for rank, outcome in arrived:
-                    if outcome.rows:
-                        self._resize(rank, len(outcome.rows), outcome.seconds)
-                        receiver.add(outcome.start, outcome.rows)
-                receiver.between_spans(stopping=bool(errors or self._stop.error))
-            except Exception as error:
-                errors.append(error)
+            for rank, outcome in arrived:
+                pending[rank] -= 1
+                if not pending[rank]:
+                    del pending[rank]
+                free.append(rank)
+                errors += [outcome.error] if outcome.error else []
+                if outcome.rows:
+                    self._resize(rank, len(outcome.rows), outcome.seconds)
+                    errors += _errors_of(receiver.add, outcome.start, outcome.rows)
+            errors += _errors_of(receiver.between_spans, bool(errors or self._stop.error))
             if errors and was_sound:
                 self._halt()
                 for rank in pending.keys() - {0}:
@@ -135,3 +132,12 @@ class Scheduler:
         # The others need enough in hand for while rank 0 is busy, and fewer messages as they grow in number.
         aim = max(SPAN_SECONDS, 2 * self._root_seconds, 1e-3 * self._ranks.size) if rank else SPAN_SECONDS
         self._span_size[rank] = self._worker.span_size(self._span_size[rank], count, seconds, aim)
+
+
+def _errors_of(step: Callable[..., None], *arguments: object) -> list[BaseException]:
+    """A receiver may call the user's `progress`, which may stop the job as a signal would."""
+    try:
+        step(*arguments)
+    except (Exception, KeyboardInterrupt) as error:
+        return [error]
+    return []

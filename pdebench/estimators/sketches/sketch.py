@@ -36,7 +36,7 @@ def sketch_groups(replicates: int, inputs: int, outputs: int) -> int:
 
 def sketch_bytes(replicates: int, inputs: int, outputs: int) -> float:
     """About the most that one takes."""
-    extremes = 1100 * inputs * (1 + (outputs > 1)) + 3000
+    extremes = 1600 * inputs * (1 + (outputs > 1)) + 3000
     return 8.0 * outputs * ((sketch_groups(replicates, inputs, outputs) / 2 + 1) * inputs**2 + extremes)
 
 

@@ -16,7 +16,7 @@ from pdebench.estimators.moments import MomentTerms, moments_from
 from pdebench.estimators.rotated_sums import RotatedSums, second_pass
 from pdebench.estimators.single_output import judged_output
 from pdebench.estimators.sketches.sketch import Sketch
-from pdebench.estimators.sketches.slope_tails import SlopeTails, diagonal_terms, trace_terms
+from pdebench.estimators.sketches.slope_tails import SlopeTails, diagonal_terms
 from pdebench.estimators.subspace import subspace_from
 from pdebench.estimators.tails import Tail
 from pdebench.estimators.verdict import eigenvalue_warnings
@@ -78,17 +78,14 @@ class SketchEstimates:
             else sizes
         )
         terms = diagonal_terms(tails.extremes.rows, factors, sums.basis)
-        omitted = sketch.weighted - len(terms)
-        trace = Tail.of(trace_terms(tails.extremes.rows, factors), omitted, np.trace(covariance) * self.count)
         sums = sums._replace(
             rank=self.count * len(factors),
             groups=groups,
             leading=terms[:, :LEADING].T,
             ranges=np.ptp(terms, axis=0),
-            omitted=omitted,
+            omitted=sketch.weighted - len(terms),
         )
-        # The first is an upper bound. The second is exact for one output, and nearly so for several.
-        return sums, trace._replace(effective=min(trace.effective, tails.effective or np.inf))
+        return sums, tails.trace_tail(factors, np.trace(covariance) * self.count, sketch.weighted)
 
     def _subspace(self, index: int, seed: int, searched: bool, resamples: int) -> Subspace:
         rows = self.factor_rows(index)

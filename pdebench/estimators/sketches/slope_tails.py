@@ -7,7 +7,10 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.results import LEADING, ZERO
 from pdebench.estimators.sketches.extreme_rows import END_ROWS, TAIL_ROWS, ExtremeRows
+from pdebench.estimators.tails import Tail
 
+#: The leading eigenvectors may still turn among this many, so more rows are held that are large along any.
+_MIXED, _MIXED_ROWS = 2 * LEADING, 4 * TAIL_ROWS
 #: Stands for a mean square of which the first rows showed nothing
 _UNSEEN = 1e-150
 
@@ -60,10 +63,14 @@ class SlopeTails:
             trace_norm=float(np.hypot(self.trace_norm, other.trace_norm)),
         )
 
-    @property
-    def effective(self) -> float:
-        """The effective sample size of the trace."""
-        return (self.trace / self.trace_norm) ** 2 if self.trace_norm else 0.0
+    def trace_tail(self, scales: Floats, total: float, drawn: int) -> Tail:
+        """With the outputs' final `scales`. The terms that are not held are as even as by the first ones."""
+        terms, own = (trace_terms(self.extremes.rows, each) for each in (scales, self.scales))
+        if not (omitted := drawn - len(terms)) or not self.trace_norm:
+            return Tail.of(terms, omitted, total)
+        rest, own = (self.trace - own.sum()) / self.trace_norm, own / self.trace_norm
+        evenness = np.clip(rest**2 / max(1 - float(own @ own), 1e-16) / omitted, 1 / omitted, 1)
+        return Tail.of(terms, omitted, total, evenness)
 
     def _ranking(self, rows: Floats) -> list[tuple[Floats, int]]:
         terms = diagonal_terms(rows, self.scales, self.basis)
@@ -73,7 +80,11 @@ class SlopeTails:
         largest = [terms.sum(axis=1), relative.sum(axis=1), *leading]
         if len(self.scales) > 1:  # for an output that seemed constant at first
             largest.append((np.einsum("nqm,nqm->nq", rows, rows) / self.sizes).max(axis=1))
-        return [*((scores, TAIL_ROWS) for scores in largest), *((-scores, END_ROWS) for scores in leading)]
+        return [
+            *((scores, TAIL_ROWS) for scores in largest),
+            *((-scores, END_ROWS) for scores in leading),
+            (relative[:, :_MIXED].sum(axis=1), _MIXED_ROWS),
+        ]
 
 
 def trace_terms(rows: Floats, scales: Floats) -> Floats:
