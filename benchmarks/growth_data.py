@@ -36,8 +36,8 @@ def write_table(path: Path, rows: int, inputs: int) -> Path:
     return path
 
 
-def read(name: str, folder: Path, rows: int) -> Work:
-    return partial(pb.load_table, write_table(folder / name, rows, 20), "f", 20, gradients=False)
+def read(name: str, folder: Path, rows: int, inputs: int = 20) -> Work:
+    return partial(pb.load_table, write_table(folder / name, rows, inputs), "f", inputs, gradients=False)
 
 
 def command(name: str, folder: Path, rows: int, inputs: int) -> Work:
@@ -74,6 +74,7 @@ def surrogate(method: Callable[..., object], *arguments: object, **options: obje
 
 GROWTH: dict[str, tuple[str, int, Callable[[Path, int], Work]]] = {
     "csv": ("rows of 41 columns", 20_000, partial(read, "runs.csv")),
+    "csv-tall": ("rows of 9 columns", 100_000, partial(read, "runs.csv", inputs=4)),
     "xlsx": ("rows of 41 columns", 2000, partial(read, "runs.xlsx")),
     "check-rows": ("rows of 20 inputs", 20_000, lambda folder, n: command("check", folder, n, 20)),
     "check-inputs": ("inputs, 4 rows each", 100, lambda folder, m: command("check", folder, 4 * m, m)),

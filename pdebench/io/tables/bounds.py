@@ -5,7 +5,6 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,7 +67,7 @@ def _read_table(path: Path, decimal: str | None, columns: set[str] | None) -> Bo
     rows = list(islice(trimmed(raw_rows(path, None, decimal, "bounds")), 2 * MAX_INPUTS))
     at = next((k for k, (_, cells) in enumerate(rows) if _is_header(cells)), -1)
     header = rows[at][1] if at >= 0 else []
-    rows = [row for row in rows[at + 1 :] if row[1] != header and not _is_remark(row[1], columns or ())]
+    rows = [row for row in rows[at + 1 :] if row[1] != header and not _is_remark(row[1], header, columns)]
     if not rows or not (header or any(map(is_number, rows[0][1]))):
         raise InputError(f"{path} should have the columns name, lower and upper, and a row for each input")
     if len(rows) > MAX_INPUTS:
@@ -102,12 +101,12 @@ def _is_header(cells: list[str]) -> bool:
     return len(set(map(_key, cells)) - {None}) > 1 and not any(map(is_number, cells))
 
 
-def _is_remark(cells: list[str], columns: Collection[str]) -> bool:
+def _is_remark(cells: list[str], header: list[str], columns: set[str] | None) -> bool:
     """A comment, or a row of units or of empty totals, which has neither an input's name nor numbers."""
-    name = next(filter(None, cells))
-    is_nameless = name.startswith(("[", "(")) or not cells[0] or _TOTAL.fullmatch(name)
-    is_remark = name.startswith("#") or (is_nameless and not any(map(is_number, cells)))
-    return bool(is_remark) and name.casefold() not in columns
+    name = next((cell for cell, word in zip(cells, header, strict=False) if _key(word) == "name"), cells[0])
+    is_nameless = re.match(r"-?$|[\[(]", name) or _TOTAL.fullmatch(name)
+    is_remark = cells[0].startswith("#") or (is_nameless and not any(map(is_number, cells)))
+    return bool(is_remark) and not (name and columns and name.casefold() in columns)
 
 
 def _adds_up(rows: list[list[str]], decimal: str) -> bool:

@@ -38,10 +38,14 @@ def number(cell: str, decimal: str = ".") -> float:
     """The number in a cell whose decimal mark is `decimal`, or NaN. Only a Formula is infinite."""
     if type(cell) is not str:
         return math.inf if isinstance(cell, Formula) else float(cell)
-    text = cell.strip().lstrip("'").translate(_SPELLING)
-    if not _SPELT[decimal].fullmatch(digits := text.removesuffix("%").rstrip()):
-        return math.nan
-    value = float(digits.translate(_TO_PYTHON[decimal])) / (100 if text.endswith("%") else 1)
+    try:
+        is_plain = "_" not in cell and (decimal == "." or "." not in cell)
+        value = float(cell.replace(decimal, ".").replace("D", "e") if is_plain else "")
+    except ValueError:
+        text = cell.strip().lstrip("'").translate(_SPELLING)
+        if not _SPELT[decimal].fullmatch(digits := text.removesuffix("%").rstrip()):
+            return math.nan
+        value = float(digits.translate(_TO_PYTHON[decimal])) / (100 if text.endswith("%") else 1)
     return value if math.isfinite(value) else math.nan
 
 
@@ -49,9 +53,8 @@ def numbers(cells: list[str], decimal: str) -> Floats:
     """The `number` in each cell, found many times faster if all are plain ones."""
     text = ";".join(cells)
     if "_" not in text and (decimal == "." or "." not in text):
-        plain = text.replace(decimal, ".").replace("D", "e")
         with suppress(ValueError):
-            values = np.fromiter(map(float, cells if plain == text else plain.split(";")), float)
+            values = np.array(cells if decimal == "." else text.replace(",", ".").split(";"), float)
             return np.where(np.isfinite(values), values, np.nan).reshape(len(cells))
     return np.array([number(cell, decimal) for cell in cells])
 

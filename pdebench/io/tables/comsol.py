@@ -18,7 +18,7 @@ def comsol_rows(rows: Iterator[TextRow], head: list[str], separator: str) -> Ite
     """The rows, with the last line of % above them split into names, and without the others."""
     header, above = None, None
     for line, cells in rows:
-        if cells and cells[0].startswith("%"):
+        if cells and cells[0].lstrip().startswith("%"):
             above = line, cells
         elif width := filled_width(cells):
             if above and not header and line <= len(head):

@@ -79,8 +79,9 @@ def uncommented(cells: list[str], width: int) -> list[str]:
 
 
 def _is_run(cells: list[str]) -> bool:
-    """And not a row of units, where 1 may be one."""
-    return not is_comment(cells[0]) and (cells[0] == "1" or any(map(is_number, set(cells) - {"1"})))
+    """And not a row of units, which may be 1 or a dash."""
+    values = [cell for cell in cells if cell.strip("-") not in ("", "1") and not is_text(cell)]
+    return not is_comment(cells[0]) and (cells[0] == "1" or any(map(is_number, values)) or values == cells)
 
 
 def _are_labelled(rows: list[list[str]]) -> bool:

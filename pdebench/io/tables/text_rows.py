@@ -58,18 +58,20 @@ def _text_rows(path: Path, decimal: str | None) -> Iterator[TextRow]:
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[TextRow]:
-    if separator == " ":  # any white space; here no quote runs past its line, as one in a title might
-        for line, text in enumerate(lines, 1):
-            cells = text.split()
-            yield line, next(csv.reader([" ".join(cells)], delimiter=" ")) if '"' in text else cells
-        return
-    # A quote that is never closed swallows the rows after it, and the empty line that is added here.
-    reader, line = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True), 0
-    for cells in reader:
-        first, line = line + 1, reader.line_num
-        yield first, cells
-    if cells:
-        raise csv.Error(f"a quote on line {first} is never closed")
+    """A space stands for any white space. With other separators a quoted cell may run over several lines."""
+    numbered, is_space = enumerate(lines, 1), separator == " "
+    for line, text in numbered:
+        if '"' not in text:
+            yield line, text.rstrip("\n").split(None if is_space else separator)
+            continue
+        record = [" ".join(text.split())] if is_space else chain([text], _further(numbered, line))
+        yield line, next(csv.reader(record, delimiter=separator, skipinitialspace=True))
+
+
+def _further(numbered: Iterator[tuple[int, str]], line: int) -> Iterator[str]:
+    for _, text in numbered:
+        yield text
+    raise csv.Error(f"a quote on line {line} is never closed")
 
 
 def _find_separator(head: list[str], decimal: str | None) -> str:
@@ -85,7 +87,7 @@ def _find_separator(head: list[str], decimal: str | None) -> str:
 
     scores = dict.fromkeys("\t;|, ", 0)
     for separator in scores:
-        with suppress(csv.Error):  # the wrong separator leaves a wide table's line as one overlong cell
+        with suppress(csv.Error):  # as the wrong separator may leave a quote open
             for _, cells in _split(last, separator):
                 scores[separator] += frees_numbers(cells)
     return next(separator for separator in scores if 2 * scores[separator] >= max(scores.values()))

@@ -11,6 +11,7 @@ from typing import Any
 from pdebench.core.errors import InputError
 from pdebench.core.wording import listed, option
 from pdebench.io.tables.cells import Formula, StoredNumber, TextRow, is_number
+from pdebench.parallel.exhaustion import raise_if_out_of_memory
 
 
 def sheet_rows(path: Path, sheet: str | None, default_sheet: str | None) -> Iterator[TextRow]:
@@ -27,6 +28,7 @@ def sheet_rows(path: Path, sheet: str | None, default_sheet: str | None) -> Iter
     except InputError:
         raise
     except Exception as error:  # a damaged workbook fails in zipfile, the XML parser or openpyxl
+        raise_if_out_of_memory(error)
         raise InputError(f"cannot read {path} as a workbook: {error}") from None
 
 
