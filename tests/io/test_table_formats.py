@@ -79,6 +79,7 @@ def labelled(labels, values):
         (text(X), text(Y[1:]), r"t\.txt has 30 rows, but .*y\.txt has 29"),
         (text(X), "0\n" + text(Y), "has 31; .*header=True"),
         (text(X), "nan\n" + text(Y[1:]), r"y\.txt, row 1 \(line 1\)"),
+        (text(X), "y\nnan\n" + text(Y[1:]), r"y\.txt, row 1 \(line 2\)"),
         (text(X), text(Y, -Y), "say which column is the output"),
         (text(X), text(Y).replace(".", ","), "one column with decimal commas"),
         ("run k q r\n" + text(INDEX, X), "id y\n" + text(INDEX, Y).replace("3.0 ", "7.0 ", 1), "line 5"),
@@ -115,6 +116,11 @@ def test_bounds_without_names_or_with_groups(saved, bounds):
     table, bounds = saved("run y k q r\n" + text(INDEX, Y, X)), saved(bounds, "b.txt")
     assert_is_clean(pb.load_table(table, "y", bounds))
     assert inputs_from(bounds).upper.tolist() == [1, 10, 100]
+
+
+def test_a_cell_too_many_is_not_taken_for_the_number_of_a_row(saved):
+    with pytest.raises(pb.InputError, match="3 cells for 2 columns"):
+        inputs_from(saved("min,max\n0,1,5\n0,2,5\n"))
 
 
 def test_bounds_go_in_order_only_if_the_count_settles_it(saved):

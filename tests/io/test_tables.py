@@ -61,6 +61,7 @@ FORMS = {
     "quoted decimal commas": text([[f'"{cell}"'.replace(".", ",") for cell in row] for row in CLEAN]),
     "bom and crlf": "\ufeff" + text(CLEAN).replace("\n", "\r\n"),
     "title": "Wing study, 2024; final\n\n" + text(CLEAN),
+    "title like Tecplot's": "Variables = span, load and gap\n" + text(CLEAN),
     "padded title": "Wing study;;;;;;;;\n" + text(CLEAN, ";").replace(".", ","),
     "units": text([HEADER, ["", "m", "N", "mm", "J", "K", "a", "b", "c"], *CLEAN[1:]]),
     "empty rows": text([*CLEAN[:9], [], [""] * 9, *CLEAN[9:], []]),

@@ -32,12 +32,10 @@ class Bounds(NamedTuple):
 
 def inputs_from(source: InputsLike | PathLike, name: str = "inputs") -> Inputs:
     """A model's inputs, from a file of bounds or a description. `name` is the keyword that gave them."""
-    return Inputs(read_bounds(source, name).items)
+    return Inputs(read_bounds(source, name, None, None).items)
 
 
-def read_bounds(
-    source: Any, name: str, decimal: str | None = None, columns: set[str] | None = None
-) -> Bounds:
+def read_bounds(source: Any, name: str, decimal: str | None, columns: set[str] | None) -> Bounds:
     """A table's `columns`, in lower case, tell an input from a total or comment that looks alike."""
     if isinstance(source, str | os.PathLike) and not _is_description(source):
         path = user_path(source)
@@ -51,9 +49,8 @@ def read_bounds(
             raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
         source = document.get("inputs", document)
     items = parse_inputs(source, name)
-    names = {item.name for item in items}
-    is_bare = names == {f"x{k + 1}" for k in range(len(items))} and "x1" not in str(source)
-    return Bounds(items, not is_bare or names <= (columns or set()))
+    is_bare = bool(items) and items[0].name == "x1" and "x1" not in str(source)  # as a count or pairs are
+    return Bounds(items, not is_bare or "x1" in (columns or ()))
 
 
 def _is_description(source: PathLike) -> bool:
@@ -72,7 +69,7 @@ def _read_table(path: Path, decimal: str | None, columns: set[str] | None) -> Bo
         raise InputError(f"{path} should have the columns name, lower and upper, and a row for each input")
     if len(rows) > MAX_INPUTS:
         raise InputError(f"{path} lists more than {MAX_INPUTS:,} inputs, which is the limit")
-    keys = _headed_keys(header, rows[-1][1]) if header else _plain_keys(rows, path)
+    keys = _headed_keys(header, rows[-1][1], len(rows)) if header else _plain_keys(rows, path)
     if twice := [key for key in keys if key and keys.count(key) > 1]:
         raise InputError(f"{path} has more than one column that stands for {twice[0]!r}")
     decimal = decimal or find_decimal(rows, path)
@@ -117,9 +114,10 @@ def _adds_up(rows: list[list[str]], decimal: str) -> bool:
     return len(above) > 1 and not any(misses)
 
 
-def _headed_keys(header: list[str], last: list[str]) -> list[str | None]:
+def _headed_keys(header: list[str], last: list[str], count: int) -> list[str | None]:
     keys = list(map(_key, uncommented(header, len(last))))
-    if "name" not in keys and filled_width(last) > len(keys):  # R heads no column of rows' names or numbers
+    # R heads no column of the rows' names or numbers.
+    if "name" not in keys and any(last[len(keys) :]) and (last[0] == str(count) or not is_number(last[0])):
         return [None if is_number(last[0]) else "name", *keys]
     return ["name", *keys[1:]] if "name" not in keys and keys[0] is None else keys
 

@@ -30,14 +30,14 @@ class StoredNumber(str):
     """The text of a cell that a workbook stores as a number, to which no decimal mark applies."""
 
 
-class Formula(str):
+class Uncalculated(str):
     """A workbook's formula that was never calculated."""
 
 
 def number(cell: str, decimal: str = ".") -> float:
-    """The number in a cell whose decimal mark is `decimal`, or NaN. Only a Formula is infinite."""
+    """The number in a cell whose decimal mark is `decimal`, or NaN. Only an uncalculated one is infinite."""
     if type(cell) is not str:
-        return math.inf if isinstance(cell, Formula) else float(cell)
+        return math.inf if isinstance(cell, Uncalculated) else float(cell)
     try:
         is_plain = "_" not in cell and (decimal == "." or "." not in cell)
         value = float(cell.replace(decimal, ".").replace("D", "e") if is_plain else "")

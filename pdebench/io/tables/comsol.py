@@ -6,12 +6,9 @@ from itertools import pairwise
 
 from pdebench.io.tables.cells import TextRow, filled_width
 
+COMSOL_HEAD = re.compile(r"\A\s*% |^% Version", re.MULTILINE)
 #: In text, a name is padded to 25 characters. A longer one runs into the next, so its unit may end it.
 _PADDED = re.compile(r"\S.{0,22}?(?=  |$)|\S.{22,}?(?:(?=  |$)|\)(?= ?\w))")
-
-
-def is_comsol(head: list[str]) -> bool:
-    return bool(re.search(r"\A\s*% |(?m:^)% Version", "".join(head[:20])))
 
 
 def comsol_rows(rows: Iterator[TextRow], head: list[str], separator: str) -> Iterator[TextRow]:

@@ -18,12 +18,12 @@ from pdebench.core.paths import PathLike, user_path
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples
 from pdebench.core.wording import listed
+from pdebench.estimators.repeated_rows import with_errors_of, without_repeats
 from pdebench.estimators.summarise import summarise
 from pdebench.io.tables.bounds import Bounds, read_bounds
 from pdebench.io.tables.columns import Selection, words_of
 from pdebench.io.tables.density import departures_from, own_ranges, predictable_column
 from pdebench.io.tables.gradient_units import in_normalised_units
-from pdebench.io.tables.repeats import with_errors_of, without_repeats
 from pdebench.io.tables.roles import ColumnRoles
 from pdebench.io.tables.rows import RowFilter
 from pdebench.io.tables.settings import ColumnsBy, DecimalMark, GradientUnits, TableSettings
@@ -82,19 +82,16 @@ def load_table(
         InputError: The table cannot be read, or could be read in more than one way.
     """
     settings = TableSettings.checked(**TableSettings.among(locals()))
-    return _as_run(*_read(path if isinstance(path, list | tuple) else [path], settings), settings)
-
-
-def _read(paths: Sequence[Any], settings: TableSettings) -> tuple[Table, Bounds | None]:
-    """The bounds' names help to find the header, and its names then to read the bounds."""
+    paths: Any = path if isinstance(path, list | tuple) else [path]
     if len(paths) not in (1, 2):
         raise InputError(f"give one table, or one of inputs and one of outputs, not {len(paths)} files")
-    read = partial(read_bounds, settings.bounds, "bounds", settings.decimal)
-    items = [] if settings.bounds is None else read(set()).items
-    wanted = words_of(settings.output, settings.inputs, [item.name for item in items])
+    # The bounds' names help to find the header, and its names then to read the bounds.
+    read = partial(read_bounds, bounds, "bounds", settings.decimal)
+    names = [] if bounds is None else [item.name for item in read(set()).items]
+    wanted = words_of(settings.output, settings.inputs, names)
     table = Table(*(TableFile(user_path(path), settings, wanted) for path in paths))
     columns = {*map(str.casefold, table.names)} - {*map(str.casefold, words_of(settings.output))}
-    return table, None if settings.bounds is None else read(columns)
+    return _as_run(table, None if bounds is None else read(columns), settings)
 
 
 def _samples(table: Table, roles: ColumnRoles, settings: TableSettings) -> tuple[Samples, Inputs, list[str]]:

@@ -9,16 +9,12 @@ import numpy as np
 
 from pdebench.io.tables.cells import TextRow
 
-_START = re.compile(r"\s*(variables\s*=\s*[^\s\d]|variables\s*=\s*$|zone\s+\w+\s*=)", re.IGNORECASE)
+TECPLOT_HEAD = re.compile(r'(?m)^[ \t]*((VARIABLES|variables)\s*=|(?i:variables\s*=\s*"|zone\s+\w+\s*=))')
 _NUMBERS = re.compile(r"[\s,]*([-+.\d*]|(nan|inf|infinity)\b)", re.IGNORECASE)
 _WORD = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|=|[^\s,="\\]+""")
 _RECORDS = ("ZONE", "TEXT", "GEOMETRY", "CUSTOMLABELS", "DATASETAUXDATA", "VARAUXDATA")
 #: With any of these, a zone is a mesh or lacks some values.
 _NO_TABLE = {"N", "E", "ET", "NODES", "ELEMENTS", "D", "VARSHARELIST", "PASSIVEVARLIST"}
-
-
-def is_tecplot(head: list[str]) -> bool:
-    return any(map(_START.match, head))
 
 
 def tecplot_rows(text: Iterable[str]) -> Iterator[TextRow]:

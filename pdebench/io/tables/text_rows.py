@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from pdebench.core.errors import InputError
 from pdebench.io.tables.cells import TextRow, is_number
-from pdebench.io.tables.comsol import comsol_rows, is_comsol
-from pdebench.io.tables.tecplot import is_tecplot, tecplot_rows
+from pdebench.io.tables.comsol import COMSOL_HEAD, comsol_rows
+from pdebench.io.tables.tecplot import TECPLOT_HEAD, tecplot_rows
 from pdebench.io.tables.workbook import sheet_rows
 
 Line = TypeVar("Line")
@@ -45,9 +45,9 @@ def _text_rows(path: Path, decimal: str | None) -> Iterator[TextRow]:
         with path.open(encoding="utf-8-sig") as file:
             head = head_of(file, len)
             lines, separator = chain(head, file), _find_separator(head, decimal)
-            if is_tecplot(head):
+            if TECPLOT_HEAD.search(top := "".join(head)):
                 yield from tecplot_rows(lines)
-            elif is_comsol(head):
+            elif COMSOL_HEAD.search(top):
                 yield from comsol_rows(_split(lines, separator), head, separator)
             else:
                 yield from _split(lines, separator)

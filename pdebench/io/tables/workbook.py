@@ -10,7 +10,7 @@ from typing import Any
 
 from pdebench.core.errors import InputError
 from pdebench.core.wording import listed, option
-from pdebench.io.tables.cells import Formula, StoredNumber, TextRow, is_number
+from pdebench.io.tables.cells import StoredNumber, TextRow, Uncalculated, is_number
 from pdebench.parallel.exhaustion import raise_if_out_of_memory
 
 
@@ -60,14 +60,11 @@ def _rows(path: Path, sheet: Any) -> Iterator[TextRow]:
     lacking = (None, 0) if re.search(rb'fullCalcOnLoad="(1|true)"', b"".join(books)) else (None,)
     formulas = _with_formulas(path, sheet.title)
     for line, row in _numbered(sheet):
-        cells = [_text_of(cell.value) for cell in row]
+        values = ("" if cell.value is None else cell.value for cell in row)
+        cells = [StoredNumber(value) if isinstance(value, float) else str(value) for value in values]
         doubtful = [k for k, cell in enumerate(row) if cell.value in lacking and cell.data_type == "n"]
         if any(hasattr(row[k], "column") for k in doubtful):  # as only the cells in the file have
             written = next(again for at, again in formulas if at == line)
             for k in doubtful:
-                cells[k] = Formula(written[k].value) if written[k].data_type == "f" else cells[k]
+                cells[k] = Uncalculated(written[k].value) if written[k].data_type == "f" else cells[k]
         yield line, cells
-
-
-def _text_of(value: Any) -> str:
-    return StoredNumber(value) if isinstance(value, float) else "" if value is None else str(value)
