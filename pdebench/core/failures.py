@@ -80,8 +80,8 @@ class Failures(Displayed):
     share: float
     #: Its 95% interval
     share_interval: tuple[float, float]
-    #: Internal: (n, m) some points that worked, in physical units, where a result has no samples of its own
-    working: Floats | None = field(default=None, repr=False)
+    #: Internal: points that failed and points that worked, drawn alike, to show where they lie
+    compared: tuple[Floats, Floats] | None = field(default=None, repr=False)
     #: How many of them have no record, as a run with `keep` records only the first 10,000
     unlisted: int = 0
 

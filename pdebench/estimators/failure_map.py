@@ -40,25 +40,24 @@ class FailureMap(NamedTuple):
 
 def with_working(failures: Failures, rows: Rows) -> Failures:
     """With some of their run's `rows` that worked, to compare them with."""
-    worked = np.flatnonzero(rows.read("weights", 0, min(failures.tried, len(rows))))[: _most(failures)]
+    most = min(_MOST_COMPARED, rows_per_chunk(len(failures.inputs)))
+    worked = np.flatnonzero(rows.read("weights", 0, min(failures.tried, len(rows))))[:most]
     x = gather(rows, "x", worked) if len(worked) else failures.normalised[:0]
-    return replace(failures, working=failures.inputs.to_physical(x))
-
-
-def _most(failures: Failures) -> int:
-    return min(_MOST_COMPARED, rows_per_chunk(len(failures.inputs)))
+    # Only failures that were drawn as those points were can be held against them: not the pilot's.
+    are_later = np.array([each.sample >= len(rows) and each.weight > 0 for each in failures.records], bool)
+    failed = failures.x[(failures.weights > 0) | are_later][:most]
+    return replace(failures, compared=(failed, failures.inputs.to_physical(x)))
 
 
 def map_failures(failures: Failures | None) -> FailureMap | None:
     """Of failures from `with_working`. None if there are none."""
     if not failures:
         return None
-    inputs, working = failures.inputs, failures.working
-    assert working is not None
-    # Only failures that were drawn as those points were can be held against them.
-    are_drawn = failures.weights > 0
-    failed = (failures.x[are_drawn] if are_drawn.any() else failures.x)[: _most(failures)]
-    level = _SIGNIFICANCE / len(inputs) if are_drawn.any() else 0.0
+    assert failures.compared
+    inputs, (failed, working) = failures.inputs, failures.compared
+    level = _SIGNIFICANCE / len(inputs)
+    if not len(failed):  # the others still show which inputs to plot
+        failed, level = failures.x, 0.0
     stretches = [_stretch(k, failed[:, k], working[:, k], level) for k in range(len(inputs))]
     return FailureMap(failures, working, sorted(stretches, key=lambda each: each.worked - each.failed))
 

@@ -18,7 +18,7 @@ PUBLIC = {name: getattr(pb, name) for name in pb.__all__}
 CLASSES = {name: item for name, item in PUBLIC.items() if isinstance(item, type)}
 #: Attributes whose classes users never make or name
 MACHINERY = {"Run.rows", "Ridge.scale", "Ridge.function", "Ridge.folds", "Ridge.trimmed"}
-MACHINERY |= {"Samples.failed", "Failures.records", "Failures.working"}
+MACHINERY |= {"Samples.failed", "Failures.records", "Failures.compared"}
 MACHINERY |= {"Level.rows", "Diffusion.settings", "Diffusion.field"}
 MACHINERY |= {"PDE.settings", "RandomField.settings"}
 

@@ -82,6 +82,17 @@ def test_a_time_out_is_skipped_but_a_missing_program_is_not():
     assert "skip" not in str(stop.value)
 
 
+def test_a_run_that_a_signal_ends_is_no_failure(cli, tmp_path):
+    script = f"case $0 in 0.9*) mkdir {tmp_path}/once && kill $PPID && exec sleep 60;; esac; echo $0"
+    model, options = (
+        pb.Command(["sh", "-c", script], "a=0:1", threads=2),
+        {"out": "run.h5", "skip_failures": True},
+    )
+    with pytest.raises(KeyboardInterrupt):
+        pb.check(model, 80, **options)
+    assert not len(pb.check(model, 80, **options).failures)
+
+
 def test_only_commands_that_can_skip_offer_to(cli):
     model = ["--command", "./driver.sh {output}", "--templates", "deck.in", "--outputs", "lift,drag"]
     model += ["--inputs", "a=0:1,b=0:1"]

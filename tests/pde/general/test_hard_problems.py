@@ -333,3 +333,15 @@ def test_a_tiny_region_with_no_solution_gives_no_number():
     for x in points(model, 5):
         with pytest.raises(pb.SampleError, match="did not converge"):
             model.values(x)
+
+
+def test_samples_with_no_solution_may_be_skipped():
+    def residual(u, v, w):
+        return (stiffness(u, v) - w.rate * exp(u) * v) * w.dx
+
+    model = pb.PDE(residual, 4, ("P", 1), {"rate": [0, 20]}, {"all": 0}, "domain")
+    run = pb.sample(model, 24, method="mc", skip_failures=True)
+    worked = run.weights > 0
+    assert run.inputs.to_physical(run.x[worked]).max() < run.failures.x.min()
+    assert all("did not converge" in cause for cause in run.failures.causes)
+    assert np.allclose(run.gradients[worked], model.evaluate(run.x[worked])[1], rtol=1e-9)
