@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 SOLVER = flags_of(SolverSettings)
 # The most used come first in the help.
 PROBLEM = (
-    flags_of(DiffusionSettings, "mesh", "length", "variance", "terms")
+    flags_of(DiffusionSettings, "mesh", "facets", "length", "variance", "terms")
     | without(flags_of(DiffusionSettings), *SOLVER)
     | SOLVER
 )

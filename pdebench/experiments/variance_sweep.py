@@ -17,6 +17,7 @@ from pdebench.experiments.small_variance import small_variance_constant
 from pdebench.experiments.sweep_result import Sweep, SweepCase
 from pdebench.fields.settings import KernelName
 from pdebench.io.experiment_folder import folder_named
+from pdebench.mesh.mesh_like import FacetsLike, MeshLike
 from pdebench.pde.diffusion import LengthLike, WellsLike
 from pdebench.pde.settings import DiffusionSettings, ElementDegree, SolverName
 from pdebench.report.case_labels import case_name
@@ -33,7 +34,8 @@ def sweep(
     *,
     length: LengthList | None = None,
     variance: VarianceList | None = None,
-    mesh: int | PathLike = _PDE.mesh,
+    mesh: MeshLike = _PDE.mesh,
+    facets: FacetsLike | None = _PDE.facets,
     terms: float | str = _PDE.terms,
     kernel: KernelName = _PDE.kernel,
     nu: float | None = _PDE.nu,
@@ -71,6 +73,7 @@ def sweep(
         length: The same as `lengths`, by the name that it has in a config file.
         variance: The same as `variances`, likewise.
         mesh: N for the N × N unit square, `"cube:N"`, or a mesh file.
+        facets: The file that holds the mesh's tagged facets.
         terms: Karhunen-Loève terms: a count, or a share of the variance such as `"95%"`.
         kernel: The covariance of log a.
         nu: The smoothness ν of the Matérn kernel.

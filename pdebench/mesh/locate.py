@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 
 from pdebench.core.arrays import Floats, Integers, real_array
 from pdebench.core.errors import InputError
-from pdebench.mesh.cell_maps import cell_maps
+from pdebench.mesh.cell_maps import bulge, reference_points
 
 #: A point is in a cell if it lies outside by less than this share of the cell's height.
 _SLACK = 1e-9
+#: A curved boundary follows the true one so closely that a point on that is meant to be on it.
+_CURVED_SLACK = 1e-3
 
 
 def locate_points(mesh: Any, points: ArrayLike, what: str) -> tuple[Integers, Integers, Floats]:
@@ -23,12 +25,18 @@ def locate_points(mesh: Any, points: ArrayLike, what: str) -> tuple[Integers, In
     places = _checked(points, mesh.topology.dim, what)
     # Far from the origin, rounding alone moves a point across a facet.
     rounding = 4 * np.spacing(np.abs(mesh.geometry.x).max())
-    which, cells = _candidates(mesh, places, rounding)
-    origins, axes = cell_maps(mesh, cells)
-    reference = np.linalg.solve(axes.mT, (places[which, None] - origins).mT)[..., 0]
+    reach = bulge(mesh)
+    slack = _CURVED_SLACK if reach else _SLACK
+    which, cells = _candidates(mesh, places, rounding + reach)
+    if reach:  # which is that of the most bent cell, and may span many small ones
+        nodes = mesh.geometry.x[mesh.geometry.dofmaps[0][cells].T, : mesh.topology.dim]
+        lower, upper = nodes.min(axis=0), nodes.max(axis=0)
+        is_near = (np.abs(places[which] - (lower + upper) / 2) <= upper - lower + rounding).all(axis=1)
+        which, cells = which[is_near], cells[is_near]
+    reference, stretch = reference_points(mesh, cells, places[which])
     farthest = reference.sum(axis=1) if mesh.ufl_cell().is_simplex else reference.max(axis=1)
     depth = np.minimum(reference.min(axis=1), 1 - farthest)
-    inside = np.flatnonzero(depth > -_SLACK - rounding * np.abs(np.linalg.inv(axes)).sum(axis=(1, 2)))
+    inside = np.flatnonzero(depth > -slack - rounding * stretch)
 
     # Ties go by the cell's number in the whole mesh, which does not depend on the ranks.
     for merit in (depth, -mesh.topology.original_cell_index[cells].astype(float)):
@@ -53,11 +61,11 @@ def _checked(points: ArrayLike, dimension: int, what: str) -> Floats:
     return places
 
 
-def _candidates(mesh: Any, places: Floats, rounding: float) -> tuple[Integers, Integers]:
+def _candidates(mesh: Any, places: Floats, margin: float) -> tuple[Integers, Integers]:
     """Each pair of a point and an owned cell whose bounding box holds it, in the order of the points."""
     dimension, x = mesh.topology.dim, mesh.geometry.x
     near = np.arange(mesh.topology.index_map(dimension).size_local, dtype=np.int32)
-    padding = 4 * (_SLACK * np.ptp(x, axis=0).max() + rounding)
+    padding = 4 * (_SLACK * np.ptp(x, axis=0).max() + margin)
     # A tree is slow to build, and most cells are level with no point along some axis.
     for axis, levels in enumerate(np.sort(places.T)):
         corners = mesh.geometry.dofmaps[0][near].T

@@ -13,13 +13,13 @@ from pdebench.core.communicator import Comm
 from pdebench.core.display import Description
 from pdebench.core.field_map import FieldMap
 from pdebench.core.inputs import Inputs
-from pdebench.core.paths import PathLike
 from pdebench.core.run import Picture, Run
 from pdebench.core.wording import option
 from pdebench.fields.field import KarhunenLoeveField
 from pdebench.fields.random_field import LengthLike
 from pdebench.fields.settings import FieldSettings, KernelName
 from pdebench.fields.truncation import truncation_doubts
+from pdebench.mesh.mesh_like import FacetsLike, MeshLike
 from pdebench.pde.equation import PDE
 from pdebench.pde.settings import DiffusionSettings, ElementDegree, SolverName, SolverSettings
 from pdebench.pde.solution_fields import Fields
@@ -43,12 +43,13 @@ class Diffusion(PDE):
     collective on each group of that many ranks.
 
     Args:
-        mesh: N for the N × N unit square, `"quad:N"`, `"cube:N"`, `"hex:N"`, or a Gmsh or XDMF file.
+        mesh: N for the N × N unit square, `"quad:N"`, `"cube:N"`, `"hex:N"`, a mesh file, or a DOLFINx mesh.
             With `"auto"` for N, `sample` refines the mesh until it meets its tolerance.
         length: The correlation length ℓ in the mesh's units, or one for each axis.
         variance: The variance σ² of log a. Text such as `"1/64"` works.
         terms: The number of inputs, or the share of the variance to keep, as in 0.95 or `"95%"`.
         solver: The linear solver. `"auto"` takes the faster one that fits in the memory.
+        facets: The file that holds the mesh's tagged facets, or the `MeshTags` of a DOLFINx mesh.
         kernel: The covariance of log a.
         nu: The smoothness ν of the Matérn kernel, if not 1.5.
         mean: The mean of log a, or one for each region of a mesh file, as in `{"clay": -3, "sand": 1}`.
@@ -80,12 +81,13 @@ class Diffusion(PDE):
 
     def __init__(
         self,
-        mesh: int | PathLike = _DEFAULT.mesh,
+        mesh: MeshLike = _DEFAULT.mesh,
         length: LengthLike = _DEFAULT.length,
         variance: float | str = _DEFAULT.variance,
         terms: float | str = _DEFAULT.terms,
         solver: SolverName = _DEFAULT.solver,
         *,
+        facets: FacetsLike | None = _DEFAULT.facets,
         kernel: KernelName = _DEFAULT.kernel,
         nu: float | None = _DEFAULT.nu,
         mean: float | Mapping[str, float] | str = _DEFAULT.mean,
@@ -226,7 +228,8 @@ class Diffusion(PDE):
         points, cells = self._domain.triangles()
         offset = np.full(len(cells), self.field.mean)
         if isinstance(means := self.settings.mean, dict):
-            offset += np.array([*means.values()])[self._domain.divided_into(list(means))]
+            regions = self._domain.on_triangles(self._domain.divided_into(list(means)))
+            offset += np.array([*means.values()])[regions]
         change = partial(self.field.deviations, points[cells.T].mean(axis=0))
         return [FieldMap("log_a", points, cells, slice(None), offset, change)]
 

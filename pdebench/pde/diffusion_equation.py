@@ -22,6 +22,8 @@ from pdebench.pde.statement.problem import Statement
 from pdebench.pde.statement.timeline import Timeline
 from pdebench.pde.statement.unknowns import read_element
 
+_DEFAULT = NamedOutput("boundary")
+
 
 class _RegionMeans(RegionField):
     """Known numbers, even for regions called upper and lower, which could describe a range."""
@@ -40,10 +42,15 @@ def diffusion_equation(settings: DiffusionSettings, domain: Domain) -> Equation:
             """Another value then needs no compiling."""
             return dolfinx.fem.Constant(w.mesh, value)
 
-        # UFL takes cells with square corners for curved ones, and would ask for more points than a has.
-        dx = w.dx if w.mesh.ufl_cell().is_simplex else w.dx(degree=2 * settings.degree)
         a = ufl.exp(sum(w[name] for name in inputs))
-        form = (a * ufl.inner(ufl.grad(u), ufl.grad(v)) - constant(settings.source) * v) * dx
+        flow, load = a * ufl.inner(ufl.grad(u), ufl.grad(v)), constant(settings.source) * v
+        if w.mesh.ufl_domain().ufl_coordinate_element().degree > 1:
+            form = flow * w.dx(degree=_curved_rule(w.mesh, settings.degree)) - load * w.dx
+        else:
+            # UFL takes cells with square corners for curved ones, and would ask for more points than a has.
+            form = (flow - load) * (
+                w.dx if w.mesh.ufl_cell().is_simplex else w.dx(degree=2 * settings.degree)
+            )
         for boundary, inflow in (settings.inflow or {}).items():
             form -= constant(inflow) * v * w.ds(boundary)
         if settings.wells:
@@ -56,6 +63,11 @@ def diffusion_equation(settings: DiffusionSettings, domain: Domain) -> Equation:
 
     dirichlet = domain.dirichlet(settings.dirichlet)
     return Equation(residual, ("P", settings.degree), inputs, dirichlet, settings.outputs, Timeline(), 0)
+
+
+def _curved_rule(mesh: Any, degree: int) -> int:
+    """At degree 2, the rule at whose points a is taken. At degree 1, a fine one costs a sample nothing."""
+    return 2 if (degree, mesh.topology.cell_name()) == (2, "tetrahedron") else 4
 
 
 def check_domain(settings: DiffusionSettings, domain: Domain, ranks: int) -> None:
@@ -80,10 +92,10 @@ def check_statement(settings: DiffusionSettings, statement: Statement) -> None:
         if statement.comm.allreduce(bool(np.isin(groups.facets([name]), held).any())):
             raise InputError(f"inflow is given on {name}, but u is fixed there: it is a Dirichlet boundary")
     for text, quantity in zip(settings.outputs.values(), statement.outputs.each, strict=True):
-        if (output := NamedOutput.parse(text)).kind == "point":
+        if (output := NamedOutput.parse(text).with_default(domain.default_output)).kind == "point":
             dofs = quantity.row.indices[np.abs(quantity.row.data) > 1e-12]
         elif output.kind == "boundary":
-            dofs = unknowns.on_facets(groups.facets(output.groups or [domain.default_output]))
+            dofs = unknowns.on_facets(groups.facets(output.groups))
         elif output.kind == "domain" and output.groups:
             dofs = unknowns.cell_dofs[
                 np.concatenate([domain.cells(statement.mesh, name) for name in output.groups])
@@ -92,7 +104,7 @@ def check_statement(settings: DiffusionSettings, statement: Statement) -> None:
             continue
         if is_fixed(dofs):
             raise InputError(
-                f"output {domain.default_output if output == NamedOutput('boundary') else text} lies on a "
+                f"output {domain.default_output if NamedOutput.parse(text) == _DEFAULT else text} lies on a "
                 "Dirichlet boundary, so f would be constant; choose another, such as domain or flux:NAME"
             )
 
@@ -105,10 +117,9 @@ def splits_nodes(statement: Statement) -> bool:
 
 def spelt_out(settings: DiffusionSettings, domain: Domain) -> dict[str, Any]:
     """The problem as JSON data, with the mesh's defaults."""
+    default = f"boundary:{domain.default_output}" if domain.default_output else "domain"
     outputs = {
-        name: f"boundary:{domain.default_output}"
-        if NamedOutput.parse(text) == NamedOutput("boundary")
-        else text
+        name: default if NamedOutput.parse(text) == _DEFAULT else text
         for name, text in settings.outputs.items()
     }
     return {

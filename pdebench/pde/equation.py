@@ -16,8 +16,8 @@ from pdebench.core.display import Description
 from pdebench.core.errors import InputError
 from pdebench.core.input_specs import InputsLike
 from pdebench.core.model import Model
-from pdebench.core.paths import PathLike
 from pdebench.core.run import Picture, Run
+from pdebench.mesh.mesh_like import FacetsLike, MeshLike
 from pdebench.mesh.names import built_in, built_in_name, is_auto
 from pdebench.parallel.ranks import Ranks, ranks_of
 from pdebench.pde.output_spec import Measurement, Output
@@ -48,7 +48,7 @@ class PDE(ModelOnMesh):
 
     Args:
         residual: A function of (u, v, w) that returns a UFL form, linear in v. In time, that of one step.
-        mesh: N for the N × N unit square, `"quad:N"`, `"cube:N"`, `"hex:N"`, or a Gmsh or XDMF file.
+        mesh: N for the N × N unit square, `"quad:N"`, `"cube:N"`, `"hex:N"`, a mesh file, or a DOLFINx mesh.
             With `"auto"` for N, `sample` refines the mesh until it meets its tolerance.
         element: A Lagrange element as `dolfinx.fem.functionspace` takes it, such as `("P", 2, (2,))` for a
             vector, or a list of them for a mixed space.
@@ -59,6 +59,7 @@ class PDE(ModelOnMesh):
             each component or part of u, with None for those that stay free.
         outputs: The outputs by name: each a function of (u, w) that returns a UFL integral; a point, or a
             list of points; text such as `"boundary:right"`; or an `Output`.
+        facets: The file that holds the mesh's tagged facets, or the `MeshTags` of a DOLFINx mesh.
         steps: The number of equal time steps. By default the problem is steady.
         end: The time at which the last step ends.
         initial: u at the time 0, given as a Dirichlet value is. If steady, where Newton's method starts.
@@ -84,12 +85,13 @@ class PDE(ModelOnMesh):
     def __init__(
         self,
         residual: Callable[..., object],
-        mesh: int | PathLike = _DEFAULT.mesh,
+        mesh: MeshLike = _DEFAULT.mesh,
         element: object = ("P", 1),
         inputs: InputsLike | None = None,
         dirichlet: Mapping[str | int | tuple[str, ...] | tuple[float, ...], object] | None = None,
         outputs: Mapping[str, Measurement | Output] | Measurement | Output | Sequence[str] | None = None,
         *,
+        facets: FacetsLike | None = _DEFAULT.facets,
         steps: int | None = _DEFAULT.steps,
         end: float | None = _DEFAULT.end,
         initial: object = 0,
@@ -233,15 +235,9 @@ class PDE(ModelOnMesh):
         }
 
     def doubts(self, run: Run) -> tuple[str, ...]:
-        from pdebench.pde.doubts.discretised import Discretised
-        from pdebench.pde.doubts.mesh_verdict import mesh_doubts
-        from pdebench.pde.fast_case.edge_engine import ModesEngine
+        from pdebench.pde.doubts.of_equation import equation_doubts
 
-        doubts = tuple(doubt for field in self._statement.inputs.fields.values() for doubt in field.doubts())
-        if self._is_continuous or not isinstance(self._engine, ModesEngine):
-            return doubts
-        problem = Discretised.of(self, self._engine.field, self._statement)
-        return doubts + mesh_doubts(problem, run, "an element of degree 2")
+        return equation_doubts(self, run)
 
     def picture(self, direction: Floats) -> Picture | None:
         return self._statement.inputs.picture(direction)

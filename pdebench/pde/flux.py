@@ -7,7 +7,7 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.linalg.partition import Partition
-from pdebench.mesh.files.tidy import place, row_labels
+from pdebench.mesh.node_tables import place, row_labels
 
 #: The vertices of each end or edge of a facet, by its number of vertices
 _RIMS = {2: [[0], [1]], 3: [[0, 1], [0, 2], [1, 2]], 4: [[0, 1], [0, 2], [1, 3], [2, 3]]}
@@ -31,7 +31,9 @@ def flux_shares(own: Facets, partition: Partition, output: str) -> Floats:
     once = row_labels(np.sort(facets.nodes, axis=1))[1]  # two ranks may hold a facet inside the mesh
     facets = Facets._make(column[once] for column in facets)
     _refuse_jumps(facets, output)
-    edges = facets.corners[:, 1:3] - facets.corners[:, :1]
+    # A quadrilateral's diagonals span twice its area, as a triangle's edges do.
+    starts, ends = ([0, 1], [3, 2]) if facets.corners.shape[1] == 4 else ([0], slice(1, 3))
+    edges = facets.corners[:, ends] - facets.corners[:, starts]
     areas = np.linalg.norm(edges[:, 0] if edges.shape[1] == 1 else np.cross(edges[:, 0], edges[:, 1]), axis=1)
     nodes, which = np.unique(facets.nodes.ravel(), return_inverse=True)
     part, whole = (

@@ -32,3 +32,9 @@ class NamedOutput:
             return cls(kind, point=tuple(map(to_number, words)))
         except ValueError:
             raise ValueError("should give numbers with commas between, as in point:0.5,0.5") from None
+
+    def with_default(self, boundary: str | None) -> "NamedOutput":
+        """A boundary without a name is the mesh's default, or else the domain."""
+        if self.kind != "boundary" or self.groups:
+            return self
+        return NamedOutput("boundary", (boundary,)) if boundary else NamedOutput("domain")

@@ -1,18 +1,32 @@
 """The settings of any PDE, and of the diffusion problem. Checking them loads no solver."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_serializer, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    field_serializer,
+    model_validator,
+)
 
 from pdebench.core.schema import Count, Number, Positive, Settings, setting, to_whole
 from pdebench.fields.settings import FieldSettings
-from pdebench.mesh.names import mesh_name
+from pdebench.mesh.names import mesh_name, with_facets_named
 from pdebench.pde.named_outputs import OUTPUT_KINDS, NamedOutput
 from pdebench.pde.setting_values import read_dirichlet, read_inflow, read_mean, read_outputs, read_wells
 
 SolverName = Literal["auto", "batched", "petsc"]
 ElementDegree = Literal[1, 2]
 MAX_STEPS = 1_000_000
+# Checked as text, the name of a DOLFINx mesh would lose the mesh that it carries.
+_MeshName = Annotated[
+    Any,
+    PlainValidator(mesh_name),
+    PlainSerializer(lambda name: name if isinstance(name, int) else str(name), when_used="json"),
+]
 
 
 class SolverSettings(Settings):
@@ -29,8 +43,22 @@ class SolverSettings(Settings):
         return self
 
 
-class PdeSettings(SolverSettings):
-    mesh: Annotated[int | str, BeforeValidator(mesh_name)] = setting(64, "The mesh.", "MESH")
+class MeshSettings(Settings):
+    #: Once checked it is None, and is part of the mesh's name.
+    facets: Annotated[Any, Field(exclude=True)] = setting(
+        None, "The file that holds the mesh's tagged facets.", "FILE", shown="those in the mesh's own file"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _facets_go_with_mesh(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("facets") is None:
+            return given
+        return given | {"mesh": with_facets_named(given.get("mesh"), given["facets"]), "facets": None}
+
+
+class PdeSettings(SolverSettings, MeshSettings):
+    mesh: _MeshName = setting(64, "The mesh.", "MESH")
     steps: Annotated[Count, Field(le=MAX_STEPS)] | None = setting(None, "The number of time steps.")
     end: Positive | None = setting(None, "The time at which the last step ends.", "T")
 
@@ -41,15 +69,15 @@ class PdeSettings(SolverSettings):
         return self
 
 
-class DiffusionSettings(SolverSettings, FieldSettings):
+class DiffusionSettings(SolverSettings, MeshSettings, FieldSettings):
     model_config = ConfigDict(populate_by_name=True)
 
     mean: Annotated[float | dict[str, float], BeforeValidator(read_mean)] = setting(  # type: ignore[assignment]
         FieldSettings.defaults().mean, "Mean of log a, or one for each region, as in clay=-3,sand=1.", "M"
     )
-    mesh: Annotated[int | str, BeforeValidator(mesh_name)] = setting(
+    mesh: _MeshName = setting(
         128,
-        "N for the N × N unit square, quad:N, cube:N, hex:N, a Gmsh file, or FILE.xdmf[:ARRAY]. "
+        "N for the N × N unit square, quad:N, cube:N, hex:N, or a mesh FILE[:ARRAY]. "
         "With auto for N, a run refines the mesh until it meets the tolerance.",
         "MESH",
     )

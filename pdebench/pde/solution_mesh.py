@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from pdebench.core.arrays import Floats, Integers
+from pdebench.mesh.shapes import CORNERS, basis, determinants
 from pdebench.mesh.whole_mesh import WholeMesh
 from pdebench.pde.statement.unknowns import ScalarComponent, Unknowns
 
@@ -18,8 +19,9 @@ _VTK_ORDERS = np.array([[0, 1, 3, 2, 4, 5, 7, 6], [0, 2, 3, 1, 4, 6, 7, 5]])
 
 def _anticlockwise(points: Floats, cells: Integers) -> Integers:
     """Quadrilaterals or hexahedra with their corners in VTK's order."""
-    axes = points[cells[:, [1, 2, 4][: points.shape[1]]]] - points[cells[:, :1]]
-    is_mirrored = (np.linalg.det(axes) < 0).astype(int)
+    shape = "quadrilateral" if points.shape[1] == 2 else "hexahedron"
+    slopes = basis(shape, 1, np.full((1, points.shape[1]), 0.5), slopes=True)[0]
+    is_mirrored = (determinants(slopes @ points[cells]) < 0).astype(int)
     return np.take_along_axis(cells, _VTK_ORDERS[is_mirrored, : cells.shape[1]], axis=1)
 
 
@@ -29,7 +31,8 @@ class SolutionMesh:
     def __init__(self, unknowns: Unknowns) -> None:
         mesh, self._unknowns = unknowns.mesh, unknowns
         self._owned = mesh.topology.index_map(mesh.topology.dim).size_local
-        corners, first = mesh.geometry.dofmaps[0][: self._owned], unknowns.components[0]
+        corners = mesh.geometry.dofmaps[0][: self._owned, : CORNERS[mesh.topology.cell_name()]]
+        first = unknowns.components[0]
         if first.element.discontinuous:
             self._nodes = corners
             numbers = mesh.geometry.index_map().local_to_global(
@@ -67,10 +70,10 @@ class SolutionMesh:
             dof_of_node[self._nodes] = self._vertex_dofs(component)
             return lambda dofs: self._whole.on_vertices(dofs.take(dof_of_node, axis=1))
         cell_dofs = self._unknowns.cell_dofs[: self._owned, component.columns]
-        basis = component.element.tabulate(0, basix.geometry(component.element.cell_type))[0, :, :, 0]
+        weights = component.element.tabulate(0, basix.geometry(component.element.cell_type))[0, :, :, 0]
 
         def averaged(dofs: Floats) -> Floats:
-            at_corners = self._whole.on_cells(dofs[:, cell_dofs] @ basis.T)
+            at_corners = self._whole.on_cells(dofs[:, cell_dofs] @ weights.T)
             return at_corners.reshape(len(dofs), self._whole.cells.size) @ self._averages
 
         return averaged

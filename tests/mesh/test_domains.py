@@ -16,6 +16,7 @@ from pdebench.mesh.locate import locate_points
 from pdebench.mesh.names import mesh_name
 
 L_SHAPE = str(Path(__file__).parents[2] / "meshes/l-shape.msh")
+OTHER_SIDES = ("right", "bottom", "top")
 BOXES = [5, "quad:5", "cube:3", "hex:3"]
 
 
@@ -66,7 +67,10 @@ def test_coarse_meshes_are_of_the_same_kind():
     assert open_domain(7).coarse() is open_domain(L_SHAPE).coarse() is None
 
 
-@pytest.mark.parametrize(("group", "names", "facets"), [("left", ("left", "all"), 4), ("All", ("All",), 1)])
+@pytest.mark.parametrize(
+    ("group", "names", "facets"),
+    [("left", ("left", *OTHER_SIDES, "all"), 4), ("All", ("All", "left", *OTHER_SIDES), 1)],
+)
 def test_all_is_the_whole_boundary_unless_a_group_has_that_name(tmp_path, group, names, facets):
     domain, mesh = built(one_square(tmp_path, boundary=group))
     assert (domain.boundary_names, domain.region_names) == (names, ("2",))

@@ -104,8 +104,9 @@ def test_a_group_off_the_mesh_is_refused_only_when_used(tmp_path):
     [
         ({"elements": [(kind, 0, *rest) for kind, _, *rest in ELEMENTS]}, "no physical groups"),
         ({"elements": ELEMENTS[:2]}, "no triangles or tetrahedra"),
-        ({"elements": [*ELEMENTS, (3, 9, A, B, C, D)]}, "unsupported cell type: it has quadrilaterals"),
-        ({"elements": [*ELEMENTS, (9, 9, A, B, C, D, A, B)]}, "higher-order"),
+        ({"elements": [*ELEMENTS, (7, 9, A, B, C, D, UNUSED)]}, "unsupported cell type: it has pyramids"),
+        ({"elements": [*ELEMENTS, (21, 9, *[A, B, C, D, A] * 2)]}, "10 nodes; .* first or second order"),
+        ({"elements": [(3, 9, A, B, D, C)]}, "twisted quadrilaterals"),
         ({"elements": [*ELEMENTS, (2, 9, A, B, B)]}, "degenerate"),
         ({"elements": [*ELEMENTS, (2, 9, A, B, 99)]}, "node 99"),
         ({"nodes": NODES | {D: (0.3, 0.3, 0)}}, "degenerate"),

@@ -1,4 +1,4 @@
-"""Users' meshes, read from Gmsh and XDMF files."""
+"""Users' meshes, read from files."""
 
 from pdebench.mesh.files.data import MeshData, PhysicalGroup
 from pdebench.mesh.files.read import read_mesh

@@ -4,7 +4,8 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
-from pdebench.mesh.files.tidy import FLAT, place
+from pdebench.mesh.files.tidy import FLAT
+from pdebench.mesh.node_tables import place
 
 _JOIN = "join the parts with Coherence or BooleanFragments in Gmsh"
 

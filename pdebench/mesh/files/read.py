@@ -1,65 +1,84 @@
-"""Choosing the reader, and naming the file in its errors."""
+"""Reading a mesh and the file of its facets, and naming the file in each error."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from pdebench.core.errors import InputError
 from pdebench.core.paths import user_path
-from pdebench.mesh.files.data import MeshData, RawMesh
-from pdebench.mesh.files.msh import read_msh
+from pdebench.core.wording import option
+from pdebench.mesh.files.data import MeshData
+from pdebench.mesh.files.formats.by_suffix import format_of, read_raw
+from pdebench.mesh.files.formats.fenics_xml import holds_only_tags, read_fenics_tags
+from pdebench.mesh.files.formats.xdmf import facets_beside
+from pdebench.mesh.files.joining import joined, with_facets
+from pdebench.mesh.files.tags import add_tagged_sets
 from pdebench.mesh.files.tidy import tidy
-from pdebench.mesh.files.xdmf import read_xdmf
-from pdebench.mesh.names import WHOLE_BOUNDARY
+from pdebench.parallel.exhaustion import raise_if_out_of_memory
 from pdebench.parallel.resources import require_memory
 
-_READERS: dict[str, Callable[..., RawMesh]] = {
-    ".msh": read_msh,
-    ".msh2": read_msh,
-    ".msh4": read_msh,
-    ".xdmf": read_xdmf,
-    ".xmf": read_xdmf,
-}
 #: Peak memory while reading, for each byte of an MSH file
 _BYTES_PER_BYTE = 16
 
 
-def read_mesh(path: str | os.PathLike[str], arrays: tuple[str, ...] = ()) -> MeshData:
-    """Read a mesh of triangles or tetrahedra, or raise InputError with the reason.
+def read_mesh(
+    path: str | os.PathLike[str], arrays: tuple[str, ...] = (), facets: str | os.PathLike[str] | None = None
+) -> MeshData:
+    """Read a mesh, or raise InputError with the reason.
 
-    `arrays` names the cell arrays of an XDMF file that hold its groups.
+    `arrays` names the cell arrays that hold its groups, and `facets` a file that holds its boundaries.
     """
     path = user_path(path)
-    if not path.is_file():
-        raise InputError(f"mesh file {path} {'is not a file' if path.exists() else 'does not exist'}")
+    with _reading(path, "mesh"):
+        raw, file_format = read_raw(path), format_of(path)
+        has_facets = any(raw.numbered_blocks(raw.dimension - 1))
+        if file_format == "xdmf" and not (facets or has_facets) and (beside := facets_beside(path)):
+            raw = joined(raw, read_raw(beside))
+    if facets and raw.dimension > 1:
+        with _reading(other := user_path(facets), "facets"):
+            raw = with_facets(
+                raw, read_fenics_tags(other, raw) if holds_only_tags(other) else read_raw(other)
+            )
     try:
-        reader = _READERS.get(path.suffix.lower())
-        if reader is None:
-            hint = "; mesh it first, with gmsh -2 or gmsh -3" if path.suffix == ".geo" else ""
-            raise InputError(f"it must be a Gmsh .msh or an .xdmf file{hint}")
-        require_memory(_BYTES_PER_BYTE * path.stat().st_size, "reading it", "use a coarser mesh")
-        try:
-            raw = read_xdmf(path, arrays) if reader is read_xdmf else reader(path)
-        except (InputError, OSError):
-            raise
-        except Exception as error:  # parsers meet a damaged file with almost any exception
-            raise InputError(f"it is damaged or in an unknown form ({error!r})") from None
+        add_tagged_sets(raw, arrays, path)
         mesh = tidy(raw)
-    except (InputError, OSError) as error:
+    except InputError as error:
         raise InputError(f"cannot use mesh {path}: {error}") from None
     if mesh.boundaries:
         return mesh
-    # Its whole boundary can still be used, so this waits until a group is asked for.
-    missing = {mesh.points.shape[1] - 1: f"cannot use mesh {path}: {_no_groups(path, reader is read_xdmf)}"}
-    return replace(mesh, questions=mesh.questions | missing)
+    # Its whole boundary and its sides can still be used, so this waits until a group is asked for.
+    missing = f"cannot use mesh {path}: {_no_groups(path, file_format)}"
+    return replace(mesh, questions=mesh.questions | {mesh.dimension - 1: missing})
 
 
-def _no_groups(path: Path, is_xdmf: bool) -> str:
-    remedy = (
-        f"write tagged facets into it, or into {path.stem}_facets{path.suffix} beside it"
-        if is_xdmf
-        else 'add groups such as Physical Curve("dirichlet") and Physical Curve("output"), or '
-        "Physical Surface in 3D; in MSH 2.2, Mesh.SaveAll erases them"
+@contextmanager
+def _reading(path: Path, what: str) -> Iterator[None]:
+    if not path.is_file():
+        raise InputError(f"{what} file {path} {'is not a file' if path.exists() else 'does not exist'}")
+    try:
+        require_memory(_BYTES_PER_BYTE * path.stat().st_size, "reading it", "use a coarser mesh")
+        yield
+    except (InputError, OSError) as error:
+        raise InputError(f"cannot use {what} {path}: {error}") from None
+    except Exception as error:  # parsers meet a damaged file with almost any exception
+        raise_if_out_of_memory(error)
+        raise InputError(
+            f"cannot use {what} {path}: it is damaged or in an unknown form ({error!r:.200})"
+        ) from None
+
+
+def _no_groups(path: Path, file_format: str) -> str:
+    remedy = f"name the file of its tagged facets with {option('facets')}"
+    if file_format == "xdmf":
+        remedy += f", or call that {path.stem}_facets{path.suffix}"
+    elif file_format == "gmsh":
+        remedy = (
+            'add groups such as Physical Curve("dirichlet") and Physical Curve("output"), or Physical '
+            "Surface in 3D; in MSH 2.2, Mesh.SaveAll erases them"
+        )
+    return (
+        "it has no physical groups on its boundary, so its only boundaries are all and the sides of its "
+        f"bounding box, such as left; {remedy}"
     )
-    return f"it has no physical groups on its boundary, so the only boundary is {WHOLE_BOUNDARY!r}; {remedy}"

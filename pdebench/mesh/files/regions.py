@@ -8,7 +8,7 @@ from pdebench.core.arrays import Integers
 from pdebench.core.errors import InputError
 from pdebench.core.wording import listed
 from pdebench.mesh.files.data import MeshData, group_names
-from pdebench.mesh.files.tidy import place
+from pdebench.mesh.node_tables import place
 
 
 def region_of_each_cell(mesh: MeshData, regions: Sequence[str]) -> Integers:

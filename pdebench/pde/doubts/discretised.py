@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from mpi4py import MPI
 
-from pdebench.core.arrays import Floats
 from pdebench.fields.field import KarhunenLoeveField
-from pdebench.mesh.domains import Domain, UnitBox
+from pdebench.mesh.domains import Domain
 from pdebench.pde.engine import Engine
 from pdebench.pde.engine_choice import engine_maker
 from pdebench.pde.statement.equation_parts import Equation
@@ -49,15 +47,6 @@ class Discretised:
     @property
     def degree(self) -> int:
         return int(self.element.degree)
-
-    @property
-    def cell_extent(self) -> Floats:
-        """(d,) the extent of a cell along each axis, averaged over space, where large cells count most."""
-        if isinstance(self.domain, UnitBox):
-            return np.full(self.domain.dimension, 1 / self.domain.divisions)
-        points, cells = self.domain.triangles()
-        extents = np.ptp(points[cells.T], axis=0)
-        return np.average(extents, axis=0, weights=extents.prod(axis=1))
 
     def on(self, domain: Domain) -> "Discretised":
         """The same problem on another mesh, on this rank alone."""

@@ -18,7 +18,8 @@ def indicator(engine: ModesEngine, mesh: Simplices, x: Floats) -> float:
     outputs, bound = engine.solver.count, _recovery_bound(mesh)
     counts = np.bincount(mesh.cell_of_point)
     a = [
-        np.exp(np.bincount(mesh.cell_of_point, log) / counts) for log in log_coefficient(engine.expansion, x)
+        np.exp(np.bincount(mesh.cell_of_point, log) / counts).repeat(len(mesh.nodes) // len(counts))
+        for log in log_coefficient(engine.expansion, x)
     ]
     errors = np.empty((len(x), outputs))
     for span in spans(errors.size, rows_per_chunk(len(mesh.node_points))):
@@ -36,7 +37,7 @@ def indicator(engine: ModesEngine, mesh: Simplices, x: Floats) -> float:
 
 
 def _recovery_bound(mesh: Simplices) -> Callable[[Floats, Floats, Floats], float]:
-    """From a on the cells, u and p to ∫ a |∇(u - u_h)| |∇(p - p_h)|, which bounds the error in f.
+    """From a on the simplices, u and p to ∫ a |∇(u - u_h)| |∇(p - p_h)|, which bounds the error in f.
 
     As in Zienkiewicz and Zhu's estimator, the mean of the gradients around a vertex stands for the exact one.
     Only vertices count, so degree 2 is overstated.

@@ -116,7 +116,7 @@ def _verdict(name: str, change: float, large: float, count: int, remedy: str) ->
 
 
 def _unresolved(problem: Discretised) -> float:
-    return problem.field.unresolved_share(problem.cell_extent / problem.degree)
+    return problem.field.unresolved_share(problem.domain.cell_extent() / problem.degree)
 
 
 def _small_box_agrees(problem: Discretised, stored: Samples) -> bool:

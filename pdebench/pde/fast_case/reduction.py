@@ -13,6 +13,7 @@ from pdebench.core.inputs import Inputs
 from pdebench.fields.field import KarhunenLoeveField
 from pdebench.linalg.partition import Partition
 from pdebench.mesh.domains import Domain, UnitBox
+from pdebench.mesh.shapes import SIMPLICES, determinants
 from pdebench.parallel.resources import memory_per_rank
 from pdebench.pde.edge_solvers.edge_system import EdgeProblem, EdgeSystem
 from pdebench.pde.fast_case.edges import Edges, find_edges, merged
@@ -29,11 +30,11 @@ _BYTES = {2: (825, 125), 3: (520, 247)}
 
 @dataclass(frozen=True, eq=False)
 class Simplices:
-    """A mesh file's cells, on which to judge how smooth a solution is."""
+    """A mesh file's cells, each cut into equally many, on which to judge how smooth a solution is."""
 
-    nodes: Integers  # (cells, d + 1) the dofs at each one's vertices
+    nodes: Integers  # (simplices, d + 1) the dofs at each one's vertices
     node_points: Floats  # (dofs, d), set at vertices only
-    conductances: Floats  # as in Edges
+    conductances: Floats  # as in Edges, shared among the simplices of a cell
     cell_of_point: Integers  # (points,)
 
 
@@ -132,10 +133,16 @@ def _fluxes(statement: Statement) -> tuple[sparse.csr_array, Floats]:
 
 def _simplices(statement: Statement, conductances: Floats, order: Integers) -> Simplices | None:
     domain = statement.domain
-    if isinstance(domain, UnitBox) or statement.comm.size > 1 or not statement.mesh.ufl_cell().is_simplex:
+    if isinstance(domain, UnitBox) or statement.comm.size > 1:
         return None
-    unknowns, geometry = statement.unknowns, statement.mesh.geometry
-    nodes = unknowns.cell_dofs[:, : domain.dimension + 1].copy()
+    unknowns, geometry, pieces = statement.unknowns, statement.mesh.geometry, SIMPLICES[domain.cell_type]
+    nodes, in_geometry = (
+        table[:, pieces].reshape(-1, domain.dimension + 1)
+        for table in (unknowns.cell_dofs, geometry.dofmaps[0])
+    )
     node_points = np.zeros((unknowns.size, domain.dimension))
-    node_points[nodes] = geometry.x[:, : domain.dimension][geometry.dofmaps[0]]
-    return Simplices(nodes, node_points, conductances, order // (len(order) // len(nodes)))
+    node_points[nodes] = corners = geometry.x[:, : domain.dimension][in_geometry]
+    if not domain.is_affine and not determinants(corners[:, 1:] - corners[:, :1]).all():
+        return None
+    shares = np.repeat(conductances / len(pieces), len(pieces))
+    return Simplices(nodes, node_points, shares, order // (len(order) // len(conductances)))

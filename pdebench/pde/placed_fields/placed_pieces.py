@@ -60,9 +60,10 @@ class PlacedRegions(PlacedPieces):
             )
         self._pieces = field._pieces(domain.region_names)
         check_input_count(sum(isinstance(item, Input) for item in self._pieces.values()))
-        self._region_of = domain.divided_into(list(self._pieces))
+        region_of_cell = domain.divided_into(list(self._pieces))
+        self._region_of = domain.on_triangles(region_of_cell)
         self.function = field_function(name, mesh, 0)[0]
-        self._divide(self._pieces, self._region_of[mesh.topology.original_cell_index])
+        self._divide(self._pieces, region_of_cell[mesh.topology.original_cell_index])
 
     def identity(self) -> dict[str, Any]:
         return {"kind": "regions", "each": [[name, _as_json(item)] for name, item in self._pieces.items()]}

@@ -9,7 +9,8 @@ import numpy as np
 from pdebench.core.arguments import refuse
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
-from pdebench.mesh.files.tidy import place
+from pdebench.mesh.node_tables import place
+from pdebench.mesh.shapes import entities
 from pdebench.pde.flux import Facets, flux_shares
 from pdebench.pde.statement.measures import MeshGroups, group_names
 from pdebench.pde.statement.nodal_values import NodalValues
@@ -70,8 +71,8 @@ class Dirichlet:
         facets_of = topology.connectivity(d, d - 1).array.reshape(len(unknowns.cell_dofs), -1)
         sides = (facets_of[cells[:, 0]] == facets[:, None]).argmax(axis=1)
         _, element, columns = unknowns.components[component]
-        shape = unknowns.mesh.ufl_domain().ufl_coordinate_element().basix_element
-        places, vertices = (np.array(each.entity_closure_dofs[d - 1])[sides] for each in (element, shape))
+        places = np.array(element.entity_closure_dofs[d - 1])[sides]
+        vertices = entities(topology.cell_name(), d - 1)[sides]
         nodes = unknowns.partition.global_index[unknowns.cell_dofs[cells, columns[places]]]
         corners = geometry.x[:, :d][geometry.dofmaps[0][cells, vertices]]
         return flux_shares(Facets(nodes, corners, levels[facets], named[facets]), unknowns.partition, output)

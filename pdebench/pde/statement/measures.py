@@ -10,7 +10,7 @@ import dolfinx
 import numpy as np
 import ufl
 from numpy.typing import ArrayLike
-from ufl.algorithms import estimate_total_polynomial_degree, expand_derivatives
+from ufl.algorithms import estimate_total_polynomial_degree, expand_derivatives, extract_type
 
 from pdebench.core.arguments import refuse
 from pdebench.core.arrays import Floats, Integers, real_array
@@ -152,7 +152,10 @@ class PointMeasure:
 
     def __rmul__(self, integrand: Any) -> Any:
         mesh, (which, cells, reference) = self._groups.mesh, self._located
-        degree = estimate_total_polynomial_degree(expand_derivatives(ufl.as_ufl(integrand)))
+        expanded = expand_derivatives(ufl.as_ufl(integrand))
+        degree = estimate_total_polynomial_degree(expanded)
+        if not self._groups.domain.is_affine and extract_type(expanded, ufl.classes.Grad):
+            degree += 2  # there a gradient is no polynomial
         delta = dolfinx.fem.Function(self._groups.orthonormal_space(degree))
         if len(which):
             values = delta.ufl_element().basix_element.tabulate(0, reference)[0, :, :, 0]

@@ -13,7 +13,7 @@ import ufl
 from pdebench.core.arguments import described
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
-from pdebench.mesh.files.tidy import place
+from pdebench.mesh.node_tables import place
 from pdebench.pde.statement.checked_forms import FormChecker
 from pdebench.pde.statement.measures import MeshGroups, on_reference_cell
 from pdebench.pde.statement.namespace import Namespace, call_user

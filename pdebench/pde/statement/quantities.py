@@ -112,13 +112,14 @@ class Quantities:
 
     def _over_group(self, named: NamedOutput, component: int, what: str) -> Quantity:
         u, _, residual, unknowns, groups, checker, dirichlet = self._context
+        named = named.with_default(groups.domain.default_output)
         if named.kind == "flux":
             shares = dolfinx.fem.Function(unknowns.space)
             shares.x.array[:] = dirichlet.flux_shares(named.groups, component)
             groups.labels[shares] = ["flux", named.groups, component]
             return Quantity(form=-ufl.replace(residual, {residual.arguments()[0]: shares}), shares=shares)
         if named.kind == "boundary":
-            measure = groups.measure("exterior_facet")(named.groups or groups.domain.default_output)
+            measure = groups.measure("exterior_facet")(named.groups)
         else:
             measure = groups.measure("cell")(named.groups or None)
         own = component_expression(u, component)

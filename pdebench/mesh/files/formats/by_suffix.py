@@ -1,0 +1,64 @@
+"""The reader for a file, which is meshio alone unless a format needs more."""
+
+import mmap
+import re
+from pathlib import Path
+
+from pdebench.core.errors import InputError
+from pdebench.mesh.files.formats.abaqus import read_abaqus
+from pdebench.mesh.files.formats.exodus import read_exodus
+from pdebench.mesh.files.formats.fenics_xml import read_fenics_xml
+from pdebench.mesh.files.formats.med import read_med
+from pdebench.mesh.files.formats.meshio_meshes import call_meshio, from_meshio
+from pdebench.mesh.files.formats.msh import read_msh
+from pdebench.mesh.files.formats.xdmf import read_xdmf
+from pdebench.mesh.files.raw import RawMesh
+
+#: meshio's names for formats: of those that need no look at meshio, and of suffixes that it does not know
+_FORMATS = {
+    **dict.fromkeys((".msh", ".msh2", ".msh4"), "gmsh"),
+    **dict.fromkeys((".xdmf", ".xmf"), "xdmf"),
+    **dict.fromkeys((".g", ".gen", ".exii"), "exodus"),
+    ".rmed": "med",
+    ".xml.gz": "dolfin-xml",
+}
+
+
+def format_of(path: Path) -> str:
+    suffixes = ["".join(path.suffixes[-count:]).lower() for count in (2, 1)]
+    if known := [_FORMATS[suffix] for suffix in suffixes if suffix in _FORMATS]:
+        with path.open("rb") as file:  # ANSYS has the same suffix as Gmsh
+            return "ansys" if known[0] == "gmsh" and file.read(64).lstrip().startswith(b"(") else known[0]
+    from meshio import extension_to_filetypes
+
+    if known := [name for suffix in suffixes for name in extension_to_filetypes.get(suffix, ())]:
+        return known[0]
+    hint = "; mesh it first, with gmsh -2 or gmsh -3" if path.suffix == ".geo" else ""
+    raise InputError(
+        "its suffix must be that of a format which meshio reads, such as .msh, .xdmf, .vtu, .vtk, .inp, "
+        f".med, .exo, .mesh or .xml{hint}"
+    )
+
+
+def read_raw(path: Path) -> RawMesh:
+    if not path.stat().st_size:
+        raise InputError("it is empty")
+    readers = {
+        "gmsh": read_msh,
+        "xdmf": read_xdmf,
+        "abaqus": read_abaqus,
+        "exodus": read_exodus,
+        "dolfin-xml": read_fenics_xml,
+        "med": read_med,
+        "vtu": _read_vtu,
+    }
+    name = format_of(path)
+    return readers[name](path) if name in readers else from_meshio(call_meshio(path, name))
+
+
+def _read_vtu(path: Path) -> RawMesh:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        pieces = len(re.findall(rb"<Piece\s", text))
+    if pieces > 1:  # meshio would keep the last one alone
+        raise InputError(f"it is in {pieces} pieces; merge them, as ParaView's Clean to Grid does")
+    return from_meshio(call_meshio(path, "vtu"))

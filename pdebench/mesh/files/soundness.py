@@ -1,0 +1,56 @@
+"""Cells on which no solution would be right."""
+
+import basix
+import numpy as np
+
+from pdebench.core.arrays import Floats, Integers
+from pdebench.core.errors import InputError
+from pdebench.mesh.node_tables import distinct_rows, place, row_labels
+from pdebench.mesh.shapes import CORNERS, SIDE_SHAPES, basis, determinants, entities, is_simplex
+
+#: A cell is degenerate if its height is below this share of its longest edge.
+SLIVER = 1e-12
+
+
+def check_volumes(shape: str, points: Floats, cells: Integers) -> None:
+    """Refuse cells that are flat, or that are inside out at some of the points of their quadrature."""
+    dimension, order = points.shape[1], 1 if cells.shape[1] == CORNERS[shape] else 2
+    edges = points[cells[:, 1:]] - points[cells[:, :1]]
+    longest = np.linalg.norm(edges, axis=2).max(axis=1)
+    # Far from the origin, rounding alone gives collinear points some height.
+    least = (SLIVER * longest + 4 * np.spacing(np.abs(points).max())) * longest ** (dimension - 1)
+    if order == 1 and is_simplex(shape):
+        low = high = determinants(edges)
+    else:
+        low, high = np.full(len(cells), np.inf), np.full(len(cells), -np.inf)
+        rule = np.asarray(basix.make_quadrature(basix.CellType[shape], 2 * order)[0])
+        for slopes in basis(shape, order, rule, slopes=True):
+            sizes = determinants(np.tensordot(edges, slopes[:, 1:], (1, 1)))
+            low, high = np.minimum(low, sizes), np.maximum(high, sizes)
+    for faulty, kind in (
+        ((low < -least) & (high > least), "tangled cells, which fold over themselves"),
+        ((low <= least) & (high >= -least), f"degenerate cells, of zero {('area', 'volume')[dimension - 2]}"),
+    ):
+        if faulty.any():
+            first = place(points[cells[faulty.argmax()]])
+            raise InputError(f"it has {kind}: {faulty.sum()} of {len(cells)}, the first at {first}")
+
+
+def check_joined(points: Floats, outer_sides: Integers) -> None:
+    """Refuse hanging nodes. There two edges of the boundary leave a vertex in one direction, and end apart.
+
+    `outer_sides` (k, corners) are the sides that belong to one cell, with their corners in DOLFINx's order.
+    """
+    ends = outer_sides[:, entities(SIDE_SHAPES[outer_sides.shape[1]], 1)].reshape(-1, 2)
+    ends = distinct_rows(np.concatenate([ends, ends[:, ::-1]]))
+    steps = points[ends[:, 1]] - points[ends[:, 0]]
+    lengths = np.linalg.norm(steps, axis=1)
+    directions = np.round(1e5 * steps / np.maximum(lengths, np.finfo(float).tiny)[:, None]).astype(np.int64)
+    labels, first = row_labels(np.column_stack([ends[:, 0], directions]))
+    longest = np.zeros(len(first))
+    np.maximum.at(longest, labels, lengths)
+    if len(hanging := ends[lengths < 0.9 * longest[labels], 1]):
+        raise InputError(
+            f"it has hanging nodes, the first at {place(points[hanging[:1]])}, which lie on the edge of a "
+            "cell but are not its corners, so nothing would flow there; use a conforming mesh"
+        )
