@@ -3,13 +3,11 @@
 python -m benchmarks.failure_study [--seeds 100] [--samples N] [--method mc] [--outputs 2] [NAME ...]
 """
 
-import argparse
-
 import numpy as np
 
 import pdebench as pb
 from benchmarks.failing_models import CASES, FailingCase, FailingModel
-from benchmarks.hard_study import ALLOWED, exit_with_verdict, misses
+from benchmarks.hard_study import ALLOWED, exit_with_verdict, misses, study_parser
 
 
 def trial(case: FailingCase, seed: int, outputs: int = 1, **options) -> list[float]:
@@ -21,11 +19,7 @@ def trial(case: FailingCase, seed: int, outputs: int = 1, **options) -> list[flo
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", default=list(CASES))
-    parser.add_argument("--seeds", type=int, default=100)
-    parser.add_argument("--samples", type=int)
-    parser.add_argument("--method", default="auto")
+    parser = study_parser(__doc__, CASES)
     parser.add_argument("--outputs", type=int, default=1, choices=[1, 2])
     given = parser.parse_args()
     print(f"{'case':20}   fails reliable | missed λ₁   λ₂ mean  std share | samples")

@@ -4,6 +4,7 @@ python -m benchmarks.hard_study [--seeds 100] [--samples N] [--method mc] [--inp
 """
 
 import argparse
+from collections.abc import Iterable
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -53,12 +54,17 @@ def exit_with_verdict(worst: float, allowed: float) -> NoReturn:
     raise SystemExit(int(worst > allowed))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", default=list(CASES))
+def study_parser(about: str, cases: Iterable[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=about.splitlines()[0])
+    parser.add_argument("names", nargs="*", default=list(cases))
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--samples", type=int)
     parser.add_argument("--method", default="auto")
+    return parser
+
+
+def main() -> None:
+    parser = study_parser(__doc__, CASES)
     parser.add_argument("--inputs", type=int, nargs="+", default=[0, 30], help="0 leaves a function as it is")
     given = parser.parse_args()
     print(f"{'f':20} inputs reliable | missed λ₁   λ₂ mean  std | λ₁'s error, half-width | samples")

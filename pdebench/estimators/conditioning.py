@@ -37,7 +37,10 @@ def weigh_failures(
 ) -> Failures:
     """`kept` has each replicate's weight that worked, or one sum if the samples are independent."""
     if not kept.any():
-        raise nothing_works(failed[-1], f"{len(failed):,} of {tried:,} samples, and at all that count")
+        raise nothing_works(
+            failed[-1],
+            f"{len(failed):,} of {tried:,} samples" + ", and at all that count" * (len(failed) < tried),
+        )
     missing = np.bincount(np.array([each.sample for each in failed], int) % len(kept), lost, len(kept))
     share, interval = failed_share(kept, missing, lost.max(initial=0), len(failed), tried)
     return Failures(inputs, tuple(failed), lost * (1 + lost.sum() / kept.sum()), tried, share, interval)

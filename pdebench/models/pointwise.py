@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,8 @@ from pdebench.models.settings import PointwiseSettings
 
 #: f, and its gradient (m,) by the physical inputs if the model gave one; (q,) and (q, m) for several outputs
 Answer = tuple[float | Floats, Floats | None]
+#: How many scattered points show how much the outputs vary, and how many are tried if some fail
+_FAR_VALUES, _FAR_TRIES = 3, 8
 
 
 class PointFailure(Exception):
@@ -198,11 +201,13 @@ class Pointwise(Model):
     @cached_property
     def _far_values(self) -> Floats:
         """(k, q) the outputs at a few scattered points, to show how much they vary."""
-        points = np.random.default_rng(0).uniform(-1, 1, (3, len(self.inputs)))
-        try:
-            return self.values(points).reshape(len(points), -1)
-        except SampleError:
-            return np.empty((0, len(self.output_names)))
+        found = []
+        for point in np.random.default_rng(0).uniform(-1, 1, (_FAR_TRIES, len(self.inputs))):
+            with suppress(SampleError):
+                found.append(self.values(point))
+            if len(found) == _FAR_VALUES:
+                break
+        return np.reshape(found, (-1, len(self.output_names)))
 
 
 def _too_few_digits(values: Floats, spread: float) -> bool:
