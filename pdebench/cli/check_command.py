@@ -56,6 +56,10 @@ def check(
         if stored.get("out", "").endswith(".h5"):
             stored["out"] = stored["out"].removesuffix(".h5") + "-check"
         settings, file = stored | settings, None
+    if file and "templates" in settings:
+        raise InputError(
+            f"if {file} is a template too, give it its own --templates; a table of runs takes none"
+        )
     if file is None:
         result, output, notes, folder = _check_model(settings)
     else:

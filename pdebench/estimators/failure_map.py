@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.core.failures import Failures
+from pdebench.core.failures import FIRST_TRIES, Failures
 from pdebench.core.samples import Rows, gather, rows_per_chunk
 
 #: The chance of naming any input when failures have nothing to do with the inputs
@@ -14,6 +14,7 @@ _SIGNIFICANCE = 0.05
 #: A range with two ends must set the failures apart this much better than one with one end.
 _SECOND_END = 0.15
 _MOST_COMPARED = 4096
+_NO_CHANCE = 1e-6
 
 
 class Stretch(NamedTuple):
@@ -60,6 +61,16 @@ def map_failures(failures: Failures | None) -> FailureMap | None:
         failed, level = failures.x, 0.0
     stretches = [_stretch(k, failed[:, k], working[:, k], level) for k in range(len(inputs))]
     return FailureMap(failures, working, sorted(stretches, key=lambda each: each.worked - each.failed))
+
+
+def outage(failures: Failures) -> range | None:
+    """The longest series of samples that all failed, if the failures among the others make it no chance."""
+    drawn = failures.samples[failures.weights > 0]
+    series = max(np.split(drawn, np.flatnonzero(np.diff(drawn) > 1) + 1), key=len)
+    if len(series) < FIRST_TRIES:
+        return None
+    rate = (len(failures) - len(series) + 1) / (failures.tried - len(series) + 1)
+    return range(series[0], series[-1] + 1) if failures.tried * rate ** len(series) < _NO_CHANCE else None
 
 
 def _stretch(index: int, failed: Floats, working: Floats, level: float) -> Stretch:

@@ -64,7 +64,12 @@ class Provenance:
             return (
                 "they have no record of its code and data, being saved from memory or by an earlier version"
             )
-        return None if stored["fingerprint"] == self._fingerprint else "its code has changed"
+        if stored["fingerprint"] == self._fingerprint:
+            return None
+        for path, digest in (stored.get("files") or {}).items():
+            if Path(path).is_file() and self._digest(Path(path)) != digest:
+                return f"{path} has changed"
+        return "its code has changed"
 
     def change(self, stored: Record) -> str | None:
         """The same, once the model has been evaluated and so has shown its state and its files."""

@@ -7,8 +7,8 @@ from typing import Any
 from pdebench.core.arrays import Floats
 from pdebench.core.failures import ONLY_WHERE_IT_WORKS, Failures
 from pdebench.core.run import Run
-from pdebench.core.wording import counted, listed
-from pdebench.estimators.failure_map import FailureMap, Stretch, map_failures, with_working
+from pdebench.core.wording import counted, listed, option
+from pdebench.estimators.failure_map import FailureMap, Stretch, map_failures, outage, with_working
 from pdebench.report.output_text import aligned
 
 _SHOWN_INPUTS, _SHOWN_CAUSES, _LONGEST_CAUSE = 5, 3, 300
@@ -56,7 +56,15 @@ def where(found: FailureMap) -> list[str]:
         f"and {each.worked:.0%} of the samples that worked."
         for each in clear
     ]
-    return lines or ["No one input sets the failures apart by more than chance."] * bool(found.failures.share)
+    lines = lines or ["No one input sets the failures apart by more than chance."] * bool(
+        found.failures.share
+    )
+    if series := outage(found.failures):
+        lines.append(
+            f"Samples {series[0]:,} to {series[-1]:,} all failed, which points to a full disk, a lost "
+            f"licence or the like. To try them again, start afresh with {option('overwrite', True)}."
+        )
+    return lines
 
 
 def why(failures: Failures) -> list[str]:

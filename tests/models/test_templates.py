@@ -125,7 +125,7 @@ def test_samples_of_a_changed_deck_are_refused():
     write("deck.in", "mesh 1\n{a}")
     assert np.array_equal(check(4).f, check(6).f[:4])
     write("deck.in", "mesh 2\n{a}")
-    with pytest.raises(pb.InputError, match="the model has changed"):
+    with pytest.raises(pb.InputError, match=r"deck\.in has changed"):
         check(8)
 
 

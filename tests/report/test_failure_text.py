@@ -31,6 +31,12 @@ def test_the_failing_range_is_given_in_physical_units(fails, pattern, ends):
     assert "hold only where the model works" in text
 
 
+def test_an_outage_is_told_from_a_failing_range():
+    calls = iter(range(400))
+    assert "Samples 100 to 249 all failed" in describe_run(run_of(lambda a, b: 100 <= next(calls) < 250))
+    assert "all failed" not in describe_run(run_of(lambda a, b: a < 0.9, samples=4000))
+
+
 def test_failures_by_chance_are_seldom_blamed_on_an_input():
     random = np.random.default_rng(0)
     maps = [map_of(run_of(lambda a, b: random.random() < 0.2, seed, 100)) for seed in range(40)]
