@@ -4,6 +4,7 @@ A program's log may come before them. Its lines, such as "12 iterations", must n
 """
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,12 +20,13 @@ _TOKEN = re.compile(rf"\[\[[^\[\]]*\]\]|\[[^\[\]]*\]|{_WORD}|\S")
 _DEFAULT_LABEL = re.compile(
     r"(?i)f\d*|(response_fn|obj_fn|least_sq_term|calibration_term|nln_ineq_con|nln_eq_con)(_\d+)?"
 )
-_FIRST_LABEL = re.compile(r"f1?|obj_fn|\w+_1")
 #: Words that follow a number in a log
 _LOG_WORD = re.compile(
     r"(?i)\W+|(m?s|secs?|seconds?|minutes?|hours?|[kmg]i?b|bytes?|iters?|iterations?|steps?|errors|warnings?|"
     r"cells|nodes|elements|threads|processes|ranks|fail(ed|ures?)?|done|ok)\W*"
 )
+#: Lines for values that were not asked for. The limit spares reading a long log of numbers.
+_MOST_FURTHER = 2000
 _FAIL = re.compile(r"(?i)fail(ed|ure)?\W*")
 
 
@@ -62,7 +64,8 @@ def read_results(
     `outputs` are the names that were declared, if any. A gradient's length is one of `widths`.
     """
     declared = {name.casefold() for name in outputs or ()}
-    results = _last_results(lines, declared)
+    longest = len(outputs or "f") * (max(widths) + 2) ** 2 + _MOST_FURTHER
+    results = _last_results(lines, declared, longest)
     values, gradients = results.values, results.gradients
     if gradients and len(gradients) != len(values):
         values = values[: results.leading]  # the others are metadata
@@ -91,8 +94,8 @@ def _is_known(label: str | None, declared: set[str]) -> bool:
     return bool(label and (label.casefold() in declared or _DEFAULT_LABEL.fullmatch(label)))
 
 
-def _last_results(lines: list[str], declared: set[str]) -> _Results:
-    """From as many of the last lines as can be results."""
+def _last_results(lines: list[str], declared: set[str], longest: int) -> _Results:
+    """From as many of the last lines as can be results, up to `longest`."""
 
     def is_label(word: str) -> bool:
         return word.casefold() in declared or not (
@@ -109,7 +112,7 @@ def _last_results(lines: list[str], declared: set[str]) -> _Results:
         return all(k and k - 1 not in labels and is_label(words[k]) for k in labels)
 
     first = len(lines)
-    while first and may_be_results(lines[first - 1]):
+    while first > max(len(lines) - longest, 0) and may_be_results(lines[first - 1]):
         first -= 1
     # Rows of numbers before the first label, such as an echo of the inputs, belong to the log.
     labelled = next((k for k in range(first, len(lines)) if not numbers_in(lines[k])), first)
@@ -162,18 +165,14 @@ def _chosen(labels: list[str | None], outputs: tuple[str, ...] | None) -> list[i
     """The place of each output among the values."""
     count, given = len(outputs or "f"), [label for label in labels if label]
     for fold in (str, str.casefold):
-        folded = [label and fold(label) for label in labels]
-        if all(folded.count(fold(name)) == 1 for name in outputs or ()) and outputs:
-            places = [folded.index(fold(name)) for name in outputs]
-            if len(set(places)) == count:
-                return places
-    if (
-        not outputs
-        and given == labels[-1:]
-        and _is_known(given[0], set())
-        and _FIRST_LABEL.fullmatch(given[0])
-    ):
-        return [len(labels) - 1]  # after a log of numbers
+        found, wanted_names = defaultdict[str, list[int]](list), [fold(name) for name in outputs or ()]
+        for place, label in enumerate(labels):
+            found[fold(label or "")].append(place)
+        if len(set(wanted_names)) == count and all(len(found[name]) == 1 for name in wanted_names):
+            return [found[name][0] for name in wanted_names]
+    # What comes before the first response is the log's.
+    if not outputs and (_ends_with_first(labels)):
+        return [len(labels) - 1]
     if len(labels) != count:
         wanted = f"{listed(outputs, 6)}, each once" if outputs else "f alone"
         hint = f". If those are outputs, name them with {option('outputs')}" * (len(labels) > count)
@@ -183,6 +182,13 @@ def _chosen(labels: list[str | None], outputs: tuple[str, ...] | None) -> list[i
             + hint
         )
     return _by_position(labels, outputs or ())
+
+
+def _ends_with_first(labels: list[str | None]) -> bool:
+    *earlier, last = labels
+    if last == "response_fn_1":
+        return not any(_is_known(label, set()) for label in earlier)
+    return last in ("f", "f1", "obj_fn") and not any(earlier)
 
 
 def _by_position(labels: list[str | None], outputs: tuple[str, ...]) -> list[int]:

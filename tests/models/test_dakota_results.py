@@ -16,6 +16,7 @@ LOGS = ["", "solver 2.1 starts\n12 iterations\n", "0.25 0.75\n", "[0.25 0.75]\n"
     ("text", "outputs", "values", "gradients"),
     [
         ("1.5 response_fn_1", None, 1.5, None),
+        ("3 regions\n1.5 response_fn_1", None, 1.5, None),
         ("  -0.15D+01\tobj_fn\r\n\r\n", None, -1.5, None),
         ("0.15-101 f\n[ 0.1d+01 -0.2Q1 ]", None, 0.15e-101, [1, -2]),
         ("1.5 f1\n[1 2]\n[[ 3 4\n 4 5 ]]", None, 1.5, [1, 2]),
