@@ -55,8 +55,9 @@ def models() -> Iterator[Case]:
         "lacks a hump": ("hard-faint-hump", lambda terms: terms[:1]),
         "lacks a far hump": ("hard-hidden-hump", lambda terms: terms[:1]),
         "lacks a kink": ("hard-mild-kink", lambda terms: terms[:1]),
-        "has a false kink": ("hard-two-exps", lambda terms: [*terms, (20, ONE, hinge(2.6))]),
-        "has a false peak": ("hard-two-exps", lambda terms: [*terms, (20, bell(-20, 1), bell(-20, 0.5))]),
+        "has a false kink": ("hard-near-line", lambda terms: [*terms, (5, ONE, hinge(2.8))]),
+        "has a faint false kink": ("hard-near-line", lambda terms: [*terms, (2, ONE, hinge(2.6))]),
+        "has a false peak": ("hard-product", lambda terms: [*terms, (2, bell(-30, 1), bell(-30, 0.5))]),
         "has a false input": ("hard-exp", lambda terms: [*terms, (0.1, ONE, sine(1))]),
         "is offset": ("hard-two-exps", lambda terms: [*terms, (50, ONE)]),
         "is 5% off": ("hard-polynomial", lambda terms: [(1.05 * scale, *rest) for scale, *rest in terms]),
@@ -65,7 +66,7 @@ def models() -> Iterator[Case]:
     for name, (function, spoil) in faults.items():
         model = Hard(CASES[function], 10)
         cheap = Hard(replace(model.function, terms=spoil(model.function.terms)), 10)
-        turned = Hard(CASES["hard-two-exps"], 10).basis
+        turned = Hard(CASES["hard-product"], 10).basis
         model.basis, cheap.basis = (turned[:, : each.function.inputs] for each in (model, cheap))
         yield (
             f"a model that {name}",

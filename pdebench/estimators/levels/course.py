@@ -11,6 +11,7 @@ from pdebench.core.config import RunConfig
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.level_results import Level
 from pdebench.core.model import Model
+from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.core.samples import Reweighted
 from pdebench.estimators.blocks import Blocks
@@ -19,7 +20,8 @@ from pdebench.estimators.levels.level_samples import LevelRequest, LevelSamples
 from pdebench.estimators.levels.sizes import LevelSizes
 from pdebench.estimators.levels.survey import Aim, LevelSurvey
 from pdebench.estimators.levels.telescope import summarise_levels
-from pdebench.estimators.levels.terms import JOINT, EstimateTerms
+from pdebench.estimators.levels.terms import JOINT, EstimateTerms, beyond_first
+from pdebench.estimators.levels.widening import with_errors
 from pdebench.estimators.outputs_summary import with_output_warnings
 from pdebench.estimators.proposal_search import ProposalSearch
 from pdebench.estimators.settings import SamplingSettings
@@ -110,9 +112,9 @@ class LevelCourse:
         samples, excess = self._samples, np.ones(1)
         least = {each.place: count for each, count in samples.counts.items()}
         least |= {place: max(count, least.get(place, 0)) for place, count in self._earlier.items()}
-        sizes = LevelSizes(levels, least, self._aim.fewest, self._aim.most)
+        sizes = LevelSizes(levels, least, self._earlier, self._aim.fewest, self._aim.most)
         while True:
-            for level, size in zip(levels, sizes.sizes, strict=True):
+            for level, size in zip(sizes.levels, sizes.sizes, strict=True):
                 yield from samples.ask(level, size)
             if sizes.grow(sizes.errors(samples) * excess, goals()):
                 continue
@@ -135,6 +137,10 @@ class LevelCourse:
         failed = max(len(each) - int(np.count_nonzero(each.read("weights", 0, len(each)))) for each in rows)
         config = replace(self._config, failed_rows=failed)
         run = summarise_levels(rows, model.inputs, config, tuple(model.output_names), model.threads)
+        if sizes.unproven:
+            estimates = EstimateTerms.from_run(run, max(self._settings.eigenvalues, LEADING))
+            doubts = (beyond_first(estimates.of(rows[k]), sizes.sizes[k + 1]) for k in sizes.unproven)
+            run = with_errors(run, estimates.columns, sum(doubts, np.zeros(len(estimates.columns))))
         return run.with_warnings(*failure_warnings(failed, sizes.sizes[0]))
 
     def _failures(self, run: Run) -> list[str]:

@@ -16,10 +16,10 @@ from pdebench.estimators.levels.convergence import (
     SLOWEST_RATE,
     MeshErrors,
     mesh_errors,
-    with_mesh_errors,
 )
 from pdebench.estimators.levels.course import Course, LevelCourse
 from pdebench.estimators.levels.terms import JOINT, MEAN, STD, Column, EstimateTerms
+from pdebench.estimators.levels.widening import with_errors
 
 #: The mesh may take this share of the tolerance. Beyond it, a finer one costs less than more samples.
 _MESH_SHARE = 0.6
@@ -107,7 +107,7 @@ class RefiningCourse(LevelCourse):
         )
         budget = ErrorBudget(names, sampling, errors, rates, np.zeros(len(names)), np.zeros(len(names)), 0)
         everything = EstimateTerms.from_run(run, len(run.inputs))
-        run = with_mesh_errors(
+        run = with_errors(
             replace(run, budget=budget), everything.columns, self._mesh_errors(everything).errors
         )
         if faults := self._mesh_faults(budget):

@@ -1,6 +1,6 @@
 """How many samples each level has, and which one should have more."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.estimators.levels.candidate import Candidate
 from pdebench.estimators.levels.level_samples import LevelSamples
-from pdebench.estimators.levels.terms import combined, reach_of
+from pdebench.estimators.levels.terms import beyond_first, combined, reach_of
 from pdebench.sampling.points import REPLICATES
 
 #: If the first level cannot grow, the others may add this much to its error.
@@ -18,9 +18,16 @@ _BESIDE_FIRST = 1.15
 class LevelSizes:
     """They fall from level to level, and grow by doubling, since Sobol points are best in powers of two."""
 
-    def __init__(self, levels: Sequence[Candidate], least: Mapping[int, int], fewest: int, most: int) -> None:
-        """`least` has sizes by place. The first level has from `fewest` to `most` samples."""
-        self.levels, self._most = levels, most
+    def __init__(
+        self,
+        levels: Sequence[Candidate],
+        least: Mapping[int, int],
+        kept: Container[int],
+        fewest: int,
+        most: int,
+    ) -> None:
+        """`least` has sizes by place, and the `kept` places stay. The first has `fewest` to `most`."""
+        self.levels, self._most, self._kept = list(levels), most, kept
         floors = [fewest, *(each.fewest_after for each in levels[:-1])]
         sizes = [max(floor, least.get(each.place, 0)) for floor, each in zip(floors, levels, strict=True)]
         self.sizes = self._nested([sizes[0], *(size + -size % REPLICATES for size in sizes[1:])])
@@ -39,7 +46,15 @@ class LevelSizes:
             samples.judged
         ]
         values = np.maximum(sum(part.mean(axis=0) for part in parts), terms[-1].mean(axis=0) / 4)
-        return np.array([reach_of(part) for part in parts]) / np.where(is_eigenvalue, values, 1.0)
+        reaches = np.array([reach_of(part) for part in parts])
+        for index in self.unproven:
+            reaches[index + 1] += beyond_first(terms[index], self.sizes[index + 1])
+        return reaches / np.where(is_eigenvalue, values, 1.0)
+
+    @property
+    def unproven(self) -> list[int]:
+        """The levels that are no meshes. Their rare large terms may be false, until the next has met some."""
+        return [index for index, level in enumerate(self.levels[:-1]) if not level.cell_size]
 
     def total(self, errors: Floats) -> Floats:
         return combined(errors, self.sizes)
@@ -60,6 +75,10 @@ class LevelSizes:
             if sizes != self.sizes and share > 0.01 * worst.sum()
         ]
         self.sizes = max(gains, default=(0, self.sizes))[1]
+        # A level with no more samples than the next cancels out.
+        for index in range(len(self.sizes) - 2, -1, -1) if gains else ():
+            if self.sizes[index] == self.sizes[index + 1] and self.levels[index].place not in self._kept:
+                del self.sizes[index], self.levels[index]
         return bool(gains)
 
     def grow_first(self) -> bool:

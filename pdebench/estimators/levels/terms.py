@@ -136,6 +136,11 @@ def reach_of(terms: Floats) -> Floats:
     return np.hypot(student_factor(REPLICATES, REPLICATES) * replicate_errors(terms), 2 * unseen / len(terms))
 
 
+def beyond_first(terms: Floats, count: int) -> Floats:
+    """How much of each column's mean lies beyond the range of its first `count` terms."""
+    return np.abs(terms - terms.clip(terms[:count].min(axis=0), terms[:count].max(axis=0))).mean(axis=0)
+
+
 def combined(errors: Floats, sizes: list[int]) -> Floats:
     """The error of a sum of levels, from each one's (levels, k). Their shared points correlate them."""
     shared = np.sqrt(np.minimum.outer(sizes, sizes) / np.maximum.outer(sizes, sizes))
