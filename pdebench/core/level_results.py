@@ -19,7 +19,7 @@ class Level(Displayed):
     name: str
     #: Internal: reads the samples in pieces, wherever they are
     rows: Rows
-    #: How many samples it evaluated
+    #: How many samples it evaluated. With `keep`, it may hold fewer.
     count: int
     #: The cost of one, in samples of the finest level. It comes from the cost model, not from the clock.
     cost: float
@@ -39,19 +39,20 @@ class Level(Displayed):
 
 def level_pairs(levels: Sequence[Level]) -> list[tuple[Samples, Samples]]:
     """For each level but the first: the values of f on the level before, and its own, at its points."""
-    return [(_values(coarse, fine.count), _values(fine, fine.count)) for coarse, fine in pairwise(levels)]
+    return [
+        (_values(coarse, len(fine.rows)), _values(fine, len(fine.rows))) for coarse, fine in pairwise(levels)
+    ]
 
 
 def telescoped(levels: Sequence[Level], statistic: Callable[[Floats, Floats], Floats]) -> Floats:
     """A statistic of f and the weights on the first level, plus its change from each level to the next."""
-    first = _values(levels[0], levels[0].count)
+    first = _values(levels[0], len(levels[0].rows))
     changes = (statistic(b.f, b.weights) - statistic(a.f, a.weights) for a, b in level_pairs(levels))
     return sum(changes, statistic(first.f, first.weights))
 
 
 def _values(level: Level, count: int) -> Samples:
-    start = len(level.rows) - level.count  # after the pilot's rows
-    f, weights = (level.rows.read(column, start, start + count) for column in ("f", "weights"))
+    f, weights = (level.rows.read(column, 0, count) for column in ("f", "weights"))
     return Samples(np.empty((count, 0)), f, np.empty((count, 0)), weights)
 
 

@@ -25,7 +25,10 @@ def kept_notes(run: "Run") -> list[str]:
         f"The eigenpairs and moments rest on all {run.sample_count:,} samples. Plots of samples, "
         f"fits, quantiles and exports rest on the {len(run):,} that are kept."
     )
-    return [note] if run.config.all_samples else []
+    if len(run.levels) > 1:
+        last = run.levels[-1]
+        return [f"The run's own rows, for fits and exports, are the {len(last.rows):,} of {last.name}."]
+    return [note] if run.config.all_samples or len(run) < run.sample_count else []
 
 
 def run_description(run: "Run") -> Description:

@@ -8,7 +8,7 @@ from pdebench.core.level_results import Level
 from pdebench.core.model import Model
 from pdebench.core.problem_labels import labelled_details
 from pdebench.core.run import Run
-from pdebench.core.wording import option
+from pdebench.core.wording import option, start_again
 from pdebench.driver.estimate import Progress, fetch
 from pdebench.driver.ladder import Ladder, LevelsLike
 from pdebench.driver.sampling_job import SamplingJob
@@ -44,10 +44,16 @@ class LevelJob(SamplingJob):
     _CHECKPOINT = LevelCheckpoint
 
     def __init__(
-        self, model: Model, settings: SamplingSettings, gradients: bool, alone: bool, ladder: Ladder
+        self,
+        model: Model,
+        settings: SamplingSettings,
+        gradients: bool,
+        alone: bool,
+        ladder: Ladder,
+        keep: int | None,
     ) -> None:
         # Points are made, and a single level is sampled, as the method auto does it.
-        super().__init__(model, settings.model_copy(update={"method": "auto"}), gradients, alone)
+        super().__init__(model, settings.model_copy(update={"method": "auto"}), gradients, alone, keep=keep)
         self._config = replace(self._config, method="multilevel", levels=ladder.identity())
         self._ladder, self._watched = ladder, ladder.as_one_model()
 
@@ -57,6 +63,16 @@ class LevelJob(SamplingJob):
             return super()._adopt(pool, reuse)
         with pool.other(place) as other:
             return super()._adopt(other, reuse)
+
+    def _finished_already(self) -> Run | None:
+        if (earlier := self._store.earlier) and (keep := self._config.keep):
+            held = max(len(level.rows) for level in earlier.levels)
+            if keep != earlier.config.keep and keep < held:
+                raise InputError(
+                    f"{earlier.path} holds {held:,} samples of a level, of which "
+                    f"{option('keep', keep)} would drop some. {start_again()}"
+                )
+        return super()._finished_already()
 
     def _gradient_check(self, pool: ModelPool) -> GradientCheck | OutputsCheck | None:
         return None if self._ladder.refines else super()._gradient_check(pool)

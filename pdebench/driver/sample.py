@@ -97,7 +97,7 @@ def sample(
     given = model, settings, gradients, ranks.size == 1
     job: SamplingJob
     if ladder:
-        job = LevelJob(*given, ladder)
+        job = LevelJob(*given, ladder, keep)
     else:
         job = KeepingJob(*given, skip_failures, keep) if keep else SamplingJob(*given, skip_failures)
     finished: list[Run] = []

@@ -192,5 +192,5 @@ class SamplingJob:
 
 def _in_memory(run: Run) -> Run:
     own = take(run.rows, 0, len(run))
-    cheaper = [replace(level, rows=level.samples) for level in run.levels[:-1]]
-    return replace(run, rows=own, levels=(*cheaper, *(replace(last, rows=own) for last in run.levels[-1:])))
+    levels = (replace(level, rows=level.samples if len(run.levels) > 1 else own) for level in run.levels)
+    return replace(run, rows=own, levels=tuple(levels))

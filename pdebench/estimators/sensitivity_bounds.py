@@ -131,13 +131,12 @@ def _bounds_of_levels(own: Run) -> Floats:
     ratios = own.space.covariance.diagonal() / own.std / own.std
 
     def terms(level: Level, count: int) -> Floats:
-        start = len(level.rows) - level.count
-        rows = take(level.rows, start, start + count)
+        rows = take(level.rows, 0, count)
         squares = (rows.gradients / own.std) ** 2 - np.outer(((rows.f - own.mean) / own.std) ** 2, ratios)
         return own.inputs.poincare_constants * rows.weights[:, None] * squares
 
     errors = [_bounds_of(first_level(own), 0)[1]]
     for coarse, fine in pairwise(own.levels):
-        errors.append(reach_of(terms(fine, fine.count) - terms(coarse, fine.count)) / 1.96)
-    error = combined(np.array(errors), [level.count for level in own.levels])
+        errors.append(reach_of(terms(fine, len(fine.rows)) - terms(coarse, len(fine.rows))) / 1.96)
+    error = combined(np.array(errors), [len(level.rows) for level in own.levels])
     return np.array([own.inputs.poincare_constants * ratios, error])

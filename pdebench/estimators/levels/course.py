@@ -27,6 +27,7 @@ from pdebench.estimators.proposal_search import ProposalSearch
 from pdebench.estimators.settings import SamplingSettings
 from pdebench.estimators.subspace_estimator import FIRST_CHECK
 from pdebench.estimators.verdict import failure_warnings, missed_tolerance
+from pdebench.sampling.points import REPLICATES
 from pdebench.sampling.sampling_plan import SamplingPlan
 
 Result = TypeVar("Result")
@@ -55,10 +56,10 @@ class LevelCourse:
         """None if the model alone is best. The pilot runs on `coarse`. `optional` candidates may fail."""
         finest = self._candidates[-1]
         yield from self._start(coarse, gradients)
-        if len(self._candidates) == 1 or self._aim.most < 2 * finest.fewest_after:
+        if self._aim.most < 2 * finest.fewest_after:
             return None
         levels = yield from self._choose(finest, optional)
-        if len(levels) == 1:
+        if len(levels) == 1 and not self._config.keep:
             return None
         goal = self._settings.goal if gradients else None
         run = yield from self._sample(levels, lambda: None if goal is None else self._goals(goal))
@@ -160,20 +161,22 @@ class LevelCourse:
 
     def _with_levels(self, run: Run, sizes: LevelSizes, errors: Floats) -> Run:
         """The run's own rows are the last level's, after those of the pilot."""
-        first, last, count = self._samples.first, sizes.levels[-1], sizes.sizes[-1]
-        own = Reweighted(self._stored(last.place), first + count, first, (first + count) / count)
-        levels = [
+        first, last, keep = self._samples.first, sizes.levels[-1], self._config.keep
+        most = max(keep - keep % REPLICATES, REPLICATES) if keep else sizes.sizes[0]
+        levels = tuple(
             Level(
                 each.name,
-                self._samples.rows(each, size),
+                self._samples.rows(each, min(size, most)),
                 size,
                 each.seconds / last.seconds,
                 float(error.max(initial=0)),
                 each.place,
             )
             for each, size, error in zip(sizes.levels, sizes.sizes, errors, strict=True)
-        ]
-        return replace(run, rows=own, levels=(*levels[:-1], replace(levels[-1], rows=own)))
+        )
+        count = len(levels[-1].rows)
+        own = Reweighted(self._stored(last.place), first + count, first, (first + count) / count)
+        return replace(run, rows=own, levels=levels)
 
     def _judged(self, run: Run) -> Run:
         """With a warning for each C that misses the tolerance."""

@@ -87,10 +87,11 @@ def load(path: PathLike, lazy: bool = False) -> Run:
         rows, (whole, by_output) = FileRows(path, file), read_estimates(file, len(names))
         is_large = len(rows) > rows_per_chunk(len(inputs) * len(names))
         own = rows if lazy or is_large else take(rows, 0, len(rows))
+        config = config_from_json(json.loads(file.attrs["config"]))
         return Run(
             rows=with_remainder(own, path, file),
             inputs=inputs,
-            config=config_from_json(json.loads(file.attrs["config"])),
+            config=config,
             replicates=int(file.attrs["replicates"]),
             moments=whole.moments,
             subspace=whole.subspace,
@@ -99,7 +100,7 @@ def load(path: PathLike, lazy: bool = False) -> Run:
             warnings=whole.warnings,
             output_names=names,
             by_output=by_output,
-            levels=read_levels(path, file, own),
+            levels=read_levels(path, file, own, config.pilot_rows),
             budget=read_budget(file),
             failures=read_failures(file, inputs),
         )

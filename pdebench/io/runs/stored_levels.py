@@ -9,7 +9,8 @@ import numpy as np
 
 from pdebench.core.level_results import ErrorBudget, Level
 from pdebench.core.run import Run
-from pdebench.core.samples import Rows
+from pdebench.core.samples import Reweighted, Rows
+from pdebench.estimators.blocks import RowRange
 from pdebench.io.hdf5 import FileRows, write_rows
 
 _FACTS = ("name", "count", "cost", "error", "place")
@@ -29,15 +30,15 @@ def write_levels(file: h5py.File, run: Run) -> None:
         group.update(budget)
 
 
-def read_levels(path: Path, file: h5py.File, own: Rows) -> tuple[Level, ...]:
+def read_levels(path: Path, file: h5py.File, own: Rows, pilot_rows: int) -> tuple[Level, ...]:
     """`own` are the file's own rows. The other levels' stay on disk."""
     groups = [file[f"levels/{index}"] for index in range(len(file.get("levels", ())))]
+    if pilot_rows and len(groups) > 1:  # so that row i is at the same point on every level
+        count = len(own) - pilot_rows
+        own = Reweighted(RowRange(own, pilot_rows, len(own)), count, 0, count / len(own))
+    facts = ({name: np.asarray(group.attrs[name]).item() for name in _FACTS} for group in groups)
     return tuple(
-        Level(
-            rows=FileRows(path, group) if "f" in group else own,
-            **{name: np.asarray(group.attrs[name]).item() for name in _FACTS},
-        )
-        for group in groups
+        Level(rows=FileRows(path, group) if "f" in group else own, **next(facts)) for group in groups
     )
 
 
