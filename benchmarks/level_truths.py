@@ -14,7 +14,7 @@ from pdebench.catalogue.analytic.separable_sum import Truth
 TERMS = 3
 
 
-def by_quadrature(model: pb.Model, nodes: tuple[int, ...] = (12, 5, 5)) -> Truth:
+def by_quadrature(model: pb.Model, nodes: tuple[int, ...] = (18, 5, 5)) -> Truth:
     """By a Gauss-Hermite rule, for a model with one output and normal inputs."""
     rules = [np.polynomial.hermite_e.hermegauss(count) for count in nodes]
     weights = reduce(np.multiply.outer, [own / own.sum() for _, own in rules]).ravel()

@@ -18,6 +18,7 @@ from pdebench.estimators.levels.refinement import LAST_LISTED, Limit, RefiningCo
 from pdebench.estimators.settings import SamplingSettings
 from pdebench.io.runs.level_stores import LevelCheckpoint, LevelStore
 from pdebench.parallel.pool import ModelPool
+from pdebench.pde.solution_model import ONLY_FOR_RUNS
 from pdebench.verify.gradient_check import GradientCheck
 from pdebench.verify.mesh_error import pde_in
 from pdebench.verify.outputs_check import OutputsCheck
@@ -30,12 +31,11 @@ def ladder_for(
     refines = bool((pde := pde_in(model)) and pde._is_continuous)
     if not (refines or method == "multilevel" or levels is not None):
         return None
-    subject = "the mesh auto" if refines else "a multilevel run"
     if method == "mc":
-        raise InputError(
-            f"{subject} takes Sobol points on several levels, so leave out {option('method', 'mc')}"
-        )
+        needless = f"a multilevel run takes Sobol points, so leave out {option('method', 'mc')}"
+        raise InputError(ONLY_FOR_RUNS if refines else needless)
     if skip_failures:
+        subject = "a run with the mesh auto" if refines else "a multilevel run"
         raise InputError(f"{subject} cannot skip failures, since its levels would fail at different points")
     return Ladder(model, levels, gradients)
 

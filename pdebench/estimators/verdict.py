@@ -25,7 +25,7 @@ def eigenvalue_warnings(
 ) -> tuple[str, ...]:
     """From the terms of C's trace and of its leading eigenvalues."""
     if trace.effective == 0:
-        return ("every gradient is zero, or so small that its square is, so no direction is active",)
+        return ("every gradient is zero or too small to square, so no direction is active",)
     if constant:
         return (CONSTANT_OUTPUT,)
     if trace.drawn < FEWEST_SAMPLES:

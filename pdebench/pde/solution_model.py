@@ -24,7 +24,7 @@ from pdebench.pde.solution_fields import Fields, first_sample
 if TYPE_CHECKING:
     from pdebench.pde.statement.problem import Statement
 
-ONLY_FOR_RUNS = "only a run or a sweep can choose its own mesh; give a mesh in place of auto, such as 64"
+ONLY_FOR_RUNS = "only a run or sweep of Sobol points can choose its own mesh; give one in place of auto"
 
 
 class ModelOnMesh(Model):

@@ -77,7 +77,7 @@ def test_gradients_that_cannot_explain_the_spread_of_f_are_flagged():
 
 def test_a_constant_function_is_flagged():
     assert pb.active_subspace(np.zeros((30, 3))).warnings == (
-        "every gradient is zero, so no direction is active",
+        "every gradient is zero or too small to square, so no direction is active",
     )
 
 
