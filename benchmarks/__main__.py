@@ -12,6 +12,7 @@ MODULES = (
     "field_statistics",
     "commands",
     "start_up",
+    "multilevel",
     "serving",
     "scaling",
     "shared_misfits",
