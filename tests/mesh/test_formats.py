@@ -241,3 +241,36 @@ def test_a_file_of_another_kind_gets_one_message(tmp_path, suffix, capfd):
     with pytest.raises(InputError, match=rf"cannot use mesh .*a\{suffix}"):
         read_mesh(tmp_path / f"a{suffix}")
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("suffix", [".dat", ".mdpa", ".su2", ".vtk"])
+def test_a_file_that_is_cut_short_is_refused(tmp_path, suffix):
+    whole = saved(made("tetra", 2), path := tmp_path / f"a{suffix}").read_bytes()
+    assert volume(read_mesh(path)) == pytest.approx(1, abs=0.05)
+    for share in (0.3, 0.6, 0.9):
+        path.write_bytes(whole[: whole.rindex(b"\n", 0, int(share * len(whole))) + 1])
+        with pytest.raises(InputError, match="cannot use mesh"):
+            read_mesh(path)
+
+
+def test_the_names_of_su2_markers_and_flac3d_groups(tmp_path):
+    lines = ["NDIME= 2", "NELEM= 1", "5 0 1 2 0", "NPOIN= 3", "0 0 0", "1 0 1", "0 1 2", "NMARK= 2"]
+    lines += ["MARKER_TAG= 4", "MARKER_ELEMS= 1", "3 0 1", "MARKER_TAG= far", "MARKER_ELEMS= 1", "3 1 2"]
+    (tmp_path / "a.su2").write_text("\n".join(lines))
+    assert [middles(read_mesh(tmp_path / "a.su2"), name) for name in (4, "far")] == [[[0.5, 0]], [[0.5, 0.5]]]
+    lines = [
+        "G 1 0 0 0",
+        "G 2 1 0 0",
+        "G 3 0 1 0",
+        "G 4 0 0 1",
+        "G 5 0 0 -2",
+        "Z T4 7 1 2 3 4",
+        "Z T4 8 1 3 2 5",
+    ]
+    lines += ["F T3 1 1 2 4", 'ZGROUP "deep" SLOT 1', "8", 'FGROUP "wall" SLOT 1', "1"]
+    (tmp_path / "a.f3grid").write_text("\n".join(lines) + "\n")
+    mesh = read_mesh(tmp_path / "a.f3grid")
+    assert (volume(mesh, mesh.region("deep")), mesh.boundary("wall").tolist()) == (
+        pytest.approx(1 / 3),
+        [[0, 1, 3]],
+    )

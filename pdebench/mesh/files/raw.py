@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
+from pdebench.core.errors import InputError
 from pdebench.mesh.shapes import DIMENSIONS, SIDE_SHAPES
 
 
@@ -63,6 +64,12 @@ class RawMesh:
             if len(block.nodes) and dimension in (None, block.dimension):
                 yield np.arange(start, start + len(block.nodes)), block
             start += len(block.nodes)
+
+    def check_sets(self) -> None:
+        for sets, count in ((self.element_sets, self.element_count), (self.node_sets, len(self.points))):
+            for each in sets:
+                if each.members.size and not 0 <= each.members.min() <= each.members.max() < count:
+                    raise InputError(f"its set {each.name or each.number} has a member that is not defined")
 
     def add_sides(
         self,

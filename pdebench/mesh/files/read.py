@@ -42,6 +42,7 @@ def read_mesh(
                 raw, read_fenics_tags(other, raw) if holds_only_tags(other) else read_raw(other)
             )
     try:
+        raw.check_sets()
         add_tagged_sets(raw, arrays, path)
         mesh = tidy(raw)
     except InputError as error:

@@ -4,6 +4,8 @@ import mmap
 import re
 from pathlib import Path
 
+import numpy as np
+
 from pdebench.core.errors import InputError
 from pdebench.mesh.files.formats.abaqus import read_abaqus
 from pdebench.mesh.files.formats.exodus import read_exodus
@@ -12,7 +14,7 @@ from pdebench.mesh.files.formats.med import read_med
 from pdebench.mesh.files.formats.meshio_meshes import call_meshio, from_meshio
 from pdebench.mesh.files.formats.msh import read_msh
 from pdebench.mesh.files.formats.xdmf import read_xdmf
-from pdebench.mesh.files.raw import RawMesh
+from pdebench.mesh.files.raw import RawMesh, RawSet
 
 #: meshio's names for formats: of those that need no look at meshio, and of suffixes that it does not know
 _FORMATS = {
@@ -51,6 +53,8 @@ def read_raw(path: Path) -> RawMesh:
         "dolfin-xml": read_fenics_xml,
         "med": read_med,
         "vtu": _read_vtu,
+        "su2": _read_su2,
+        "flac3d": _read_flac3d,
     }
     name = format_of(path)
     return readers[name](path) if name in readers else from_meshio(call_meshio(path, name))
@@ -62,3 +66,27 @@ def _read_vtu(path: Path) -> RawMesh:
     if pieces > 1:  # meshio would keep the last one alone
         raise InputError(f"it is in {pieces} pieces; merge them, as ParaView's Clean to Grid does")
     return from_meshio(call_meshio(path, "vtu"))
+
+
+def _read_su2(path: Path) -> RawMesh:
+    """meshio gives a marker that has a name the number after that of the marker before it."""
+    raw, text, number = from_meshio(call_meshio(path, "su2")), path.read_text(errors="replace"), 0
+    for name in re.findall(r"MARKER_TAG\s*=\s*(\S+)", text):
+        number = int(name) if name.isdecimal() else number + 1
+        raw.names |= {} if name.isdecimal() else {(raw.dimension - 1, number): name}
+    if raw.element_count != sum(map(int, re.findall(r"(?:NELEM|MARKER_ELEMS)\s*=\s*(\d+)", text))):
+        raise InputError("it is truncated: it holds fewer elements than it declares")
+    return raw
+
+
+def _read_flac3d(path: Path) -> RawMesh:
+    """meshio calls a group KIND:NAME:SLOT, and counts its members through all blocks."""
+    mesh = call_meshio(path, "flac3d")
+    sets, mesh.cell_sets, mesh.cell_data = mesh.cell_sets, {}, {}
+    raw = from_meshio(mesh)
+    for name, rows in sets.items():
+        members = np.concatenate(rows).astype(np.int64)
+        raw.element_sets.append(
+            RawSet(name.partition(":")[2].rpartition(":")[0], None, members[members >= 0])
+        )
+    return raw

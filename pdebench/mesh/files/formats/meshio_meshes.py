@@ -2,7 +2,7 @@
 
 import io
 import re
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,21 @@ _POLYGONS = {3: "triangle", 4: "quadrilateral"}
 #: VTK's poly-vertices and poly-lines, which cannot be cells
 _HARMLESS_TYPES = {"2", "4"}
 
+#: The readers of these formats wait for ever at the end of a file that is cut short. Whether each takes text.
+_WAITING = {"tecplot": True, "off": True, "mdpa": False, "ansys": False, "ply": False}
+_MOST_EMPTY_READS = 100
+
+
+class _EndingFile(io.FileIO):
+    _empty_reads = 0
+
+    def readinto(self, buffer: Any) -> int | None:
+        count = super().readinto(buffer)
+        self._empty_reads = 0 if count else self._empty_reads + 1
+        if self._empty_reads > _MOST_EMPTY_READS:
+            raise InputError("it is truncated")
+        return count
+
 
 def call_meshio(source: Path | io.StringIO, file_format: str) -> Any:
     """meshio prints its errors and exits, and only warns of cells that it leaves out."""
@@ -38,8 +53,12 @@ def call_meshio(source: Path | io.StringIO, file_format: str) -> Any:
 
     printed = io.StringIO()
     try:
-        with redirect_stdout(printed), redirect_stderr(io.StringIO()) as warned:
-            mesh = meshio.read(source, file_format)
+        with redirect_stdout(printed), redirect_stderr(io.StringIO()) as warned, ExitStack() as stack:
+            given: object = source
+            if isinstance(source, Path) and file_format in _WAITING:
+                file = stack.enter_context(io.BufferedReader(_EndingFile(source)))
+                given = io.TextIOWrapper(file, errors="replace") if _WAITING[file_format] else file
+            mesh = meshio.read(given, file_format)
     except (SystemExit, meshio.ReadError) as error:
         why = " ".join((printed.getvalue() if isinstance(error, SystemExit) else str(error)).split())
         raise InputError(f"meshio cannot read it as {file_format}{f': {why:.200}' if why else ''}") from None
@@ -64,7 +83,7 @@ def from_meshio(mesh: Any) -> RawMesh:
         raise InputError("a cell uses a point that is not defined")
     starts = np.cumsum([0, *(len(block.nodes) for block in raw.blocks)])
     for name, rows in mesh.cell_sets.items():
-        if not name.startswith("gmsh:") and len(rows):
+        if len(rows):
             members = [start + _indices(own) for start, own in zip(starts[:-1], rows, strict=True)]
             raw.element_sets.append(RawSet(name, None, np.concatenate(members)))
     raw.node_sets = [RawSet(name, None, _indices(own)) for name, own in mesh.point_sets.items()]
