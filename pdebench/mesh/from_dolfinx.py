@@ -7,6 +7,7 @@ import dolfinx
 import numpy as np
 
 from pdebench.core.arrays import Integers
+from pdebench.core.errors import InputError
 from pdebench.mesh.files.data import MeshData
 from pdebench.mesh.files.node_orders import as_in_files
 from pdebench.mesh.files.raw import Elements, RawMesh, in_space, sets_by_tag
@@ -22,23 +23,28 @@ def copied_mesh(mesh: Any, *extras: Any) -> MeshData:
     """
     topology, geometry, shape = mesh.topology, mesh.geometry, mesh.topology.cell_name()
     if DIMENSIONS[shape] < 2 or shape in ("prism", "pyramid"):
-        raise ValueError(f"should have triangles, quadrilaterals, tetrahedra or hexahedra, not {shape} cells")
+        raise InputError(f"unsupported cell type: it has {shape}s")
     numbers = geometry.input_global_indices
 
     def gathered(own: np.ndarray) -> np.ndarray:
         return np.concatenate(mesh.comm.allgather(own))
 
     known, first = np.unique(gathered(numbers), return_index=True)
+    points = gathered(geometry.x)[first]
+    by_place = np.lexsort(points.T)
+    renumbered = np.argsort(by_place)
 
     def add(kind: str, nodes: Integers, tags: Integers | None = None) -> None:
         """In an order that does not depend on the ranks."""
-        nodes = np.searchsorted(known, gathered(numbers[nodes]))
+        nodes = renumbered[np.searchsorted(known, gathered(numbers[nodes]))]
+        if nodes.shape[1] == DIMENSIONS[kind] + 1:
+            nodes.sort(axis=1)
         order = np.argsort(row_labels(np.sort(nodes, axis=1))[0], kind="stable")
         if tags is not None:
             raw.element_sets += sets_by_tag(raw.element_count + np.arange(len(nodes)), gathered(tags)[order])
         raw.blocks.append(Elements(kind, as_in_files(kind, nodes[order])))
 
-    raw = RawMesh(in_space(gathered(geometry.x)[first]))
+    raw = RawMesh(in_space(points[by_place]))
     add(shape, geometry.dofmaps[0])
     for extra in extras:
         if isinstance(extra, Mapping):
@@ -48,7 +54,7 @@ def copied_mesh(mesh: Any, *extras: Any) -> MeshData:
         elif extra is None:
             continue
         elif not isinstance(extra, dolfinx.mesh.MeshTags) or extra.topology is not topology._cpp_object:
-            raise ValueError("should be followed only by its own MeshTags, and a dict that names them")
+            raise InputError("it may be followed only by its own MeshTags, and a dict that names them")
         elif extra.dim == topology.dim:
             add(shape, geometry.dofmaps[0][extra.indices], extra.values)
         elif extra.dim == topology.dim - 1:

@@ -5,6 +5,7 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any, Self
 
+from pdebench.core.errors import InputError
 from pdebench.core.schema import to_whole
 
 if TYPE_CHECKING:
@@ -102,9 +103,9 @@ def files_of(mesh: str) -> tuple[str, tuple[str, ...], str | None]:
 
 
 def with_facets_named(mesh: Any, facets: Any) -> Any:
-    """A mesh and its facets as one mesh, so that the facets go wherever its name goes, and nowhere else."""
-    if _is_dolfinx(mesh):
-        return (*mesh, facets) if isinstance(mesh, tuple | list) else (mesh, facets)
+    """A mesh and any facets as one name, so that the facets go wherever that goes, and nowhere else."""
+    if isinstance(mesh := _copied(mesh, facets), GivenMesh) or facets is None:
+        return mesh
     if not isinstance(facets, str | os.PathLike) or not re.fullmatch(rf"{_FILE}(:.+)?", os.fsdecode(facets)):
         raise ValueError("facets should be a mesh file, or the MeshTags of a DOLFINx mesh")
     name = os.fspath(mesh) if isinstance(mesh, os.PathLike) else mesh
@@ -115,10 +116,17 @@ def with_facets_named(mesh: Any, facets: Any) -> Any:
     return f"{name}+{os.fspath(facets)}"
 
 
-def _is_dolfinx(value: Any) -> bool:
-    """A mesh, or a mesh and its tags. Asking loads nothing."""
-    first = value[0] if isinstance(value, tuple | list) and value else value
-    return isinstance(first, getattr(sys.modules.get("dolfinx.mesh"), "Mesh", ()))
+def _copied(value: Any, facets: Any = None) -> Any:
+    """A DOLFINx mesh, or one followed by its tags, as a GivenMesh. Anything else stays, and loads nothing."""
+    parts = value if isinstance(value, tuple | list) and value else [value]
+    if not isinstance(parts[0], getattr(sys.modules.get("dolfinx.mesh"), "Mesh", ())):
+        return value
+    from pdebench.mesh.from_dolfinx import copied_mesh
+
+    try:
+        return GivenMesh(copied_mesh(*parts, facets))
+    except InputError as error:
+        raise ValueError(f"cannot use the DOLFINx mesh: {error}") from None
 
 
 def _plainest(mesh: str) -> str:
@@ -133,19 +141,15 @@ def _plainest(mesh: str) -> str:
 
 
 def mesh_name(value: Any) -> int | str:
-    if isinstance(value, GivenMesh):
+    if isinstance(value := _copied(value), GivenMesh):
         return value
-    if _is_dolfinx(value):
-        from pdebench.mesh.from_dolfinx import copied_mesh
-
-        return GivenMesh(copied_mesh(*value) if isinstance(value, tuple | list) else copied_mesh(value))
     if isinstance(value, os.PathLike):
         return _plainest(os.fspath(value))
     prefix = _prefix(value)
     if isinstance(value, str) and auto_cells(value.lower()):
         return value.lower()
     if isinstance(value, str) and re.fullmatch(rf"{GIVEN}\w+", value):
-        raise ValueError("was a DOLFINx mesh, which only the Python code that made it can give again")
+        raise ValueError("should be the DOLFINx mesh itself, from the Python code that made it")
     if listed := auto_list(value):
         return f"{AUTO}:{','.join(map(str, listed))}"
     if isinstance(value, str) and not prefix and _LIKE_A_FILE.search(value):

@@ -52,9 +52,9 @@ class MeshSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _facets_go_with_mesh(cls, given: dict[str, Any]) -> dict[str, Any]:
-        if given.get("facets") is None:
+        if "mesh" not in given and given.get("facets") is None:
             return given
-        return given | {"mesh": with_facets_named(given.get("mesh"), given["facets"]), "facets": None}
+        return given | {"mesh": with_facets_named(given.get("mesh"), given.get("facets")), "facets": None}
 
 
 class PdeSettings(SolverSettings, MeshSettings):

@@ -2,12 +2,15 @@
 
 import gzip
 
+import dolfinx
 import meshio
 import netCDF4
 import numpy as np
 import pytest
+from mpi4py import MPI
 
 from pdebench.core.errors import InputError
+from pdebench.mesh.domains import open_domain
 from pdebench.mesh.files import read_mesh
 from tests.mesh.made_meshes import made, radii, saved, sector, volume
 
@@ -274,3 +277,24 @@ def test_the_names_of_su2_markers_and_flac3d_groups(tmp_path):
         pytest.approx(1 / 3),
         [[0, 1, 3]],
     )
+
+
+def test_xdmf_with_points_lines_and_curved_cells_in_one_list(tmp_path):
+    source = made("quad8", 2, sector)
+    quads = source.cells[0].data
+    cells = [("vertex", [[5]]), ("line3", quads[:1, [0, 1, 4]]), ("quad8", quads), ("line", quads[:1, 1:3])]
+    meshio.write_points_cells(
+        tmp_path / "a.xdmf", source.points, cells, cell_data={"t": [[1], [2], [3] * 4, [4]]}
+    )
+    mesh = read_mesh(tmp_path / "a.xdmf")
+    assert volume(mesh, mesh.region(3)) == volume(read_mesh(saved(source, tmp_path / "a.vtu")))
+    for number, ends in ((2, quads[0, :2]), (4, quads[0, 1:3])):
+        assert np.allclose(middles(mesh, number), source.points[ends, :2].mean(axis=0))
+
+
+@pytest.mark.parametrize("kind", ["quad", "triangle6", "hexahedron27"])
+def test_what_dolfinx_writes_for_paraview(tmp_path, kind):
+    source = saved(made(kind, 2, sector), tmp_path / "a.vtu")
+    with dolfinx.io.VTKFile(MPI.COMM_SELF, tmp_path / "b.pvd", "w") as file:
+        file.write_mesh(open_domain(str(source)).build(MPI.COMM_SELF))
+    assert volume(read_mesh(next(tmp_path.glob("b*.vtu")))) == pytest.approx(volume(read_mesh(source)))

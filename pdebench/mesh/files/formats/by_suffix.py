@@ -1,6 +1,5 @@
 """The reader for a file, which is meshio alone unless a format needs more."""
 
-import mmap
 import re
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from pdebench.mesh.files.formats.fenics_xml import read_fenics_xml
 from pdebench.mesh.files.formats.med import read_med
 from pdebench.mesh.files.formats.meshio_meshes import call_meshio, from_meshio
 from pdebench.mesh.files.formats.msh import read_msh
+from pdebench.mesh.files.formats.vtk import read_vtk, read_vtu
 from pdebench.mesh.files.formats.xdmf import read_xdmf
 from pdebench.mesh.files.raw import RawMesh, RawSet
 
@@ -52,20 +52,13 @@ def read_raw(path: Path) -> RawMesh:
         "exodus": read_exodus,
         "dolfin-xml": read_fenics_xml,
         "med": read_med,
-        "vtu": _read_vtu,
+        "vtu": read_vtu,
+        "vtk": read_vtk,
         "su2": _read_su2,
         "flac3d": _read_flac3d,
     }
     name = format_of(path)
     return readers[name](path) if name in readers else from_meshio(call_meshio(path, name))
-
-
-def _read_vtu(path: Path) -> RawMesh:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        pieces = len(re.findall(rb"<Piece\s", text))
-    if pieces > 1:  # meshio would keep the last one alone
-        raise InputError(f"it is in {pieces} pieces; merge them, as ParaView's Clean to Grid does")
-    return from_meshio(call_meshio(path, "vtu"))
 
 
 def _read_su2(path: Path) -> RawMesh:

@@ -62,6 +62,10 @@ def call_meshio(source: Path | io.StringIO, file_format: str) -> Any:
     except (SystemExit, meshio.ReadError) as error:
         why = " ".join((printed.getvalue() if isinstance(error, SystemExit) else str(error)).split())
         raise InputError(f"meshio cannot read it as {file_format}{f': {why:.200}' if why else ''}") from None
+    except KeyError as error:  # it has names for some types of cell that it then cannot hold
+        if str(error.args[0]).startswith((*_SHAPES, "pixel")):
+            raise InputError(f"unsupported cell type: it has {error.args[0]} cells") from None
+        raise
     if skipped := set(re.findall(r"cannot\s+handle\s+\(type\s+(\d+)", warned.getvalue())) - _HARMLESS_TYPES:
         raise InputError(f"unsupported cell type: it has cells of VTK type {min(skipped)}")
     return mesh
