@@ -36,7 +36,7 @@ class FileMesh(Domain):
         #: The names that every mesh has, but for those that a group has taken
         self._free = [name for name in (*box, WHOLE_BOUNDARY) if not data.names_a_boundary(name)]
         self.boundary_names = (*group_names(data.boundaries), *self._free)
-        if data.boundaries:
+        if any(group.number != 0 for group in data.boundaries):  # some formats must tag every facet
             self.default_dirichlet, self.default_output = ("dirichlet",), "output"
         elif all(len(self._side(name)) for name in box):
             self.default_dirichlet, self.default_output = (

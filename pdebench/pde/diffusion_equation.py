@@ -11,7 +11,7 @@ from pdebench.core.wording import option
 from pdebench.fields.field_input import FieldInput
 from pdebench.fields.piecewise import RegionField
 from pdebench.fields.random_field import RandomField
-from pdebench.mesh.domains import Domain
+from pdebench.mesh.domain import Domain
 from pdebench.parallel.resources import require_memory
 from pdebench.pde.fast_case.recognition import suits_edges
 from pdebench.pde.fast_case.reduction import edge_bytes

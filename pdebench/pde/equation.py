@@ -29,7 +29,7 @@ from pdebench.pde.statement.equation_parts import Equation
 from pdebench.pde.statement.timeline import Timeline
 
 if TYPE_CHECKING:
-    from pdebench.mesh.domains import Domain
+    from pdebench.mesh.domain import Domain
     from pdebench.pde.statement.problem import Statement
 
 _DEFAULT = PdeSettings.defaults()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mpi4py import MPI
 
 from pdebench.fields.field import KarhunenLoeveField
-from pdebench.mesh.domains import Domain
+from pdebench.mesh.domain import Domain
 from pdebench.pde.engine import Engine
 from pdebench.pde.engine_choice import engine_maker
 from pdebench.pde.statement.equation_parts import Equation

@@ -9,7 +9,8 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples, rows_per_chunk, take
-from pdebench.mesh.domains import Domain, UnitBox
+from pdebench.mesh.domain import Domain
+from pdebench.mesh.domains import UnitBox
 from pdebench.parallel.resources import memory_per_rank
 from pdebench.pde.doubts.discretised import AnotherProblem, Discretised
 from pdebench.pde.doubts.indicator import indicator

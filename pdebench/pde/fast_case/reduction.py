@@ -12,7 +12,8 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.inputs import Inputs
 from pdebench.fields.field import KarhunenLoeveField
 from pdebench.linalg.partition import Partition
-from pdebench.mesh.domains import Domain, UnitBox
+from pdebench.mesh.domain import Domain
+from pdebench.mesh.domains import UnitBox
 from pdebench.mesh.shapes import SIMPLICES, determinants
 from pdebench.parallel.resources import memory_per_rank
 from pdebench.pde.edge_solvers.edge_system import EdgeProblem, EdgeSystem

@@ -13,7 +13,7 @@ from pdebench.core.random_input import Input
 from pdebench.core.run import Picture
 from pdebench.core.samples import spans
 from pdebench.linalg.lanes import LANES
-from pdebench.mesh.domains import Domain
+from pdebench.mesh.domain import Domain
 
 
 class PlacedField(ABC):

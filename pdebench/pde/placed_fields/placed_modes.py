@@ -18,7 +18,7 @@ from pdebench.fields.truncation import truncation_doubts
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import LANES, at, load, splat, store
 from pdebench.mesh.cell_maps import centroids_of, in_every_cell
-from pdebench.mesh.domains import Domain
+from pdebench.mesh.domain import Domain
 from pdebench.pde.placed_fields.elements import field_function
 from pdebench.pde.placed_fields.expansion import BLOCK, Expansion
 from pdebench.pde.placed_fields.mode_sums import (

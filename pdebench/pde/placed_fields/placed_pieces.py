@@ -14,7 +14,7 @@ from pdebench.core.wording import listed
 from pdebench.fields.field_input import scalar_input
 from pdebench.fields.piecewise import BlockField, RegionField
 from pdebench.mesh.cell_maps import centroids_of
-from pdebench.mesh.domains import Domain
+from pdebench.mesh.domain import Domain
 from pdebench.pde.placed_fields.elements import field_function
 from pdebench.pde.placed_fields.placed_field import PlacedField
 

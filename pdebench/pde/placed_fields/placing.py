@@ -7,7 +7,7 @@ from pdebench.core.errors import InputError
 from pdebench.fields.field_input import FieldInput
 from pdebench.fields.piecewise import BlockField, RegionField
 from pdebench.fields.random_field import RandomField
-from pdebench.mesh.domains import Domain
+from pdebench.mesh.domain import Domain
 from pdebench.pde.placed_fields.placed_field import PlacedField
 from pdebench.pde.placed_fields.placed_modes import PlacedModes
 from pdebench.pde.placed_fields.placed_pieces import PlacedBlocks, PlacedRegions

@@ -15,7 +15,7 @@ from ufl.algorithms import estimate_total_polynomial_degree, expand_derivatives,
 from pdebench.core.arguments import refuse
 from pdebench.core.arrays import Floats, Integers, real_array
 from pdebench.core.errors import InputError
-from pdebench.mesh.domains import Domain
+from pdebench.mesh.domain import Domain
 from pdebench.mesh.locate import locate_points
 
 #: The integrals that a form may hold, and the names of their measures

@@ -13,7 +13,7 @@ from pdebench.core.inputs import Inputs
 from pdebench.core.random_input import Input
 from pdebench.core.run import Picture
 from pdebench.fields.field_input import FieldInput, scalar_input
-from pdebench.mesh.domains import Domain
+from pdebench.mesh.domain import Domain
 from pdebench.pde.placed_fields.placed_field import PlacedField
 from pdebench.pde.placed_fields.placing import place_field
 

@@ -10,7 +10,7 @@ import ufl
 from pdebench.core.errors import InputError
 from pdebench.core.outputs import checked_output_names
 from pdebench.core.wording import option
-from pdebench.mesh.domains import Domain
+from pdebench.mesh.domain import Domain
 from pdebench.parallel.resources import require_memory
 from pdebench.pde.runtime import require_communicators
 from pdebench.pde.solution_mesh import SolutionMesh

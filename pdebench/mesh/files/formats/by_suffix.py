@@ -14,7 +14,7 @@ from pdebench.mesh.files.formats.meshio_meshes import call_meshio, from_meshio
 from pdebench.mesh.files.formats.msh import read_msh
 from pdebench.mesh.files.formats.vtk import read_vtk, read_vtu
 from pdebench.mesh.files.formats.xdmf import read_xdmf
-from pdebench.mesh.files.raw import RawMesh, RawSet
+from pdebench.mesh.files.raw import RawMesh
 
 #: meshio's names for formats: of those that need no look at meshio, and of suffixes that it does not know
 _FORMATS = {
@@ -75,11 +75,14 @@ def _read_su2(path: Path) -> RawMesh:
 def _read_flac3d(path: Path) -> RawMesh:
     """meshio calls a group KIND:NAME:SLOT, and counts its members through all blocks."""
     mesh = call_meshio(path, "flac3d")
-    sets, mesh.cell_sets, mesh.cell_data = mesh.cell_sets, {}, {}
+    starts = np.cumsum([0, *map(len, mesh.cells)])[:-1]
+    mesh.cell_data = {}  # the cells' own numbers
+    mesh.cell_sets = {
+        name: [own[own >= 0] - start for start, own in zip(starts, rows, strict=True)]
+        for name, rows in mesh.cell_sets.items()
+    }
     raw = from_meshio(mesh)
-    for name, rows in sets.items():
-        members = np.concatenate(rows).astype(np.int64)
-        raw.element_sets.append(
-            RawSet(name.partition(":")[2].rpartition(":")[0], None, members[members >= 0])
-        )
+    raw.element_sets = [
+        each._replace(name=str(each.name).partition(":")[2].rpartition(":")[0]) for each in raw.element_sets
+    ]
     return raw
