@@ -24,7 +24,7 @@ class OutputsEstimator(SubspaceEstimator):
 
     _suspect = 0
 
-    def _start_sums(self, count: int) -> None:
+    def _start_sums(self, count: int, first: int | None = None) -> None:
         pass
 
     def _weighted(self, count: int) -> tuple[Rows, CountedRows]:

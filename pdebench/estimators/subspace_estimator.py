@@ -22,7 +22,7 @@ from pdebench.estimators.settings import SamplingSettings
 from pdebench.estimators.stopping_rule import StoppingRule, next_size, origin_of
 from pdebench.estimators.subspace import has_constant_output
 from pdebench.estimators.summarise import summarise
-from pdebench.sampling.points import CountedRows, Round, counted_rows, replicates_of
+from pdebench.sampling.points import CountedRows, Round, counted_rows, drawn_rounds, replicates_of
 from pdebench.sampling.sampling_plan import SamplingPlan
 
 #: Raise it whenever a seed would give other points, or the same samples other intervals.
@@ -114,10 +114,10 @@ class SubspaceEstimator(Estimator[Run]):
         if search.constant:
             self._first_check = FIRST_CHECK_IF_CONSTANT
 
-    def _start_sums(self, count: int) -> None:
+    def _start_sums(self, count: int, first: int | None = None) -> None:
         inputs, groups = len(self._model.inputs), group_count(count, self._replicates)
         by_group = count < self._limit and groups * inputs**2 <= _MOST_GROUPED
-        self._first = counted_rows(self._rounds, count).first
+        self._first = counted_rows(self._rounds, count).first if first is None else first
         self._sums = GradientSums(inputs, groups if by_group else 1)
         for block in self._blocks.placed:
             self._sum(block.start, block.rows)
@@ -129,6 +129,8 @@ class SubspaceEstimator(Estimator[Run]):
     def _ends_at(self, count: int) -> bool:
         """Whether the first `count` samples are the run: they are enough, or more would be of no use."""
         rows, counted = self._weighted(count)
+        if counted.first != self._first:
+            self._start_sums(count, counted.first)
         (_, used, tilted), failed, skip = counted, self._log.before(count), bool(self.config.skip_failures)
         lost = self._lost_weights(failed, count, counted) if failed else np.zeros(0)
         far = used - int(np.count_nonzero(rows.read("weights", 0, count)) + skip * np.count_nonzero(lost))
@@ -144,9 +146,17 @@ class SubspaceEstimator(Estimator[Run]):
             np.array([each.weight * (each.sample >= counted.first) for each in failed]) * count / counted.used
         )
 
+    def _counted(self, count: int) -> CountedRows:
+        """A small run may end in a round of the pilot's that led to little but failures. Then all count."""
+        counted = counted_rows(self._rounds, count)
+        least = counted.used / 4 if self.config.skip_failures and self._lacks_tilt else 1
+        if counted.first and np.count_nonzero(self._blocks.read("weights", counted.first, count)) < least:
+            return CountedRows(0, sum(size for _, size in drawn_rounds(self._rounds, count)), True)
+        return counted
+
     def _weighted(self, count: int) -> tuple[Rows, CountedRows]:
         """The first `count` rows, with the weights that they have in the run."""
-        counted = counted_rows(self._rounds, count)
+        counted = self._counted(count)
         return Reweighted(self._blocks, count, counted.first, count / counted.used), counted
 
     def _ends_with(self, rows: Rows, scale: float, last: bool) -> bool:

@@ -127,6 +127,14 @@ def test_a_longer_run_is_that_of_one_call(samples, tmp_path):
     assert_same(longer, pb.sample(model, 3000, skip_failures=True))
 
 
+@pytest.mark.parametrize("outputs", [1, 2])
+@pytest.mark.parametrize("samples", [100, 256, 600])
+def test_a_small_run_may_end_where_the_pilot_met_only_failures(samples, outputs):
+    for seed in range(3):
+        run = pb.sample(FailingModel(CASES["hump is lost"], outputs), samples, seed, skip_failures=True)
+        assert run.failures.share < 0.3 and np.count_nonzero(run.weights) > 30
+
+
 def resumable(calls):
     """A model whose record of calls is no part of what it is."""
     model = pb.Function(calls, SQUARE)
