@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-import scipy.stats  # noqa: F401 - part of start-up, which the first Sobol point would otherwise pay for
+import scipy.special  # noqa: F401 - part of start-up, which the first Sobol point would otherwise pay for
 
 import pdebench as pb
 from benchmarks.harness import peak_megabytes, seconds

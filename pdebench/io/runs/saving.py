@@ -32,7 +32,7 @@ def _holds(path: Path, run: Run) -> bool:
     with suppress(InputError):
         stored = runfile.load(path, lazy=True)
         return _summary(stored) == _summary(run) and all(
-            np.array_equal(stored.rows.read(column, *span), run.rows.read(column, *span))
+            np.array_equal(stored.rows.read(column, *span), run.rows.read(column, *span), equal_nan=True)
             for column in COLUMNS
             for span in spans(len(run), rows_per_chunk(len(run.inputs) * len(run.output_names)))
         )
