@@ -1,6 +1,6 @@
 """How often a run is called reliable while an interval misses, on functions chosen to fool the estimator.
 
-python -m benchmarks.hard_study [--seeds 100] [--samples N] [--method mc] [--inputs 0 30] [NAME ...]
+python -m benchmarks.hard_study [--seeds N] [--samples N] [--method mc] [--keep N] [--inputs 0 30] [NAME ...]
 """
 
 import argparse
@@ -44,7 +44,7 @@ def score(model: Hard, seeds: int, **options) -> Score:
         run = pb.sample(model, seed=seed, **options)
         error = abs(run.space.eigenvalues[0] / truth.eigenvalues[0] - 1)
         half_width = np.ptp(run.space.intervals[0]) / 2 / truth.eigenvalues[0]
-        rows.append([run.reliable, *run.reliable & misses(run, truth), error, half_width, len(run)])
+        rows.append([run.reliable, *run.reliable & misses(run, truth), error, half_width, run.sample_count])
     shares = np.mean(rows, axis=0)
     return Score(shares[0], shares[1:5], *np.median(rows, axis=0)[5:])
 
@@ -59,6 +59,7 @@ def study_parser(about: str, cases: Iterable[str]) -> argparse.ArgumentParser:
     parser.add_argument("names", nargs="*", default=list(cases))
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--samples", type=int)
+    parser.add_argument("--keep", type=int)
     parser.add_argument("--method", default="auto")
     return parser
 
@@ -72,7 +73,7 @@ def main() -> None:
     for name in given.names:
         for inputs in given.inputs:
             model = Hard(CASES[name], inputs)
-            found = score(model, given.seeds, samples=given.samples, method=given.method)
+            found = score(model, given.seeds, samples=given.samples, method=given.method, keep=given.keep)
             worst = max(worst, *found.fooled)
             print(
                 f"{name:20} {len(model.inputs):6} {found.reliable:8.0%} |     ",

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pdebench as pb
 from pdebench.estimators.sketches.kept_rows import FRAME_ROWS
 from pdebench.io.runs.checkpoint import SAVE_SECONDS
+from pdebench.io.runs.sample_store import row_bytes
 from pdebench.parallel.ranks import POLL_SECONDS
 from pdebench.parallel.receivers import Receiver
 from pdebench.parallel.reducing_scheduler import ReducingScheduler, Reduction
@@ -22,6 +23,7 @@ from pdebench.parallel.worker import Outcome, Worker
 
 #: Besides those that start each share of the work: to set up the pool, to close it, and to give the result
 _COLLECTIVES = 6
+_ROW_BYTES = row_bytes(inputs=100, outputs=1, gradients=True)
 #: The simulated ranks' speeds differ by this share to either side.
 _UNEVEN = 0.1
 
@@ -94,16 +96,14 @@ def forecast(parts: SimpleNamespace, ranks: int, sizes: list[int]) -> tuple[dict
     stages = [shared_out(b - a, ranks, parts) for a, b in zip([FRAME_ROWS, *sizes], sizes, strict=False)]
     solving, waves = sizes[-1] * parts.solve / ranks, sum(stage.now // SAVE_SECONDS for stage in stages)
     besides = sizes[-1] * (parts.sample - parts.solve) / ranks
+    framing = max(parts.first_use, 0) + parts.frame + FRAME_ROWS * _ROW_BYTES * parts.byte
+    waiting = sum(each.now for each in (first, *stages)) - solving - besides
     seconds = {
         "solves": solving,
         "points and reducing": besides,
         "opening the file, and the pilot": parts.pilot,
-        "first calls, and framing the sketch": max(parts.first_use, 0)
-        + parts.frame
-        + FRAME_ROWS * 1628 * parts.byte,
-        "waiting for leases, and for the last rank": sum(each.now for each in (first, *stages))
-        - solving
-        - besides,
+        "first calls, and framing the sketch": framing,
+        "waiting for leases, and for the last rank": waiting,
         "collective calls": (len(sizes) + 1) * order + _COLLECTIVES * barrier,
         # A quarter of the ranks have children, and the others take over the work that they miss meanwhile.
         "merges for checkpoints": waves * (parts.drain + hop / CHILDREN + parts.checkpoint / ranks),

@@ -1,9 +1,13 @@
 """kill -9 at random moments and at each step of writing. Stops at the first wrong or unreadable result."""
 
 import itertools
+import json
 import shutil
+import signal
 import subprocess
 from collections import Counter
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -24,6 +28,13 @@ inputs = 6
 
 def ridge(x):
     return np.sin(x).sum(), np.cos(x)
+"""
+HASTY_MODEL = """
+import pdebench as pb
+from pdebench.io.runs import checkpoint
+
+checkpoint.SAVE_SECONDS = 0.2
+model = pb.Diffusion(mesh=16)
 """
 
 
@@ -48,32 +59,46 @@ class RepeatedRun:
         """The run file must be absent, as it was, or complete."""
         if extending or self.out.exists():
             with h5py.File(self.out) as file:
-                count = len(file["f"])
+                count = json.loads(file.attrs["config"]).get("all_samples") or len(file["f"])
             assert_same_run(self.out, self.references[count])
 
     def check_finished(self) -> None:
         assert_same_run(self.out, self._full)
+        with h5py.File(self.out) as run, h5py.File(self._full) as expected:
+            # One sample that was lost or counted twice would move these by far more.
+            np.testing.assert_allclose(run["intervals"][:3], expected["intervals"][:3], rtol=1e-8)
+            np.testing.assert_allclose(run.attrs["f_mean"], expected.attrs["f_mean"], rtol=1e-10)
         assert list(self.out.parent.iterdir()) == [self.out], "the finished job left files behind"
 
 
-def random_moments() -> None:
+def ends_within(job: Job, patience: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        job.process.wait(patience)
+    return job.status is not None
+
+
+def random_moments(keeping: bool = False, wanted: int = KILLS) -> None:
+    """When `keeping`, a sketch is saved every 0.2 s, and every other job gets SIGTERM instead."""
     rng, kills = np.random.default_rng(0), Counter[int]()
     with_checkpoints = finished = 0
     with scratch() as folder, cores(len(ALLOWED_CORES)):
-        repeated = RepeatedRun(folder, ["--mesh", 16], small=4096, full=65_536)
-        while kills.total() < KILLS:
+        (folder / "hasty.py").write_text(HASTY_MODEL)
+        options = ["--model", folder / "hasty.py:model", "--keep", 500] if keeping else ["--mesh", 16]
+        repeated = RepeatedRun(folder, options, small=4096, full=2**18 if keeping else 2**16)
+        while kills.total() < wanted:
             extending = finished % 2 == 1
             repeated.begin(extending)
             for attempt in itertools.count():
-                ranks = int(rng.integers(1, 4))
+                ranks = int(rng.integers(1, 7 if keeping else 4))
                 with Job(*repeated.command, ranks=ranks) as job:
-                    try:
-                        job.succeed(rng.uniform(0, repeated.duration)) if attempt < 5 else job.succeed()
+                    if attempt == 5 or ends_within(job, rng.uniform(0, repeated.duration) * ranks**0.5):
+                        job.succeed()
                         break
-                    except subprocess.TimeoutExpired:
-                        assert attempt < 5, f"the job hangs:\n{job.stderr}"
+                    if keeping and kills.total() % 2:
+                        job.process.send_signal(signal.SIGTERM)
+                        job.finish()
                 kills[ranks] += 1
-                with_checkpoints += any(repeated.out.parent.glob("*.partial/samples-*"))
+                with_checkpoints += any(repeated.out.parent.glob(f"*.partial/samples-{'sketch' * keeping}*"))
                 repeated.check_what_is_left(extending)
             repeated.check_finished()
             finished += 1
@@ -82,13 +107,12 @@ def random_moments() -> None:
     print(f"  all {finished} resumed runs equal the uninterrupted one")
 
 
-def each_write() -> None:
+def each_write(keeping: bool = False) -> None:
     """Needs strace, which kills the job as it enters the nth call of a kind."""
     with scratch() as folder:
         (folder / "eager.py").write_text(EAGER_MODEL)
-        repeated = RepeatedRun(
-            folder, ["--model", folder / "eager.py:ridge", "--method", "mc"], small=40, full=43
-        )
+        options, small = ["--model", folder / "eager.py:ridge", "--method", "mc"], 1100 if keeping else 40
+        repeated = RepeatedRun(folder, options + ["--keep", 10] * keeping, small, full=small + 3)
         for call in SYSTEM_CALLS:
             for nth in itertools.count(1):
                 repeated.begin(extending=True)
@@ -105,7 +129,12 @@ def each_write() -> None:
             print(f"  killed at each of {nth - 1} {call} calls: every resumed run is right", flush=True)
 
 
-CASES = {"random": random_moments, "writes": each_write}
+CASES = {
+    "random": random_moments,
+    "writes": each_write,
+    "keep-random": partial(random_moments, keeping=True, wanted=40),
+    "keep-writes": partial(each_write, keeping=True),
+}
 
 if __name__ == "__main__":
     run_cases(__doc__, CASES)

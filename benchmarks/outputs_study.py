@@ -1,6 +1,6 @@
 """How often a run with several outputs is reliable while an interval misses, on cases chosen to fool it.
 
-python -m benchmarks.outputs_study [--seeds 100] [--samples N] [--method mc] [NAME ...]
+python -m benchmarks.outputs_study [--seeds 100] [--samples N] [--method mc] [--keep N] [NAME ...]
 """
 
 import argparse
@@ -88,7 +88,7 @@ def score(model: HardOutputs, seeds: int, **options) -> OutputsScore:
         joint.append(run.reliable & ((model.eigenvalues < low) | (model.eigenvalues > high)))
         each = zip(map(run.output, run.output_names), model.outputs, strict=True)
         outputs.append([own.reliable & misses(own, case.truth) for own, (case, _) in each])
-        runs.append([run.reliable, len(run), run.config.pilot_rows])
+        runs.append([run.reliable, run.sample_count, run.config.pilot_rows])
     sizes = np.median(runs, axis=0)[1:]
     return OutputsScore(np.mean(runs, axis=0)[0], np.mean(joint, axis=0), np.mean(outputs, axis=0), *sizes)
 
@@ -98,12 +98,13 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=list(MODELS))
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--samples", type=int)
+    parser.add_argument("--keep", type=int)
     parser.add_argument("--method", default="auto")
     given = parser.parse_args()
     print(f"{'outputs':28} reliable | joint λ₁   λ₂ | outputs' λ₁   λ₂ mean  std worst | samples pilot")
     worst = 0.0
     for name in given.names:
-        found = score(MODELS[name], given.seeds, samples=given.samples, method=given.method)
+        found = score(MODELS[name], given.seeds, samples=given.samples, method=given.method, keep=given.keep)
         worst = max(worst, *found.joint, found.outputs.max())
         print(
             f"{name:28} {found.reliable:8.0%} |    ",

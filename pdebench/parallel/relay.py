@@ -13,6 +13,8 @@ CHILDREN = 4
 _SUMMARY = 7303  # the message tag
 #: A rank waits for its children until this many periods have passed.
 _PATIENCE = 1.5
+#: Large summaries are passed on less often, so that merging them takes no more than this share of the time.
+_MOST_MERGING = 0.1
 #: The period of a job that is stopping, and may be killed at any moment
 _HURRIED_SECONDS = 0.1
 #: The longest that a rank keeps from its work to move a message
@@ -35,7 +37,7 @@ class Relay:
         self._unheard, self._received = set(self._children), Counter[int]()
         #: How many messages each child has sent in all, once it has ended. They may arrive in any order.
         self._totals: dict[int, int] = {}
-        self._has_lingered = False
+        self._has_lingered, self._merge_seconds = False, 0.0
 
     @property
     def in_transit(self) -> bool:
@@ -44,7 +46,9 @@ class Relay:
     def step(self, stopping: bool, linger: bool) -> None:
         """Call it often. A rank that will not be back for a while should `linger`."""
         self._receive()
-        period = min(self._period, _HURRIED_SECONDS) if stopping else self._period
+        # Every rank takes about as long over a merge, so all arrive at much the same period.
+        usual = max(self._period, (CHILDREN + 1) * self._merge_seconds / _MOST_MERGING)
+        period = min(usual, _HURRIED_SECONDS) if stopping else usual
         if time.monotonic() - self._sent_at >= period * (_PATIENCE if self._unheard else 1):
             self._pass_on(last=False)
         deadline = time.monotonic() + _LINGER_SECONDS * (linger and not self._has_lingered)
@@ -71,7 +75,9 @@ class Relay:
                 self._totals[child] = total
 
     def _pass_on(self, last: bool) -> None:
+        began = time.thread_time()
         summary, self._held = self._own.drained(self._held), self._own.empty
+        self._merge_seconds = time.thread_time() - began if summary else self._merge_seconds
         if self.deliver:
             if summary:
                 self.deliver(summary)
