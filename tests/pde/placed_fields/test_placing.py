@@ -129,7 +129,7 @@ def test_regions_have_their_own_inputs_or_fixed_values(tmp_path):
 @pytest.mark.parametrize(
     ("groups", "field", "message"),
     [
-        ([[1], [2], [0]], pb.RegionField([1, 2]), "the cell at .* is in no region .* physical group"),
+        ([[1], [2], [0]], pb.RegionField([1, 2], [1, 2]), "the cell at .* is in no region .* add 0"),
         ([[1], [2], [2]], pb.RegionField([1, 2], ["upper"]), "2 cells, .* in no region .* add lower"),
         ([[1], [1, 2]], pb.RegionField([1, 2]), "in two regions, upper and lower"),
         ([[1], [2]], pb.RegionField({"uper": "1:2"}), r"'uper'; it has upper \(1\), lower \(2\)"),
@@ -144,6 +144,13 @@ def test_regions_have_their_own_inputs_or_fixed_values(tmp_path):
 def test_a_field_that_does_not_suit_the_mesh(tmp_path, groups, field, message):
     with pytest.raises(pb.InputError, match=f"^input 'k': .*{message}"):
         placed_on(strip(tmp_path, groups, ["upper", "lower"]), field)
+
+
+def test_a_cell_in_no_group(tmp_path):
+    source = meshio.read(strip(tmp_path, [[1], [1]], []))
+    meshio.Mesh(source.points, source.cells, cell_sets={"clay": [np.array([0])]}).write(tmp_path / "a.inp")
+    with pytest.raises(pb.InputError, match=r"the cell at .* is in no region .* physical group"):
+        placed_on(str(tmp_path / "a.inp"), pb.RegionField([1, 2]))
 
 
 @pytest.mark.parametrize(
