@@ -107,12 +107,33 @@ CUBE = [[*corner, height] for height in (0, 1) for corner in SQUARE]
 
 
 @pytest.mark.parametrize(
+    "prism", [("wedge", [1, 9, 2, 5, 10, 6]), ("hexahedron", [1, 9, 9, 2, 5, 10, 10, 6])]
+)
+@pytest.mark.parametrize("seed", range(6))
+def test_mixed_solids_are_split_with_their_groups_and_no_crack(tmp_path, prism, seed):
+    """A cube with a roof, a prism on its right, and a tetrahedron on that. The cuts depend on the numbers."""
+    points = np.array([*CUBE, [0.5, 0.5, 2], [2, 0, 0], [2, 0, 1], [1.2, 0.2, 2]])
+    cells = [("hexahedron", range(8)), ("pyramid", range(4, 9)), prism, ("tetra", [5, 10, 6, 11])]
+    new = np.random.default_rng(seed).permutation(len(points))
+    cells = [(kind, [new[list(nodes)]]) for kind, nodes in [*cells, ("quad", [0, 3, 7, 4])]]
+    path = written(tmp_path, points[np.argsort(new)], *cells, cell_data={"tags": [[1], [2], [3], [4], [5]]})
+    mesh, domain = read_mesh(path), open_domain(str(path))
+    assert [volume(mesh, mesh.region(k)) for k in (1, 2, 3, 4)] == pytest.approx([1, 1 / 3, 1 / 2, 1 / 6])
+    assert mesh.points[mesh.boundary(5), 0].tolist() == [[0, 0, 0]] * 2
+    assert len(domain.facets(domain.build(MPI.COMM_SELF), "all")) == 8 + 4 + 5 + 3
+
+
+@pytest.mark.parametrize(
     ("points", "cells", "message"),
     [
-        (CUBE, [("wedge", [[0, 1, 2, 4, 5, 6]])], "it has prisms"),
-        (CUBE, [("hexahedron", [[0, 1, 2, 2, 4, 5, 6, 6]])], "repeats a node"),
+        (CUBE, [("wedge", [[0, 1, 2, 4, 6, 5]])], "too distorted"),
+        (CUBE, [("pyramid", [range(5)]), ("tetra10", [[*range(8), 0, 1]])], "mixed solids of second"),
         (CUBE, [("hexahedron", [[0, 1, 3, 2, 4, 5, 7, 6]])], "tangled"),
-        (CUBE, [("hexahedron", [range(8)]), ("tetra", [[0, 1, 2, 4]])], "both tetrahedra and hexahedra"),
+        (
+            [*CUBE, [0.5, 0.5, -1]],
+            [("hexahedron", [range(8)]), ("tetra", [[0, 1, 3, 8], [1, 2, 3, 8]])],
+            "a quadrilateral side meets triangular ones",
+        ),
         (CUBE, [("quad", [[0, 1, 2, 3], [0, 1, 5, 4]])], "surface in space"),
         ([*SQUARE, [-1, 0.5]], [("polygon", [range(5)])], "it has polygons"),
         ([*SQUARE, [0.5, 0.9], [0.5, 0.5], [0, 0.5]], [("triangle6", [[0, 1, 3, 4, 5, 6]])], "tangled"),

@@ -3,6 +3,7 @@
 import gzip
 
 import dolfinx
+import h5py
 import meshio
 import netCDF4
 import numpy as np
@@ -108,15 +109,19 @@ def test_node_sets_are_boundaries(tmp_path, kind, suffix):
         mesh.boundary("pin")
 
 
-@pytest.mark.parametrize("shape", ["C3D8", "C3D4", "HEX8", "TETRA4"])
+@pytest.mark.parametrize("shape", ["C3D8", "C3D6", "C3D4", "HEX8", "WEDGE6", "PYRAMID5", "TETRA4"])
 def test_the_sides_of_a_solid_are_numbered_as_in_the_manuals(tmp_path, shape):
     cube = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]]
-    points = np.array(cube if "8" in shape else [cube[k] for k in (0, 1, 3, 4)], float)
+    corners = {"8": range(8), "6": (0, 1, 3, 4, 5, 7), "5": range(5), "4": (0, 1, 3, 4)}[shape[-1]]
+    points = np.array([cube[k] for k in corners], float)
     # Each side by the coordinate that is constant on it, and that constant; a slanting one by None
     expected = {
         "C3D8": [(2, 0), (2, 1), (1, 0), (0, 1), (1, 1), (0, 0)],
+        "C3D6": [(2, 0), (2, 1), (1, 0), None, (0, 0)],
         "C3D4": [(2, 0), (1, 0), None, (0, 0)],
         "HEX8": [(1, 0), (0, 1), (1, 1), (0, 0), (2, 0), (2, 1)],
+        "WEDGE6": [(1, 0), None, (0, 0), (2, 0), (2, 1)],
+        "PYRAMID5": [(1, 0), None, None, (0, 0), (2, 0)],
         "TETRA4": [(1, 0), None, (0, 0), (2, 0)],
     }[shape]
     numbers = range(1, len(expected) + 1)
@@ -130,7 +135,7 @@ def test_the_sides_of_a_solid_are_numbered_as_in_the_manuals(tmp_path, shape):
         path = exodus(tmp_path, points, shape, [range(len(points))], {k: ([1], [k]) for k in numbers})
     mesh = read_mesh(path)
     for number, side in zip(numbers, expected, strict=True):
-        corners = mesh.points[mesh.boundary(number)[0]]
+        corners = mesh.points[mesh.boundary(number).ravel()]
         assert next(((k, corners[0, k]) for k in range(3) if not np.ptp(corners[:, k])), None) == side
 
 
@@ -192,6 +197,69 @@ def test_the_groups_of_med_are_unions_of_families(tmp_path):
         [[0.5, 0]],
     ]
     assert mesh.region_names() == ("clay", "sand")
+    with h5py.File(tmp_path / "a.med", "r+") as file:  # a family need have no group, and a cell no family
+        names = []
+        file.visit(names.append)
+        for name in [name for name in names if name.endswith(("/GRO", "TR3/FAM"))]:
+            del file[name]
+    assert middles(read_mesh(tmp_path / "a.med"), -7) == [[1, 0.5]]
+
+
+MEDIT = """MeshVersionFormatted 1
+Dimension
+2
+Geometry
+"Triangles.gmsh"
+# Far from the origin, as on a map
+Vertices 3
+5000000.1 0 0
+5000001.3 0 0
+5000000.1 1 0
+RequiredEdges 1 1
+ Edges
+1
+2 3 4
+Triangles 1 1 2 3 7
+End
+"""
+
+
+def test_medit_as_other_programs_write_it(tmp_path):
+    (path := tmp_path / "a.mesh").write_text(MEDIT)
+    mesh = read_mesh(path)
+    assert volume(mesh, mesh.region(7)) == pytest.approx(0.6) and mesh.boundary(4).tolist() == [[1, 2]]
+    for text, message in [(MEDIT.replace("End", "TrianglesP2 0"), "TrianglesP2"), ("MFEM mesh v1.0", "MFEM")]:
+        path.write_text(text)
+        with pytest.raises(InputError, match=message):
+            read_mesh(path)
+
+
+def test_an_inp_file_may_be_in_the_format_of_avs(tmp_path):
+    lines = [
+        "# as deal.II has it",
+        "3 2 0 0 0",
+        "1 0 0 0",
+        "2 2 0 0",
+        "3 0 1 0",
+        "1 7 tri 1 2 3",
+        "2 4 line 2 3",
+    ]
+    (tmp_path / "a.inp").write_text("\n".join(lines))
+    assert middles(read_mesh(tmp_path / "a.inp"), 4) == [[1, 0.5]]
+
+
+def test_an_xdmf_series_gives_its_first_mesh(tmp_path):
+    def step(size):
+        return f"""<Grid><Topology TopologyType="Triangle">
+            <DataItem Reference="XML">/Xdmf/Domain/DataItem[@Name="cells"]</DataItem></Topology>
+            <Geometry GeometryType="XY">
+            <DataItem Format="XML" Dimensions="3 2">0 0 {size} 0 0 {size}</DataItem></Geometry></Grid>"""
+
+    (tmp_path / "a.xdmf").write_text(
+        '<Xdmf><Domain><DataItem Name="cells" Format="XML" NumberType="Int" Dimensions="1 3">0 1 2</DataItem>'
+        f'<Grid GridType="Collection" CollectionType="Temporal">{step(2)}{step(3)}</Grid></Domain></Xdmf>'
+    )
+    assert volume(read_mesh(tmp_path / "a.xdmf")) == pytest.approx(2)
 
 
 @pytest.mark.parametrize("form", ["by cell", "as met", "by vertices"])

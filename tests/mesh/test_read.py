@@ -104,7 +104,6 @@ def test_a_group_off_the_mesh_is_refused_only_when_used(tmp_path):
     [
         ({"elements": [(kind, 0, *rest) for kind, _, *rest in ELEMENTS]}, "no physical groups"),
         ({"elements": ELEMENTS[:2]}, "no triangles or tetrahedra"),
-        ({"elements": [*ELEMENTS, (7, 9, A, B, C, D, UNUSED)]}, "unsupported cell type: it has pyramids"),
         ({"elements": [*ELEMENTS, (21, 9, *[A, B, C, D, A] * 2)]}, "10 nodes; .* first or second order"),
         ({"elements": [(3, 9, A, B, D, C)]}, "twisted quadrilaterals"),
         ({"elements": [*ELEMENTS, (2, 9, A, B, B)]}, "degenerate"),

@@ -16,8 +16,6 @@ from pdebench.mesh.shapes import determinants
 #: The two triangles on either diagonal of a quadrilateral, and those diagonals
 _HALVES = np.array([[[0, 1, 3], [0, 3, 2]], [[0, 1, 2], [1, 3, 2]]])
 _DIAGONALS = np.array([[0, 3], [1, 2]])
-_SUPPORTED = "the cells must be triangles and quadrilaterals, or all tetrahedra, or all hexahedra"
-_PLURALS = {"polyhedron": "polyhedra", "tetrahedron": "tetrahedra", "hexahedron": "hexahedra"}
 
 
 class Cells(NamedTuple):
@@ -27,22 +25,17 @@ class Cells(NamedTuple):
     #: (elements, 2) the cells that each element became: twice the same unless it was split, or -1 for none
     of_element: Integers
     bends: Bends
-    #: Whether the file had quadrilaterals or hexahedra
-    had_boxes: bool
 
 
 def require_supported(blocks: list[Elements]) -> None:
     for shape, count in dict.fromkeys((block.shape, block.nodes.shape[1]) for block in blocks):
-        plural = _PLURALS.get(shape, f"{shape}s")
         if shape not in NODE_COUNTS:
-            raise InputError(f"unsupported cell type: it has {plural}, but {_SUPPORTED}")
+            raise InputError("unsupported cell type: it has polygons or polyhedra; mesh with other cells")
         if count not in NODE_COUNTS[shape]:
             raise InputError(
-                f"unsupported cell type: it has {plural} of {count} nodes; mesh with cells of first or "
+                f"unsupported cell type: it has a {shape} of {count} nodes; mesh with cells of first or "
                 f"second order, which have {' or '.join(map(str, NODE_COUNTS[shape]))}"
             )
-    if {"tetrahedron", "hexahedron"} <= {block.shape for block in blocks}:
-        raise InputError(f"unsupported cell type: it has both tetrahedra and hexahedra, but {_SUPPORTED}")
 
 
 def cells_of(raw: RawMesh, points: Floats) -> Cells:
@@ -57,11 +50,6 @@ def cells_of(raw: RawMesh, points: Floats) -> Cells:
     keys = np.sort(listed, axis=1)
     repeats = keys[:, 1:] == keys[:, :-1]
     if is_collapsed := repeats.any():
-        if shape == "hexahedron":
-            where = place(points[listed[repeats.any(axis=1).argmax()]])
-            raise InputError(
-                f"unsupported cell type: the hexahedron at {where} repeats a node, but {_SUPPORTED}"
-            )
         keys[:, 1:][repeats] = -1
         keys.sort(axis=1)
     # MSH 2.2 repeats a cell for each group that it is in.
@@ -70,12 +58,11 @@ def cells_of(raw: RawMesh, points: Floats) -> Cells:
     corners = listed[kept]
     halves: Integers = np.arange(len(kept))[:, None]
     bends = Bends(points, [middles for block in _gathered(blocks) for middles in middles_of(block, points)])
-    had_boxes = shape in ("quadrilateral", "hexahedron")
     if shape == "quadrilateral" and ((merits := _merits(points, corners)).min() < -SLIVER or is_collapsed):
         shape, (corners, halves) = "triangle", _split(points, corners, merits, bends)
     of_element = np.full((raw.element_count, 2), -1)
     of_element[np.concatenate(numbers)] = halves[np.searchsorted(kept, first[labels])]
-    return Cells(shape, corners, of_element, bends, had_boxes)
+    return Cells(shape, corners, of_element, bends)
 
 
 def _gathered(blocks: tuple[Elements, ...]) -> list[Elements]:

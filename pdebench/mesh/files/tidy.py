@@ -9,6 +9,7 @@ from pdebench.mesh.files.distinct_cells import cells_of, require_supported
 from pdebench.mesh.files.groups import CellSides, regions
 from pdebench.mesh.files.raw import RawMesh
 from pdebench.mesh.files.soundness import check_joined, check_volumes
+from pdebench.mesh.files.split_solids import needs_splitting, split_solids
 
 #: A mesh thinner than this share of its extent is flat.
 FLAT = 1e-9
@@ -22,6 +23,10 @@ def tidy(raw: RawMesh) -> MeshData:
         raise InputError(
             f"it has no triangles or tetrahedra, nor quadrilaterals or hexahedra. {_NO_CELLS_HINT}"
         )
+    had_boxes = not all(
+        block.shape in ("triangle", "tetrahedron") for _, block in raw.numbered_blocks(raw.dimension)
+    )
+    raw = split_solids(raw) if needs_splitting(raw) else raw
     require_supported([block for _, block in raw.numbered_blocks(raw.dimension)])
     in_file = _coordinates(raw)
     found = cells_of(raw, in_file)
@@ -37,7 +42,7 @@ def tidy(raw: RawMesh) -> MeshData:
     )
     check_volumes(found.shape, points, cells)
     sides = CellSides(raw, found.shape, points, corners, renumbered)
-    if found.had_boxes:
+    if had_boxes:
         check_joined(points, sides.outer)
     boundaries, parts = sides.boundaries(), regions(raw, found.of_element)
     digest = contents_digest((points, cells), [each for each in boundaries + parts if not each.may_be_filler])

@@ -4,7 +4,6 @@ It knows few types of element, keeps only the last block of nodes, gives sets to
 and ignores surfaces and the place of an instance.
 """
 
-import io
 import re
 from collections import defaultdict
 from itertools import chain
@@ -15,7 +14,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.mesh.files.formats.abaqus_deck import Keyword, mesh_keywords
-from pdebench.mesh.files.formats.meshio_meshes import call_meshio, from_meshio
+from pdebench.mesh.files.formats.meshio_meshes import call_meshio_on, from_meshio
 from pdebench.mesh.files.raw import RawMesh, RawSet
 
 #: Families of elements, whose names go on with their number of nodes. For each, a type that meshio knows.
@@ -38,11 +37,12 @@ _FAMILIES = {
     },
 }
 _LINES, _LINE_TYPES = r"T[23]D[23]|R2D2|B[23][123]|DC1D", {2: "T3D2", 3: "T3D3"}
-#: The corners of the sides S1, S2, …
+#: The corners of the sides S1, S2, … A prism's triangles repeat one.
 _SIDES = {
     "triangle": [[0, 1], [1, 2], [2, 0]],
     "quadrilateral": [[0, 1], [1, 2], [2, 3], [3, 0]],
     "tetrahedron": [[0, 1, 2], [0, 3, 1], [1, 3, 2], [2, 3, 0]],
+    "prism": [[0, 1, 2, 2], [3, 5, 4, 4], [0, 3, 4, 1], [1, 4, 5, 2], [2, 5, 3, 0]],
     "hexahedron": [[0, 1, 2, 3], [4, 7, 6, 5], [0, 4, 5, 1], [1, 5, 6, 2], [2, 6, 7, 3], [3, 7, 4, 0]],
 }
 
@@ -114,7 +114,7 @@ def read_abaqus(path: Path) -> RawMesh:
     for known, rows in elements.items():
         deck += [f"*ELEMENT,TYPE={known}", *map(",".join, rows.values())]
     abaqus_to_meshio_type.setdefault("C3D27", "hexahedron27")
-    raw = from_meshio(call_meshio(io.StringIO("\n".join(deck)), "abaqus"))
+    raw = from_meshio(call_meshio_on("\n".join(deck).encode(), "abaqus"))
     raw.points = _placed(raw.points, instance)
     _add_sets(raw, list(nodes), [k for rows in elements.values() for k in rows], sets, surfaces)
     return raw

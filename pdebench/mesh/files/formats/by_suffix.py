@@ -10,6 +10,7 @@ from pdebench.mesh.files.formats.abaqus import read_abaqus
 from pdebench.mesh.files.formats.exodus import read_exodus
 from pdebench.mesh.files.formats.fenics_xml import read_fenics_xml
 from pdebench.mesh.files.formats.med import read_med
+from pdebench.mesh.files.formats.medit import read_medit
 from pdebench.mesh.files.formats.meshio_meshes import call_meshio, from_meshio
 from pdebench.mesh.files.formats.msh import read_msh
 from pdebench.mesh.files.formats.vtk import read_vtk, read_vtu
@@ -21,16 +22,21 @@ _FORMATS = {
     **dict.fromkeys((".msh", ".msh2", ".msh4"), "gmsh"),
     **dict.fromkeys((".xdmf", ".xmf"), "xdmf"),
     **dict.fromkeys((".g", ".gen", ".exii"), "exodus"),
+    ".inp": "abaqus",
+    ".ucd": "avsucd",
     ".rmed": "med",
     ".xml.gz": "dolfin-xml",
 }
+#: Formats that have the suffix of another, by how their files begin
+_NAMESAKES = {"gmsh": ("ansys", rb"\s*\("), "abaqus": ("avsucd", rb"(\s*#.*\n)*\s*\d+([ \t]+\d+){4}\s")}
 
 
 def format_of(path: Path) -> str:
     suffixes = ["".join(path.suffixes[-count:]).lower() for count in (2, 1)]
     if known := [_FORMATS[suffix] for suffix in suffixes if suffix in _FORMATS]:
-        with path.open("rb") as file:  # ANSYS has the same suffix as Gmsh
-            return "ansys" if known[0] == "gmsh" and file.read(64).lstrip().startswith(b"(") else known[0]
+        other, start = _NAMESAKES.get(known[0], (known[0], b""))
+        with path.open("rb") as file:
+            return other if re.match(start, file.read(4096)) else known[0]
     from meshio import extension_to_filetypes
 
     if known := [name for suffix in suffixes for name in extension_to_filetypes.get(suffix, ())]:
@@ -52,6 +58,7 @@ def read_raw(path: Path) -> RawMesh:
         "exodus": read_exodus,
         "dolfin-xml": read_fenics_xml,
         "med": read_med,
+        "medit": read_medit,
         "vtu": read_vtu,
         "vtk": read_vtk,
         "su2": _read_su2,

@@ -10,11 +10,13 @@ from pdebench.core.errors import InputError
 from pdebench.mesh.files.formats.meshio_meshes import call_meshio, from_meshio
 from pdebench.mesh.files.raw import RawMesh, RawSet
 
-#: The corners of each side, in Exodus's order
+#: The corners of each side, in Exodus's order. Among quadrilaterals, a triangle repeats one.
 _SIDES = {
     "triangle": [[0, 1], [1, 2], [2, 0]],
     "quadrilateral": [[0, 1], [1, 2], [2, 3], [3, 0]],
     "tetrahedron": [[0, 1, 3], [1, 2, 3], [0, 3, 2], [0, 2, 1]],
+    "pyramid": [[0, 1, 4, 4], [1, 2, 4, 4], [2, 3, 4, 4], [3, 0, 4, 4], [0, 3, 2, 1]],
+    "prism": [[0, 1, 4, 3], [1, 2, 5, 4], [0, 3, 5, 2], [0, 2, 1, 1], [3, 4, 5, 5]],
     "hexahedron": [[0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [0, 4, 7, 3], [0, 3, 2, 1], [4, 5, 6, 7]],
 }
 #: By how the name of a type begins, as in the format's own library, meshio's name for its shape

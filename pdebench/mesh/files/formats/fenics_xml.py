@@ -2,7 +2,6 @@
 
 import gzip
 import re
-import tempfile
 from collections.abc import Iterator
 from glob import escape
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 
 from pdebench.core.arrays import Integers
 from pdebench.core.errors import InputError
-from pdebench.mesh.files.formats.meshio_meshes import call_meshio, from_meshio
+from pdebench.mesh.files.formats.meshio_meshes import call_meshio_on, from_meshio
 from pdebench.mesh.files.raw import Elements, RawMesh
 from pdebench.mesh.node_tables import row_labels
 from pdebench.mesh.shapes import SIDE_SHAPES, sides
@@ -25,12 +24,11 @@ def read_fenics_xml(path: Path) -> RawMesh:
     """With the tags in the file itself, and those in the files NAME_*.xml beside it."""
     if _first_tag(path) != "mesh":
         raise InputError("it holds no FEniCS mesh")
-    with tempfile.TemporaryDirectory() as folder, _opened(path) as source:
+    with _opened(path) as source:
         text, has_tags = re.subn(rb"(?s)<domains>.*</domains>", b"", source.read())
-        if not re.search(rb"celltype=.(triangle|tetrahedron)", text):
-            raise InputError("unsupported cell type: a FEniCS mesh must have triangles or tetrahedra")
-        (alone := Path(folder, "mesh.xml")).write_bytes(text)
-        raw = from_meshio(call_meshio(alone, "dolfin-xml"))
+    if not re.search(rb"celltype=.(triangle|tetrahedron)", text):
+        raise InputError("unsupported cell type: a FEniCS mesh must have triangles or tetrahedra")
+    raw = from_meshio(call_meshio_on(text, "dolfin-xml"))
     stem = _stem(path)
     beside = sorted(other for end in _SUFFIXES for other in path.parent.glob(f"{escape(stem)}_*{end}"))
     kinds = {other: _first_tag(other) for other in beside}

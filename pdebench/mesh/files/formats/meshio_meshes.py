@@ -2,6 +2,7 @@
 
 import io
 import re
+import tempfile
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -47,16 +48,16 @@ class _EndingFile(io.FileIO):
         return count
 
 
-def call_meshio(source: Path | io.StringIO, file_format: str) -> Any:
+def call_meshio(path: Path, file_format: str) -> Any:
     """meshio prints its errors and exits, and only warns of cells that it leaves out."""
     import meshio
 
     printed = io.StringIO()
     try:
         with redirect_stdout(printed), redirect_stderr(io.StringIO()) as warned, ExitStack() as stack:
-            given: object = source
-            if isinstance(source, Path) and file_format in _WAITING:
-                file = stack.enter_context(io.BufferedReader(_EndingFile(source)))
+            given: object = path
+            if file_format in _WAITING:
+                file = stack.enter_context(io.BufferedReader(_EndingFile(path)))
                 given = io.TextIOWrapper(file, errors="replace") if _WAITING[file_format] else file
             mesh = meshio.read(given, file_format)
     except (SystemExit, meshio.ReadError) as error:
@@ -69,6 +70,13 @@ def call_meshio(source: Path | io.StringIO, file_format: str) -> Any:
     if skipped := set(re.findall(r"cannot\s+handle\s+\(type\s+(\d+)", warned.getvalue())) - _HARMLESS_TYPES:
         raise InputError(f"unsupported cell type: it has cells of VTK type {min(skipped)}")
     return mesh
+
+
+def call_meshio_on(contents: bytes, file_format: str) -> Any:
+    """Most of its readers need a true file."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "mesh")).write_bytes(contents)
+        return call_meshio(path, file_format)
 
 
 def from_meshio(mesh: Any) -> RawMesh:

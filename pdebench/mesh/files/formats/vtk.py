@@ -1,11 +1,10 @@
 """VTK's two formats, also as its recent releases write them."""
 
 import re
-import tempfile
 from pathlib import Path
 
 from pdebench.core.errors import InputError
-from pdebench.mesh.files.formats.meshio_meshes import call_meshio, from_meshio
+from pdebench.mesh.files.formats.meshio_meshes import call_meshio, call_meshio_on, from_meshio
 from pdebench.mesh.files.raw import RawMesh
 
 
@@ -25,8 +24,4 @@ def read_vtu(path: Path) -> RawMesh:
         raise InputError(f"it is in {pieces} pieces; merge them, as ParaView's Clean to Grid does")
     # meshio refuses version 2, which changes only ghosts, polyhedra, and the order of some nodes.
     text, is_new = re.subn(rb'(<VTKFile[^>]*\sversion=")2\.\d"', rb'\g<1>1.0"', text, count=1)
-    if not is_new:
-        return from_meshio(call_meshio(path, "vtu"))
-    with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder, "mesh.vtu")).write_bytes(text)
-        return from_meshio(call_meshio(copy, "vtu"))
+    return from_meshio(call_meshio_on(text, "vtu") if is_new else call_meshio(path, "vtu"))

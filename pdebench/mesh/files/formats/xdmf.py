@@ -25,7 +25,14 @@ def facets_beside(path: Path) -> Path | None:
 
 
 def read_xdmf(path: Path) -> RawMesh:
-    grids = [grid for grid in parse(path).iter("Grid") if grid.find("Topology") is not None]
+    root = parse(path).getroot()
+    for item in root.findall(".//Grid/*/DataItem[@Reference='XML']"):  # as PETSc's are; meshio fails on them
+        if (meant := root.find((item.text or "").strip().removeprefix("/Xdmf/"))) is not None:
+            item.attrib, item.text = meant.attrib, meant.text
+    # A mesh that moves is written again at each step of a series.
+    series = root.findall(".//Grid[@CollectionType='Temporal']")
+    later = {grid for each in series for step in each.findall("Grid")[1:] for grid in step.iter("Grid")}
+    grids = [grid for grid in root.iter("Grid") if grid.find("Topology") is not None and grid not in later]
     geometry = next((found for grid in grids for found in grid.findall("Geometry[DataItem]")), None)
     if geometry is None:
         raise InputError("it has no grid with a topology and a geometry")
