@@ -46,6 +46,11 @@ def distinct(values: Integers) -> Integers:
     return rising[np.diff(rising, prepend=-1) > 0]
 
 
+def ranges(starts: Integers, sizes: Integers) -> Integers:
+    """So many consecutive numbers from each start, one range after another."""
+    return np.repeat(starts + sizes - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+
+
 def place(corners: Floats) -> str:
     """The middle of (k, d) points, for a message."""
     return f"({', '.join(f'{value:.9g}' for value in corners.mean(axis=0))})"

@@ -9,6 +9,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
+from pdebench.core.wording import option
 from pdebench.mesh.node_tables import distinct, distinct_rows
 from pdebench.mesh.shapes import CORNERS
 
@@ -108,6 +109,7 @@ class MeshData:
             shown = ", ".join(map(str, groups[:_MOST_LISTED]))
             more = f" and {len(groups) - _MOST_LISTED:,} more" if len(groups) > _MOST_LISTED else ""
             others = ", besides all and the sides of its bounding box" if kind == "boundary" else ""
+            others += f"; choose with {option(key)}" if key in ("dirichlet", "output") else ""
             raise InputError(f"the mesh has no {kind} group {key!r}; it has {shown}{more}{others}")
         if faults := [group.fault for group in found if group.fault]:
             raise InputError(faults[0])

@@ -11,7 +11,7 @@ from pdebench.core.errors import InputError
 from pdebench.mesh.files.data import PhysicalGroup
 from pdebench.mesh.files.node_orders import corners_of
 from pdebench.mesh.files.raw import RawMesh, RawSet
-from pdebench.mesh.node_tables import distinct, distinct_rows, place, row_labels
+from pdebench.mesh.node_tables import distinct, place, ranges, row_labels
 from pdebench.mesh.shapes import CORNERS, sides
 
 
@@ -33,7 +33,7 @@ class CellSides:
         rising = np.sort(np.concatenate(facets), axis=1)
         labels, self._first = row_labels(rising)
         #: The distinct sides and facets, in rising order, and how many cells have each
-        self._rows = rising[self._first]
+        self._rows = np.asfortranarray(rising[self._first])  # or each search would copy a column
         self._counts = np.bincount(labels[: len(self._listed)], minlength=len(self._rows))
         if self._counts.max() > 2:
             crowded = place(points[self._rows[self._counts.argmax()]])
@@ -73,11 +73,11 @@ class CellSides:
         """The outer sides that have all their corners in the set; inner ones too, if those leave some out."""
         vertices = self._renumbered[given.members]
         vertices = distinct(vertices[vertices >= 0])
-        is_member = np.zeros(len(self._renumbered), bool)
-        is_member[vertices] = True
-        for candidates in (self.outer, self._listed):
-            near = candidates[is_member[candidates[:, 0]]]
-            facets = distinct_rows(np.sort(near[is_member[near].all(axis=1)], axis=1))
+        starts, ends = np.searchsorted(self._rows[:, 0], [vertices, vertices + 1])
+        near = ranges(starts, ends - starts)
+        near = near[np.isin(self._rows[near], vertices).all(axis=1)]
+        for is_kept in (self._counts[near] == 1, self._counts[near] > 0):
+            facets = self._rows[near[is_kept]]
             if len(facets) and len(distinct(facets)) == len(vertices):
                 return PhysicalGroup(given.name, given.number, facets)
         group = PhysicalGroup(given.name, given.number, facets)

@@ -10,8 +10,8 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
-from pdebench.mesh.files.raw import Elements, RawMesh, RawSet
-from pdebench.mesh.node_tables import find_rows, place
+from pdebench.mesh.files.raw import Elements, RawMesh
+from pdebench.mesh.node_tables import find_rows, place, ranges
 from pdebench.mesh.shapes import determinants
 
 #: The sides of each solid, all turning the same way. A triangle repeats a corner.
@@ -51,15 +51,11 @@ def split_solids(raw: RawMesh) -> RawMesh:
         counts.append(is_kept.sum(axis=1))
     _check_diagonals(raw.points, np.concatenate([own.reshape(-1, 4) for own in sides]))
     sizes = np.concatenate(counts)
-    ends = np.cumsum(sizes)
-
-    def of_pieces(given: RawSet) -> RawSet:
-        own = sizes[given.members]
-        return given._replace(
-            members=np.repeat(ends[given.members] - np.cumsum(own), own) + np.arange(own.sum())
-        )
-
-    return replace(raw, blocks=blocks, element_sets=list(map(of_pieces, raw.element_sets)))
+    starts = np.cumsum(sizes) - sizes
+    sets = [
+        each._replace(members=ranges(starts[each.members], sizes[each.members])) for each in raw.element_sets
+    ]
+    return replace(raw, blocks=blocks, element_sets=sets)
 
 
 def _are_distinct(nodes: Integers) -> np.ndarray:
