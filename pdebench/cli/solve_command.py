@@ -67,7 +67,7 @@ def _pde(settings: dict[str, Any]) -> "PDE":
 
 def _one(settings: dict[str, Any], options: dict[str, Any]) -> tuple[dict[str, Any], str]:
     import pdebench as pb
-    from pdebench.io.tables.vector import read_vector
+    from pdebench.io.vector import read_vector
     from pdebench.report.json_data import solution_data
     from pdebench.report.solution_text import describe_solution
 

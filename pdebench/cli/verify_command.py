@@ -14,7 +14,7 @@ from pdebench.verify.settings import TaylorSettings
 @takes(PROBLEM | POINT | flags_of(TaylorSettings) | MODEL, ignores=RUN)
 def verify(settings: dict[str, Any], as_json: AsJson = False) -> None:
     from pdebench.core.problem_labels import labelled_details
-    from pdebench.io.tables.vector import read_vector
+    from pdebench.io.vector import read_vector
     from pdebench.parallel.pool import with_pool
     from pdebench.parallel.ranks import world
     from pdebench.report.json_data import taylor_data

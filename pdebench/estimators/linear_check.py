@@ -16,7 +16,7 @@ from pdebench.core.samples import Samples
 from pdebench.core.wording import option
 from pdebench.estimators.fit_quality import Leverage
 from pdebench.estimators.least_squares import LinearFit, chance_of_fit
-from pdebench.estimators.repeated_rows import are_replicates, averaged, repeat_groups
+from pdebench.estimators.repeated_rows import are_replicates, averaged, design_ends, repeat_groups
 from pdebench.estimators.settings import CheckSettings
 
 CLEAR, WEAK, NONE = "clear linear trend", "weak linear trend", "no linear trend"
@@ -220,7 +220,13 @@ def linear_check(
 
     slope = fit.slope[:, 0]
     w = slope / (np.linalg.norm(slope) or 1.0)
+    r2_loo, ends = trend.r2_loo, design_ends(points)
     lower, upper = leverage.direction_intervals(slope, residuals[0], settings.seed).T
+    # The other rows of Saltelli's design would predict each other, and so flatter the fit.
+    if ends is not None and len(ends) >= width + 2 and np.ptp(values[ends]):
+        own = linear_check(points[ends], values[ends], names, log, settings.seed)
+        (lower, upper), r2_loo = own.intervals.T, own.r2_loo
+        verdict, better_log_r2_loo = own.verdict, own.better_log_r2_loo
     return LinearCheck(
         names=names,
         w=w,
@@ -228,7 +234,7 @@ def linear_check(
         slope=slope * size,
         intercept=float(fit.intercept[0] * size),
         r2=trend.r2,
-        r2_loo=trend.r2_loo,
+        r2_loo=r2_loo,
         verdict=verdict,
         log=log,
         better_log_r2_loo=better_log_r2_loo,

@@ -15,7 +15,7 @@ from pdebench.core.results import unreliable
 from pdebench.core.run import Run
 from pdebench.core.weights import checked_probabilities
 from pdebench.estimators.intervals import student_factor
-from pdebench.estimators.repeated_rows import repeat_groups
+from pdebench.estimators.repeated_rows import dependent_groups
 from pdebench.estimators.settings import DEFAULT_QUANTILES, MOST_QUANTILES
 from pdebench.estimators.tails import LEAST_UNSEEN
 
@@ -104,7 +104,7 @@ def _of_levels(run: Run, probabilities: Floats) -> Quantiles:
 
 def _units(run: Run, rows: Integers) -> Integers:
     """Numbers, from 0 on, that are equal for rows that depend on each other."""
-    points = repeat_groups(run.x) if run.config.details.get("repeats") else None
+    points = dependent_groups(run.x) if run.config.details.get("repeats") else None
     units = rows % run.replicates if run.replicates else rows if points is None else points[rows]
     return np.unique(units, return_inverse=True)[1]
 

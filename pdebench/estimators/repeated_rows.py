@@ -35,11 +35,32 @@ def repeat_groups(x: Floats) -> Integers | None:
     points = np.einsum("ij,kj->ik", x, np.ascontiguousarray(mixing.T / np.where(spread > 0, spread, 1)))
     groups: Integers
     _, first, groups = np.unique(points[:, 0], return_index=True, return_inverse=True)
-    if len(first) > 2 and _crowded(points := _whitened(points[first])):
+    if len(first) > 2 and design_ends(x) is None and _crowded(points := _whitened(points[first])):
         groups = _near_groups(points)[groups]
     if count - (groups.max() + 1) <= _HARMLESS * count:
         return None
     return np.argsort(np.argsort(np.unique(groups, return_index=True)[1]))[groups]
+
+
+def design_ends(x: Floats) -> Integers | None:
+    """The independent rows of Saltelli's design, if x is one: the first and last of each block.
+
+    The rows between those two mix their coordinates, with one or two rows for each input or group.
+    """
+    count, width = x.shape
+    for size in (size for size in range(3, min(2 * width + 2, count // 2) + 1) if count % size == 0):
+        blocks = x.reshape(-1, size, width)
+        if all(((block == block[0]) | (block == block[-1])).all() for block in blocks):
+            ends = np.arange(count).reshape(-1, size)[:, [0, -1]].ravel()
+            if len(np.unique(x[ends, 0])) > 0.6 * len(ends):  # which rules out grids and replicates
+                return ends
+    return None
+
+
+def dependent_groups(x: Floats) -> Integers | None:
+    """(n,) the number of each row's block in Saltelli's design, or else as from `repeat_groups`."""
+    ends = design_ends(x)
+    return repeat_groups(x) if ends is None else np.arange(len(x)) // (ends[1] + 1)
 
 
 def _whitened(points: Floats) -> Floats:
@@ -128,7 +149,7 @@ def are_replicates(x: Floats, f: Floats, groups: Integers) -> bool:
     return bool(own > 1e-20 and fdtrc(freedom, repeats, shared @ shared / freedom / own) > 0.01)
 
 
-def without_repeats(rows: Samples, path: str) -> tuple[Samples, Samples, list[str]]:
+def _without_repeats(rows: Samples, path: str) -> tuple[Samples, Samples, list[str]]:
     """A table's rows to analyse, one row for each distinct point, and a note if any points repeat."""
     groups = repeat_groups(rows.x)
     if groups is None:
@@ -147,6 +168,22 @@ def without_repeats(rows: Samples, path: str) -> tuple[Samples, Samples, list[st
         scatter = f", which hides {lost:.0%} of {whose} output's variance" if lost >= 0.01 else ""
         return points, points, [f"The {found}. Each point counts once, with the mean of its rows{scatter}."]
     return rows, points, [f"The {found}. Their outputs differ like independent noise, so all are used."]
+
+
+def independent_rows(rows: Samples, path: str) -> tuple[Samples, Samples, list[str]]:
+    """A table's rows to analyse, those of them that are independent draws, and notes."""
+    rows, points, notes = _without_repeats(rows, path)
+    if (ends := design_ends(points.x)) is None:
+        return rows, points, notes
+    points = Samples(points.x[ends], points.f[ends], points.gradients[ends], points.weights[ends])
+    note = f"The rows form Saltelli's design, in which {len(points):,} are independent draws. "
+    if rows.gradients.size:
+        return points, points, [*notes, f"{note}Only those are used."]
+    return (
+        rows,
+        points,
+        [*notes, f"{note}All are used, but the check's verdict and the errors rest on those."],
+    )
 
 
 def with_errors_of(run: Run, points: Run) -> Run:

@@ -169,7 +169,7 @@ def test_salibs_two_numbers_mean_what_they_do_there(saved, row, truth):
     ("row", "cause"),
     [
         ("1,3,NA,triang", "runs from 0 to the first number"),
-        ("1,3,NA,truncnorm", "needs mean and std"),
+        ("1,3,NA,truncnorm", "truncnorm needs four numbers"),
         ("1,3,NA,weibull", "unknown distribution"),
         ("1,3,0.5,NA,triang", "6 cells"),
         ("1,3,norm", "where SALib has a group"),
@@ -180,6 +180,26 @@ def test_salibs_two_numbers_mean_what_they_do_there(saved, row, truth):
 def test_what_salib_could_not_mean_is_refused(saved, row, cause):
     with pytest.raises(pb.InputError, match=f"line 2: .*{cause}"):
         inputs_from(saved(f"a,0,1\nb,{row}\n"))
+
+
+def test_salibs_truncnorm_is_read_under_the_advised_header(saved):
+    inputs = inputs_from(saved("name,lower,upper,mean,std,dist\na,1,4,2,0.5,truncnorm\n"))
+    assert inputs.to_physical([[0.5]])[0, 0] == pytest.approx(
+        stats.truncnorm(-2, 4, 2, 0.5).ppf(stats.norm.cdf(0.5))
+    )
+
+
+@pytest.mark.parametrize("title", ["runs,30", "Study\nruns,30,,", "# runs,30", "runs,30,seed,1"])
+@pytest.mark.parametrize("width", [2, 3, 4])
+@pytest.mark.parametrize("header", ["", "numbers", "pandas"])
+def test_a_title_with_numbers_is_neither_a_header_nor_a_run(saved, title, width, header):
+    rows = text(ALL[:, -width:], separator=",").splitlines()
+    rows = [",".join(map(str, range(width)))] * bool(header) + rows
+    if header == "pandas":
+        rows = [f"{label},{row}" for label, row in zip(["", *INDEX], rows, strict=True)]
+    last = width - (header != "pandas")
+    run = pb.load_table(saved("\n".join([title, *rows])), last, inputs=last - 1)
+    np.testing.assert_array_equal(run.f, Y)
 
 
 TOP = "% Model:              a b.mph\n% Version:            COMSOL 6.2\n% Table:              Table 1 - x\n"
@@ -234,6 +254,7 @@ def wrapped(values, length):
         VARIABLES + text(ALL, separator=", "),
         "variables=k,q r y\nzone i=30, f=point\n" + text(ALL),
         VARIABLES + 'ZONE T="a"\n' + text(ALL[:9]) + 'ZONE T="F=BLOCK", I=7, J=3\n' + text(ALL[9:]),
+        VARIABLES + "ZONE I=30\n" + text(ALL),
         VARIABLES + "ZONE\n I=30, K=1, ZONETYPE=Ordered\n DATAPACKING=POINT\n" + wrapped(ALL, 3),
         VARIABLES + "ZONE I=30 DATAPACKING = BLOCK\n DT=(DOUBLE DOUBLE )\n" + wrapped(ALL.T, 4),
         VARIABLES + "".join("ZONE I=5, J=3, F=BLOCK\n" + text(half.T) for half in np.split(ALL, 2)),
@@ -250,6 +271,7 @@ def test_tecplots_zones_in_either_packing(saved, content):
         ("ZONE I=29, F=BLOCK\n" + text(ALL.T), "120 values, not 29 points"),
         ("ZONE F=BLOCK\n" + wrapped(ALL.T, 4), "size with I="),
         ("ZONE I=30\n" + wrapped(ALL.T, 5), "DATAPACKING=POINT or BLOCK"),
+        ("ZONE I=30\n" + wrapped(ALL.T, 4), "DATAPACKING=POINT or BLOCK"),
         ("ZONE I=30, ZONETYPE=Ordered\n" + wrapped(ALL.T, 4), "DATAPACKING=POINT or BLOCK"),
         ("ZONE N=30, E=1, F=FEPOINT\n" + text(ALL) + "1 2 3 4\n", "is a mesh"),
         ("ZONE I=30, F=BLOCK, VARLOCATION=([4]=CELLCENTERED)\n" + text(ALL.T), "is a mesh"),

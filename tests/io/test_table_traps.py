@@ -180,6 +180,21 @@ def test_replicates_of_a_noisy_code_all_count(load):
     assert student < run.moments.mean_error < 1.3 * student
 
 
+@pytest.mark.parametrize("second_order", [False, True])
+def test_saltellis_design_is_judged_by_its_independent_rows(load, second_order):
+    own = np.eye(8, dtype=bool)
+    from_b = np.vstack([own[0] & False, own, *[~own] * second_order, own[0] | True])
+    options = {"header": "a,b,c,d,e,f,g,h,y", "bounds": dict.fromkeys("abcdefgh", (-1, 1))}
+    for seed in range(5):
+        a, b = np.random.default_rng(seed).uniform(-1, 1, (2, 16, 1, 8))
+        x = np.where(from_b, b, a).reshape(-1, 8)
+        run = load(x, y := x[:, 0] + 2 * x[:, 1], **options)
+        check, ends = pb.check(run), y.reshape(16, -1)[:, [0, -1]]
+        assert (run.reliable, check.verdict, len(check.f)) == (True, CLEAR, len(x))
+        assert 1 <= run.moments.mean_error / (ends.std(ddof=1) / 32**0.5) < 1.3
+        assert pb.linear_check(x, np.sin(997 * x[:, 0])).verdict == NONE
+
+
 def test_crowded_but_distinct_points_are_no_repeats():
     for seed in range(5):
         normal = np.random.default_rng(seed).standard_normal((1000, 4))

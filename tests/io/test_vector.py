@@ -1,6 +1,6 @@
 import pytest
 
-from pdebench.io.tables.vector import read_vector
+from pdebench.io.vector import read_vector
 
 
 @pytest.mark.parametrize("text", ["[0.5, -1.25]", "# x, from NumPy\n0.5\n-1.25\n", '"0.5";"−1.25"\r\n'])

@@ -23,7 +23,7 @@ BOX = Inputs(
 W = np.array([0.8, -0.4, 0.4, -0.2])
 
 
-class Formula(Model):
+class CountedFunction(Model):
     """`function` maps (n, m) normalised points to f and its gradients. Counts the points it is asked for."""
 
     def __init__(self, inputs, function):
@@ -36,7 +36,7 @@ class Formula(Model):
 
 def ridge_model(profile, slope, bowl=0.0, inputs=BOX, w=W):
     """profile(w·z) + bowl |z|²."""
-    return Formula(
+    return CountedFunction(
         inputs,
         lambda z: (profile(z @ w) + bowl * (z**2).sum(axis=1), slope(z @ w)[:, None] * w + 2 * bowl * z),
     )
@@ -49,7 +49,7 @@ def lognormal_model(m=12, slope=0.9, bowl=0.005):
         f = np.exp(-slope * z[:, 0] + bowl * (z[:, 1:] ** 2).sum(axis=1))
         return f, f[:, None] * np.column_stack([np.full(len(z), -slope), 2 * bowl * z[:, 1:]])
 
-    return Formula(Inputs.standard_normal(m), function), np.exp(slope**2 / 2) * (1 - 2 * bowl) ** (
+    return CountedFunction(Inputs.standard_normal(m), function), np.exp(slope**2 / 2) * (1 - 2 * bowl) ** (
         (1 - m) / 2
     )
 

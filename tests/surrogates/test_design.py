@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pdebench as pb
-from tests.surrogates.ridge_cases import BOX, Formula, W, lognormal_model, ridge_model, run_of
+from tests.surrogates.ridge_cases import BOX, CountedFunction, W, lognormal_model, ridge_model, run_of
 
 
 @pytest.mark.parametrize("surrogate", ["polynomial", "kriging"])
@@ -65,7 +65,7 @@ def test_matches_with_normal_inputs_are_typical_so_the_error_bars_apply():
 
 
 def test_matches_in_two_active_variables():
-    model = Formula(BOX, lambda z: (z[:, 0] ** 2 + z[:, 1] ** 2, 2 * z * [1, 1, 0, 0]))
+    model = CountedFunction(BOX, lambda z: (z[:, 0] ** 2 + z[:, 1] ** 2, 2 * z * [1, 1, 0, 0]))
     ridge = pb.fit_ridge(run_of(model, 100))
     for target in (0.01, 1.9):
         found = pb.matching_inputs(ridge, target)
@@ -105,7 +105,7 @@ def test_a_model_that_fails_at_a_corner_leaves_the_extremes_unconfirmed():
             raise pb.SampleError(0, "diverged")
         return model.function(z)
 
-    analysis = pb.analyze(run_of(model, 40), Formula(BOX, fragile))
+    analysis = pb.analyze(run_of(model, 40), CountedFunction(BOX, fragile))
     assert analysis.extremes.confirmed is None
     assert "diverged" in analysis.warnings[0]
 

@@ -13,7 +13,7 @@ from pdebench.core.random_input import Input
 from pdebench.core.samples import Samples, join
 from pdebench.estimators.summarise import summarise
 from pdebench.report.surrogate_text import describe_analysis
-from tests.surrogates.ridge_cases import BOX, Formula, draw, lognormal_model, ridge_model, run_of
+from tests.surrogates.ridge_cases import BOX, CountedFunction, draw, lognormal_model, ridge_model, run_of
 
 NORMAL = Inputs.standard_normal(3)
 
@@ -24,7 +24,7 @@ def differenced(function, inputs=NORMAL):
         slopes = [(function(*(z + h).T) - function(*(z - h).T)) / 2e-6 for h in steps]
         return function(*z.T), np.column_stack(slopes)
 
-    return Formula(inputs, evaluate)
+    return CountedFunction(inputs, evaluate)
 
 
 HARD = {

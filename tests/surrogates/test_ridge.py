@@ -10,7 +10,7 @@ from pdebench.core.samples import Samples
 from pdebench.estimators.linear_check import linear_check
 from pdebench.estimators.summarise import summarise
 from pdebench.surrogates.fit_rows import FIT_ROWS
-from tests.surrogates.ridge_cases import BOX, Formula, W, draw, lognormal_model, ridge_model, run_of
+from tests.surrogates.ridge_cases import BOX, CountedFunction, W, draw, lognormal_model, ridge_model, run_of
 
 
 def predict_fresh(ridge, model, count=2000):
@@ -54,7 +54,7 @@ def test_two_active_variables(surrogate):
         a, b = z[:, 0] + z[:, 1], z[:, 2] - z[:, 3]
         return np.sin(a) + a * b, np.column_stack([np.cos(a) + b, np.cos(a) + b, a, -a])
 
-    model = Formula(BOX, function)
+    model = CountedFunction(BOX, function)
     ridge = pb.fit_ridge(run_of(model, 300), surrogate=surrogate)
     found, f = predict_fresh(ridge, model)
     assert ridge.dimension == 2

@@ -21,7 +21,7 @@ FUNCTIONS = {
 }
 
 
-class Formula(Model):
+class ScaledGradientModel(Model):
     def __init__(self, f, gradient, factors=1.0, inputs=None):
         self.inputs = inputs or Inputs.standard_normal(len(W))
         self.f, self.gradient, self.factors = f, gradient, factors
@@ -33,40 +33,40 @@ class Formula(Model):
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_correct_gradients_pass_at_every_seed(name):
-    assert all(taylor_test(Formula(*FUNCTIONS[name]), seed=seed).passed for seed in range(100))
+    assert all(taylor_test(ScaledGradientModel(*FUNCTIONS[name]), seed=seed).passed for seed in range(100))
 
 
 @pytest.mark.parametrize("name", list(FUNCTIONS)[3:])
 @pytest.mark.parametrize("factor", [0, -1, 1.01])
 def test_wrong_gradients_fail_at_every_seed(name, factor):
-    model = Formula(*FUNCTIONS[name], factors=factor)
+    model = ScaledGradientModel(*FUNCTIONS[name], factors=factor)
     assert {taylor_test(model, seed=seed).verdict for seed in range(30)} == {"wrong"}
 
 
 def test_slopes():
-    assert taylor_test(Formula(*FUNCTIONS["quadratic"])).slope == pytest.approx(2, abs=1e-3)
-    assert taylor_test(Formula(*FUNCTIONS["quadratic"], 1.1)).slope == pytest.approx(1, abs=0.05)
-    linear = taylor_test(Formula(*FUNCTIONS["linear"]))
+    assert taylor_test(ScaledGradientModel(*FUNCTIONS["quadratic"])).slope == pytest.approx(2, abs=1e-3)
+    assert taylor_test(ScaledGradientModel(*FUNCTIONS["quadratic"], 1.1)).slope == pytest.approx(1, abs=0.05)
+    linear = taylor_test(ScaledGradientModel(*FUNCTIONS["linear"]))
     assert linear.slope is None
     assert "linear" in linear.text
 
 
 def test_one_slightly_wrong_derivative_is_named():
-    result = taylor_test(Formula(*FUNCTIONS["tiny"], factors=1 + 1e-3 * (np.arange(8) == 2)))
+    result = taylor_test(ScaledGradientModel(*FUNCTIONS["tiny"], factors=1 + 1e-3 * (np.arange(8) == 2)))
     assert result.suspects == ("x3",)
 
 
 def test_a_stationary_point_passes():
-    assert taylor_test(Formula(*FUNCTIONS["quadratic"]), np.zeros(8)).passed
+    assert taylor_test(ScaledGradientModel(*FUNCTIONS["quadratic"]), np.zeros(8)).passed
 
 
 def test_heavy_noise_is_inconclusive():
-    model = Formula(lambda x: x @ W + 0.01 * np.sin(1e12 * x @ W), lambda x: 0 * x + W)
+    model = ScaledGradientModel(lambda x: x @ W + 0.01 * np.sin(1e12 * x @ W), lambda x: 0 * x + W)
     assert taylor_test(model).verdict == "inconclusive"
 
 
 def test_steps_stay_within_bounds():
-    model = Formula(
+    model = ScaledGradientModel(
         *FUNCTIONS["quadratic"], inputs=Inputs(Input(name, "uniform", 0, 1) for name in "abcdefgh")
     )
     assert taylor_test(model).passed

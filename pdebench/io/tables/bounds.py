@@ -155,6 +155,8 @@ def _input_of(cells: list[str], keys: list[str | None], decimal: str, name: str)
 
 
 def _from_salib(lower: Any, upper: Any, distribution: str) -> dict[str, Any]:
+    if distribution == "truncnorm":
+        raise InputError("truncnorm needs four numbers; head the columns name,lower,upper,mean,std,dist")
     if distribution != "triang":
         first, second = _SALIB.get(distribution, ("lower", "upper"))
         return {first: lower, second: upper, "distribution": distribution}

@@ -49,14 +49,16 @@ def number(cell: str, decimal: str = ".") -> float:
     return value if math.isfinite(value) else math.nan
 
 
-def numbers(cells: list[str], decimal: str) -> Floats:
-    """The `number` in each cell, found many times faster if all are plain ones."""
+def numbers(cells: list[str], width: int, decimal: str) -> Floats:
+    """(n, width) the `number` in each cell, found many times faster where all are plain ones."""
     text = ";".join(cells)
     if "_" not in text and (decimal == "." or "." not in text):
         with suppress(ValueError):
             values = np.array(cells if decimal == "." else text.replace(",", ".").split(";"), float)
-            return np.where(np.isfinite(values), values, np.nan).reshape(len(cells))
-    return np.array([number(cell, decimal) for cell in cells])
+            return np.where(np.isfinite(values), values, np.nan).reshape(len(cells) // width, width)
+    if width > 1:
+        return np.hstack([numbers(cells[k::width], 1, decimal) for k in range(width)])
+    return np.array([number(cell, decimal) for cell in cells])[:, None]
 
 
 def is_number(cell: str) -> bool:

@@ -18,12 +18,12 @@ from pdebench.core.paths import PathLike, user_path
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples
 from pdebench.core.wording import listed
-from pdebench.estimators.repeated_rows import with_errors_of, without_repeats
+from pdebench.estimators.repeated_rows import independent_rows, with_errors_of
+from pdebench.estimators.row_checks.density import departures_from, own_ranges, predictable_column
+from pdebench.estimators.row_checks.gradient_units import in_normalised_units
 from pdebench.estimators.summarise import summarise
 from pdebench.io.tables.bounds import Bounds, read_bounds
 from pdebench.io.tables.columns import Selection, words_of
-from pdebench.io.tables.density import departures_from, own_ranges, predictable_column
-from pdebench.io.tables.gradient_units import in_normalised_units
 from pdebench.io.tables.roles import ColumnRoles
 from pdebench.io.tables.rows import RowFilter
 from pdebench.io.tables.settings import ColumnsBy, DecimalMark, GradientUnits, TableSettings
@@ -89,9 +89,12 @@ def load_table(
     read = partial(read_bounds, bounds, "bounds", settings.decimal)
     names = [] if bounds is None else [item.name for item in read(set()).items]
     wanted = words_of(settings.output, settings.inputs, names)
-    table = Table(*(TableFile(user_path(path), settings, wanted) for path in paths))
-    columns = {*map(str.casefold, table.names)} - {*map(str.casefold, words_of(settings.output))}
-    return _as_run(table, None if bounds is None else read(columns), settings)
+    try:
+        table = Table(*(TableFile(user_path(path), settings, wanted) for path in paths))
+        columns = {*map(str.casefold, table.names)} - {*map(str.casefold, words_of(settings.output))}
+        return _as_run(table, None if bounds is None else read(columns), settings)
+    except MemoryError as error:
+        raise MemoryError(f"the table {paths[0]} is too large") from error
 
 
 def _samples(table: Table, roles: ColumnRoles, settings: TableSettings) -> tuple[Samples, Inputs, list[str]]:
@@ -121,7 +124,7 @@ def _as_run(table: Table, bounds: Bounds | None, settings: TableSettings) -> Run
     for file, lines in ((file, sorted(file.skipped)) for file in table.files if file.skipped):
         notes.append(f"Skipped as titles, units or totals: line {listed(lines)} of {file.path.name}.")
     samples, density, dropped = _samples(table, roles, settings)
-    samples, points, repeats = without_repeats(samples, table.path)
+    samples, points, repeats = independent_rows(samples, table.path)
     notes += [*roles.notes, *dropped, *repeats]
     if not bounds:
         # A bare * also sweeps up other outputs, which show by being predictable from the remaining columns.

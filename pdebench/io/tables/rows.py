@@ -10,7 +10,7 @@ from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
 from pdebench.core.near_bounds import moved_off_bounds
 from pdebench.core.wording import advice, listed, option
-from pdebench.io.tables.markers import blatant_markers, failure_markers
+from pdebench.estimators.row_checks.markers import blatant_markers, failure_markers
 from pdebench.io.tables.table import Table
 
 #: How far past a bound, in half-ranges, rounding to a few digits may put a value

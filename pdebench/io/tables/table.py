@@ -31,7 +31,7 @@ class TableFile:
     def __init__(self, path: Path, settings: TableSettings, wanted: Collection[str] = ()) -> None:
         self.path, self._read = path, partial(raw_rows, path, settings.sheet, settings.decimal)
         raw = head_of(rest := self._read(), lambda row: sum(map(len, row[1])))
-        head, wanted = list(trimmed(raw)), {name.casefold() for name in wanted}
+        head = list(trimmed(raw))
         if any(filled_width(cells) > MAX_COLUMNS for _, cells in head):
             raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns, which is the limit")
         self.names, at, self._start = find_header(head, path, settings.header, wanted)
@@ -64,8 +64,7 @@ class TableFile:
         values, width = array("d"), self.width
         rows = (cells if len(cells) == width else self.fitted(cells) for _, cells in runs)
         while block := list(chain.from_iterable(islice(rows, max(20, _BLOCK_CELLS // width)))):
-            columns = [numbers(block[k::width], self.decimal) for k in range(width)]
-            values.frombytes(np.transpose(columns).tobytes())
+            values.frombytes(numbers(block, width, self.decimal).tobytes())
             if len(values) > MAX_CELLS:
                 raise InputError(f"{self.path} has more than {MAX_CELLS:,} cells, which is the limit")
         if not values:

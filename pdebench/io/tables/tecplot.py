@@ -2,12 +2,14 @@
 
 import math
 import re
+from array import array
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, takewhile
 
 import numpy as np
 
-from pdebench.io.tables.cells import TextRow
+from pdebench.core.arrays import Floats
+from pdebench.io.tables.cells import TextRow, number
 
 TECPLOT_HEAD = re.compile(r'(?m)^[ \t]*((VARIABLES|variables)\s*=|(?i:variables\s*=\s*"|zone\s+\w+\s*=))')
 _NUMBERS = re.compile(r"[\s,]*([-+.\d*]|(nan|inf|infinity)\b)", re.IGNORECASE)
@@ -57,23 +59,33 @@ def _zone(words: list[str], start: int) -> dict[str, str]:
 def _points(rows: Iterator[TextRow], width: int, zone: dict[str, str], start: int) -> Iterator[TextRow]:
     """A zone lists each POINT's values in turn, or each variable's as a BLOCK. Lines may break anywhere."""
     line, first = next(rows)
-    rows, packing = chain([(line, first)], rows), zone.get("DATAPACKING", zone.get("F"))
-    width, found = width or len(first), 0
-    count = math.prod(int(zone.get(size, 1)) for size in "IJK") if zone.keys() & {*"IJK"} else None
-    # Unless stated, the packing is POINT in the old syntax and BLOCK in that with ZONETYPE.
-    if packing != "BLOCK" and len(first) == width and (packing or "ZONETYPE" not in zone):
-        for row in rows:
-            found += width
-            yield row
-    elif packing not in ("POINT", "BLOCK") or count is None:
+    rows, width = chain([(line, first)], rows), width or len(first)
+    stated, sizes = zone.get("DATAPACKING", zone.get("F")), [int(zone[key]) for key in "IJK" if key in zone]
+    # Tecplot's default was POINT, and is BLOCK in the syntax with ZONETYPE. Writers rely on either.
+    packing = stated or ("POINT" if len(first) == width and "ZONETYPE" not in zone else None)
+    if packing == "POINT" and len(first) == width and not sizes:
+        yield from rows
+        return
+    unclear = ValueError(f"the zone from line {start} needs its size with I=, and DATAPACKING=POINT or BLOCK")
+    if packing not in ("POINT", "BLOCK") or not sizes:
+        raise unclear
+    count, values, lines = math.prod(sizes), array("d"), array("q")
+    for line, cells in rows:
+        values.extend(map(number, cells))
+        lines.extend([line] * len(cells))
+    if len(values) != count * width:
         raise ValueError(
-            f"line {line} has {len(first)} values for {width} variables, which need not be one point; state "
-            "the ZONE's size with I=, and DATAPACKING=POINT or BLOCK"
+            f"the zone from line {start} has {len(values):,} values, not {count:,} points of {width}"
         )
-    else:
-        values = np.fromiter((cell for _, cells in rows for cell in cells), np.dtypes.StringDType())
-        if (found := len(values)) == count * width:
-            points = values.reshape((count, width), order="F" if packing == "BLOCK" else "C")
-            yield from ((line, point.tolist()) for point in points)
-    if count is not None and found != count * width:
-        raise ValueError(f"the zone from line {start} has {found:,} values, not {count:,} points of {width}")
+    points = np.reshape(values, (count, width), order="F" if packing == "BLOCK" else "C")
+    if not stated and _looks_like_blocks(points):
+        raise unclear
+    for line, point in zip(lines[:: 1 if packing == "BLOCK" else width], points, strict=False):
+        yield line, list(map(repr, point.tolist()))
+
+
+def _looks_like_blocks(points: Floats) -> bool:
+    """Whether the variables differ clearly more if the values are read as blocks."""
+    values = np.arcsinh(np.nan_to_num(points))
+    as_points, as_blocks = values.mean(axis=0), values.reshape(values.shape[::-1]).mean(axis=1)
+    return bool(as_blocks.var() > as_points.var() + 4 * values.var() / len(values))

@@ -25,7 +25,7 @@ _HINT = (
 )
 
 
-class Formula(NamedTuple):
+class NodalFormula(NamedTuple):
     """A UFL expression at some nodes. Its values are `weights` times the assembled form at `dofs`.
 
     The form's quadrature points are the nodes. Each cell adds its own value, and the weights take the mean.
@@ -44,7 +44,7 @@ class NodalValues:
         self.given = np.zeros(unknowns.size, bool)
         #: (dofs,) the values that no formula gives, and 0 elsewhere
         self.constant = np.zeros(unknowns.size)
-        self.formulas: list[Formula] = []
+        self.formulas: list[NodalFormula] = []
 
     def assign(self, dofs: Integers, value: object, what: str, everywhere: bool = False) -> list[Any]:
         """Returns the value of each component: None, a number, an array or an expression."""
@@ -68,7 +68,7 @@ class NodalValues:
                 raise InputError(f"{what} is not finite at {place(point[None])}")
         return values
 
-    def _formula(self, expression: Any, component: int, dofs: Integers, what: str) -> Formula:
+    def _formula(self, expression: Any, component: int, dofs: Integers, what: str) -> NodalFormula:
         unknowns, (_, element, columns) = self._unknowns, self._unknowns.components[component]
         cell_dofs = unknowns.cell_dofs[:, columns]
         cells = np.flatnonzero(np.isin(cell_dofs, dofs).any(axis=1))
@@ -79,12 +79,12 @@ class NodalValues:
         own = component_expression(test, component)
         form = on_reference_cell(expression * own, unknowns.mesh) * dx
         counts = unknowns.summed(np.bincount(cell_dofs[cells].ravel(), minlength=unknowns.size).astype(float))
-        return Formula(self._checker.checked(form, what, test), dofs, 1 / counts[dofs, None])
+        return NodalFormula(self._checker.checked(form, what, test), dofs, 1 / counts[dofs, None])
 
 
-def _without(formula: Formula, dofs: Integers) -> Formula:
+def _without(formula: NodalFormula, dofs: Integers) -> NodalFormula:
     kept = ~np.isin(formula.dofs, dofs)
-    return Formula(formula.form, formula.dofs[kept], formula.weights[kept])
+    return NodalFormula(formula.form, formula.dofs[kept], formula.weights[kept])
 
 
 class _Reader:
