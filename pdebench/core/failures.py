@@ -59,7 +59,7 @@ class FailureLog:
 def nothing_works(example: FailedSample, which: str) -> SampleError:
     return setup_fault(
         example.sample,
-        f"{example.cause}\nThe model failed at {which}, so skipping failures would leave nothing. "
+        f"{example.cause}\nThe model failed at {which}, so skipping failures would leave little or nothing. "
         "Mend the model, or narrow its inputs to where it works",
     )
 

@@ -181,7 +181,7 @@ def test_a_model_that_always_fails_stops_soon_and_may_be_mended(samples, tmp_pat
         return a + b if licence.exists() else 1 / 0
 
     options = {"out": tmp_path / "run.h5", "skip_failures": True}
-    with pytest.raises(pb.SampleError, match=r"(?s)ZeroDivisionError.*would leave nothing") as stop:
+    with pytest.raises(pb.SampleError, match=r"(?s)ZeroDivisionError.*would leave little or nothing") as stop:
         pb.check(pb.Function(solver, SQUARE), samples, **options)
     assert len(calls) < 100 and "skip_failures" not in str(stop.value)
     licence.touch()
