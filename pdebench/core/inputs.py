@@ -147,7 +147,9 @@ class Inputs(Displayed):
         z[..., self.logarithmic] = np.log(z[..., self.logarithmic])
         for columns, quantiles in self._maps:
             z[..., columns] = quantiles.to_normalised(z[..., columns])
-        return (z - self._centre) / self._scale
+        z -= self._centre  # in place, as z may be a whole table
+        z /= self._scale
+        return z
 
     def stretch(self, x: ArrayLike) -> Floats:
         """dx/dz: multiply a gradient by the physical inputs by this, to get that by the normalised ones.

@@ -182,6 +182,12 @@ def test_what_salib_could_not_mean_is_refused(saved, row, cause):
         inputs_from(saved(f"a,0,1\nb,{row}\n"))
 
 
+def test_words_above_a_numeric_header_are_a_title_unless_they_are_asked_for(saved):
+    table = saved("Wing study\n0 1\n" + text(X[:, 0], Y))
+    np.testing.assert_array_equal(pb.load_table(table, 1, inputs=0).f, Y)
+    assert len(pb.load_table(table, "study", inputs="Wing", failed=[])) == 31
+
+
 def test_salibs_truncnorm_is_read_under_the_advised_header(saved):
     inputs = inputs_from(saved("name,lower,upper,mean,std,dist\na,1,4,2,0.5,truncnorm\n"))
     assert inputs.to_physical([[0.5]])[0, 0] == pytest.approx(

@@ -36,6 +36,9 @@ def find_header(
     headers = [k for k in range(start) if look.may_be_header(above[k])]
     # A first run that failed has few numbers, yet must be reported and not taken for a title or units.
     first = next((k for k in range(start) if len(rows[k]) >= width and not is_text(rows[k][0])), start)
+    is_numbered = "0" in rows[start][:2] and _counts_columns(rows[start], rows[start + 1 : start + 30])
+    if is_numbered and first == start and not any(look.named(cells) for cells in above):
+        headers = []  # the words above 0,1,2 are a title
     at = max(headers, key=lambda k: (look.likeness(above[k]), k), default=first)
     cells = uncommented(rows[at], width)
     if header is None and (look.named(cells) or (headers and not is_number(cells[0]))):
