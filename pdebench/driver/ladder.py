@@ -73,19 +73,16 @@ class Ladder:
         if self.refines:
             pde._require_same_statement()
             if not (names := names or auto_list(pde.settings.mesh)):
-                return level_meshes.doubled(level_models.first_box(pde), level_models.least_degree(pde))
+                return level_meshes.finer_boxes(level_models.first_box(pde), level_models.least_degree(pde))
             return level_meshes.ever_finer(names)
         if names:
             return level_meshes.coarser_than((pde.settings.mesh, pde._domain), names)
-        if pde._is_subclass or not isinstance(
-            pde._domain, UnitBox
-        ):  # what it adds may hold on its mesh alone
+        # What a subclass adds may hold on its mesh alone.
+        if pde._is_subclass or not isinstance(pde._domain, UnitBox):
             return []
+        meshes = level_meshes.coarser_boxes(pde._domain)
         # Once a point costs more to make than to solve, a coarser mesh gains nothing.
-        meshes, least = (
-            level_meshes.halved(pde._domain),
-            point_seconds(len(pde.inputs), len(pde.output_names)),
-        )
+        least = point_seconds(len(pde.inputs), len(pde.output_names))
         finer = [*meshes[1:], (pde.settings.mesh, pde._domain)]
         return [
             mesh

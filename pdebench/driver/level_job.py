@@ -159,7 +159,8 @@ class LevelJob(SamplingJob):
                         steps.throw, SampleError(error.sample, f"{error.cause} (on {candidate.name})")
                     )
                 except InputError as error:
-                    advance = partial(steps.throw, error)
+                    named = InputError(f"the level {candidate.name}: {error}")
+                    advance = partial(steps.throw, error if candidate.cell_size else named)
 
 
 def _shifted(progress: Progress, others: int, done: int, total: int) -> None:

@@ -31,17 +31,22 @@ def domain_of(mesh: int | str) -> Domain:
     return open_domain(mesh)
 
 
-def halved(box: UnitBox) -> list[NamedDomain]:
-    """Coarsest first, each with half the divisions of the next."""
-    sizes = [box.divisions >> k for k in range(box.divisions.bit_length() - 2, 0, -1)]
-    return [(coarser.name, coarser) for coarser in map(box.with_divisions, sizes)]
+def coarser_boxes(box: UnitBox) -> list[NamedDomain]:
+    """Coarsest first, down to two divisions."""
+    halves = [box.divisions >> k for k in range(box.divisions.bit_length() - 2, -1, -1)]
+    return _boxes(box, halves)[:-1]
 
 
-def doubled(first: UnitBox, degree: int) -> list[NamedDomain]:
-    """From `first` on, each with twice the divisions of the one before."""
-    most = _MOST_DIVISIONS[first.dimension] // degree
-    sizes = [first.divisions << k for k in range(max((most // first.divisions).bit_length(), _FEWEST_MESHES))]
-    return [(finer.name, finer) for finer in map(first.with_divisions, sizes)]
+def finer_boxes(first: UnitBox, degree: int) -> list[NamedDomain]:
+    """From `first` on."""
+    count = (_MOST_DIVISIONS[first.dimension] // degree // first.divisions).bit_length()
+    return _boxes(first, [first.divisions << k for k in range(max(count, _FEWEST_MESHES))])
+
+
+def _boxes(box: UnitBox, doubling: list[int]) -> list[NamedDomain]:
+    """A doubled cube costs 64 times as much, so cubes get a size in between."""
+    between = {(3 * size + 1) // 4 for size in doubling[1:] if box.dimension == 3 and size >= 8}
+    return [(each.name, each) for each in map(box.with_divisions, sorted({*doubling, *between}))]
 
 
 def ever_finer(names: Sequence[int | str]) -> list[NamedDomain]:

@@ -23,7 +23,7 @@ _SOLVE = {2: (5e-9, 2e-10, 1.5), 3: (2e-8, 3e-11, 2.0)}
 #: How many times as much any other problem takes for each unknown, and how many solves a nonlinear one needs
 _GENERAL, _NEWTON = 10, 5
 #: Setting up takes these seconds, and these for each unknown.
-_SETUP, _SETUP_EACH = 0.03, {2: 1e-5, 3: 4e-5}
+_SETUP, _SETUP_EACH = 0.02, {2: 6e-6, 3: 3e-5}
 #: One rank solves a mesh with fewer cells faster than several.
 _WORTH_SHARING = 10_000
 #: The effect of cutting off a field is measured with this many times its terms.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import cast, get_args
+from typing import cast
 
 from pdebench.core.errors import InputError
 from pdebench.core.run import Run
@@ -10,7 +10,7 @@ from pdebench.driver.sample import sample
 from pdebench.estimators.settings import Method
 from pdebench.scoring.counted_model import CountedModel
 
-BASELINES = sorted(get_args(Method), reverse=True)
+BASELINES = ("mc", "auto")
 _MOMENTS = ("mean", "variance")
 #: Those that a `Run` estimates
 RUN_QUANTITIES = (*_MOMENTS, "eigenvalues", "w1")

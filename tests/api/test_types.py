@@ -54,7 +54,8 @@ def test_importing_loads_nothing_heavy(python):
     code = "import sys, pdebench; dir(pdebench); print(pdebench.__file__, *sys.modules)"
     file, *modules = python("-c", code).split()
     assert Path(file).parents[1].name == "site"
-    assert not [name for name in modules if name.startswith(("pdebench.", "numpy", "pydantic"))]
+    loaded = {name for name in modules if name.startswith(("pdebench.", "numpy", "pydantic", "psutil"))}
+    assert loaded == {"pdebench.parallel", "pdebench.parallel.launchers", "pdebench.parallel.inherited"}
 
 
 def test_every_name_is_listed_and_imported():

@@ -172,7 +172,7 @@ def test_a_tolerance_out_of_reach_is_said_so():
     ("options", "cause"),
     [
         ({"levels": [pb.Function(lambda x: (x[0], x), 3)]}, "the model's 4 inputs"),
-        ({"levels": [pb.Function(lambda x: x[0], Wave.inputs)]}, "no gradients"),
+        ({"levels": [pb.Function(lambda x: x[0], Wave.inputs)]}, "the level .*lambda.*no gradient"),
         ({"levels": [8]}, "only a PDE has meshes"),
         ({"levels": [len]}, "pb.Function"),
         ({"levels": [cheap()] * 11}, "may list 10"),

@@ -93,7 +93,9 @@ class RefiningCourse(LevelCourse):
     def _sampling_goals(self, gradients: bool) -> Floats | None:
         if not (goal := gradients and self._settings.goal):
             return None
-        return np.maximum(goal - self._mesh_errors().errors, _LEAST_SAMPLING_SHARE * goal)
+        left = goal - self._mesh_errors().errors
+        # If the mesh alone misses the tolerance, no number of samples would meet it.
+        return np.maximum(left, _LEAST_SAMPLING_SHARE * goal) if (left > 0).all() else self._goals(goal)
 
     def _continuous(self, run: Run) -> Run:
         """With the mesh's error in every interval, and the budget."""

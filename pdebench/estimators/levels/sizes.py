@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.estimators.levels.candidate import Candidate
+from pdebench.estimators.levels.candidate import FEWEST_AFTER_MODEL, Candidate
 from pdebench.estimators.levels.level_samples import LevelSamples
 from pdebench.estimators.levels.terms import beyond_first, combined, reach_of
 from pdebench.sampling.points import REPLICATES
@@ -75,9 +75,10 @@ class LevelSizes:
             if sizes != self.sizes and share > 0.01 * worst.sum()
         ]
         self.sizes = max(gains, default=(0, self.sizes))[1]
-        # A level with no more samples than the next cancels out.
+        # A level with no more samples than the next cancels out, unless it has yet to grow.
         for index in range(len(self.sizes) - 2, -1, -1) if gains else ():
-            if self.sizes[index] == self.sizes[index + 1] and self.levels[index].place not in self._kept:
+            is_caught_up = self.sizes[index] == self.sizes[index + 1] > FEWEST_AFTER_MODEL
+            if is_caught_up and self.levels[index].place not in self._kept:
                 del self.sizes[index], self.levels[index]
         return bool(gains)
 

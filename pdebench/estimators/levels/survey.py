@@ -9,9 +9,9 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.estimators.levels.candidate import SURVEY, Candidate
 
-#: n points give an interval that reaches about this many times the terms' deviation over √n. It would be
-#: 2.4 for independent points. Sobol points do better, by a factor that only sampling can show.
-_REACH = 1.5
+#: n points give an interval that reaches about `_REACH` times the terms' deviation over n^`_RATE`. That fits
+#: weighted Sobol points on diffusion problems from n = 64 on, and is only used to choose among levels.
+_REACH, _RATE = 9.0, 0.75
 #: A candidate is tried if it might save this many times what the trial costs.
 _WORTH_TRYING = 3
 #: A further level must save this share, since the costs are rough.
@@ -38,7 +38,7 @@ class LevelSurvey:
         """`terms` (SURVEY, k) are those of the judged estimates on the finest level."""
         self._finest, self._terms, self._aim = finest, {finest: terms}, aim
         #: As given, or as expected of the points
-        self.goal = aim.goal or _REACH * _deviation(terms) / np.sqrt(aim.most)
+        self.goal = aim.goal or _REACH * _deviation(terms) / aim.most**_RATE
 
     def add(self, candidate: Candidate, terms: Floats) -> None:
         self._terms[candidate] = terms
@@ -71,15 +71,16 @@ class LevelSurvey:
         )
 
     def _expected(self, levels: list[Candidate]) -> Choice:
-        """Each level's size goes with its deviation over the root of its cost (Giles, 2008)."""
+        """The sizes that reach the goal at the least cost, by a Lagrange multiplier (Giles, 2008)."""
         terms, seconds = [self._terms[each] for each in levels], np.array([each.seconds for each in levels])
         deviations = np.array([_deviation(terms[0]), *(_deviation(b - a) for a, b in pairwise(terms))])
-        sizes = deviations / np.sqrt(seconds) * (deviations @ np.sqrt(seconds)) * (_REACH / self.goal) ** 2
+        shares = (deviations**2 / seconds) ** (1 / (1 + 2 * _RATE))
+        sizes = shares * (_REACH * np.sqrt(shares @ seconds) / self.goal) ** (1 / _RATE)
         sizes = np.maximum(sizes, [self._aim.fewest, *(each.fewest_after for each in levels[:-1])])
         sizes = np.maximum.accumulate(sizes[::-1])[::-1]
         if len(levels) > 1 and sizes[0] > self._aim.most:
             # Noisy levels may not have the points that they need, which would cost accuracy instead of time.
-            alone = max((_REACH * _deviation(terms[-1]) / self.goal) ** 2, self._aim.most)
+            alone = max((_REACH * _deviation(terms[-1]) / self.goal) ** (1 / _RATE), self._aim.most)
             sizes[-1] = self._aim.most if sizes[0] > 2 * alone else sizes[-1]
         return Choice(tuple(levels), np.minimum(sizes, self._aim.most) * seconds)
 
