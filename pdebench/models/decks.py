@@ -1,9 +1,7 @@
 """A program's input deck as a template. Only `{name}` changes, and every other byte stays as it is."""
 
-import codecs
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -15,7 +13,8 @@ from pdebench.models.scripts import is_script
 
 #: `${name}` is a variable of a shell's, or of OpenFOAM's.
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([^{}\r\n]+)\}")
-_WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+#: Bytes that are not UTF-8 come back as they were.
+_TEXT = ("utf-8", "surrogateescape")
 #: A number with an exponent and all its digits takes no more characters than this.
 _LONGEST_NUMBER = 24
 #: Shorter words than this are all much alike.
@@ -44,7 +43,9 @@ class Deck:
             content, self._mode = path.read_bytes(), path.stat().st_mode & 0o777
         except OSError as error:
             raise InputError(f"cannot read the template {path}: {error.strerror}") from None
-        self.path, (text, self._encoding) = path, _decoded(content)
+        if b"\0" in content:
+            raise InputError(f"the template {path} is binary or UTF-16; save it as UTF-8 text")
+        self.path, text = path, content.decode(*_TEXT)
         known, words = set(names), dict.fromkeys(_PLACEHOLDER.findall(text))
         self.used = known & words.keys()
         #: Other words in braces, which are left as they are
@@ -70,7 +71,7 @@ class Deck:
         # It may replace a copy of itself, in a copy of a folder that is read-only.
         target.parent.chmod(0o700 | target.parent.stat().st_mode)
         target.unlink(missing_ok=True)
-        target.write_bytes("".join(pieces).encode(self._encoding))
+        target.write_bytes("".join(pieces).encode(*_TEXT))
         target.chmod(self._mode)
 
     def _refuse_misspelt(self, names: Sequence[str]) -> None:
@@ -82,23 +83,6 @@ class Deck:
                     f"the template {self.path} has {{{word}}}, but the inputs are {listed(names)}; "
                     f"did you mean {{{folded[close[0]]}}}?"
                 )
-
-
-def _decoded(content: bytes) -> tuple[str, str]:
-    """Its text, and an encoding that gives back the same bytes. Latin-1 does so for any."""
-    wide = (name for name in _WIDE_ENCODINGS if _is_in(content, name))
-    for encoding in (*wide, "utf-8"):
-        with suppress(UnicodeError):
-            return content.decode(encoding), encoding
-    return content.decode("latin-1"), "latin-1"
-
-
-def _is_in(content: bytes, encoding: str) -> bool:
-    """By its byte order mark, or else by how it writes a line of ASCII."""
-    if content.startswith("\ufeff".encode(encoding)):
-        return True
-    start = codecs.decode(content[:256], encoding, "replace")
-    return sum(" " <= each <= "~" or each in "\t\r\n" for each in start) > len(start) / 2
 
 
 def why_unused(name: str, decks: Sequence[Deck]) -> str:

@@ -36,16 +36,21 @@ def seen(*arguments, inputs=INPUTS, point=POINT, **options):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be", "utf-16-le", "utf-32"]
-)
-def test_only_the_names_change(encoding, ending):
+@pytest.mark.parametrize(("encoding", "name"), [("utf-8", "µ"), ("utf-8-sig", "µ"), ("cp1252", "mu")])
+def test_only_the_names_change(encoding, name, ending):
     text = 'µm ° {{ nu @; }} {} ${a} $a { a } {print} {"k":{"a":@}} {@, #}\n\\1 {é}'.replace("\n", ending)
-    template = text.replace("@", "{a}").replace("#", "{µ}").encode(encoding)
+    template = text.replace("@", "{a}").replace("#", f"{{{name}}}").encode(encoding)
     write("deck.in", template)
-    filled = (seen(templates="deck.in", inputs={"a": (0, 4), "µ": (0, 1)}) / "deck.in").read_bytes()
+    filled = (seen(templates="deck.in", inputs={"a": (0, 4), name: (0, 1)}) / "deck.in").read_bytes()
     assert filled == text.replace("@", "3.0").replace("#", "0.5").encode(encoding)
     assert Path("deck.in").read_bytes() == template
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_deck_whose_names_cannot_be_read_is_refused(encoding):
+    write("deck.in", "{µ}".encode(encoding))
+    with pytest.raises(pb.InputError, match="as UTF-8"):
+        pb.Command("cat", {"µ": (0, 1)}, templates="deck.in")
 
 
 def test_numbers_keep_all_their_digits_and_fixed_counts_stay_whole():
