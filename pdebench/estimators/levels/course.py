@@ -58,7 +58,7 @@ class LevelCourse:
         yield from self._start(coarse, gradients)
         if self._aim.most < 2 * finest.fewest_after:
             return None
-        levels = yield from self._choose(finest, optional)
+        levels = yield from self._choose((yield from self._survey(finest)), optional)
         if len(levels) == 1 and not self._config.keep:
             return None
         goal = self._settings.goal if gradients else None
@@ -88,8 +88,8 @@ class LevelCourse:
         samples.use(EstimateTerms.from_rows(samples.rows(finest, SURVEY), self._settings.eigenvalues))
         return LevelSurvey(finest, samples.terms(finest, SURVEY), self._aim)
 
-    def _choose(self, finest: Candidate, optional: bool) -> Course[tuple[Candidate, ...]]:
-        samples, survey = self._samples, (yield from self._survey(finest))
+    def _choose(self, survey: LevelSurvey, optional: bool) -> Course[tuple[Candidate, ...]]:
+        samples, finest = self._samples, survey.finest
         cheaper = self._candidates[: self._candidates.index(finest)] if samples.judged.any() else []
         kept = [each for each in cheaper if each.place in self._earlier]
         waiting = [each for each in cheaper if each in kept or each in samples.counts]

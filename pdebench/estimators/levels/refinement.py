@@ -50,10 +50,12 @@ class RefiningCourse(LevelCourse):
             yield from self._samples.ask(candidate, SURVEY)
         self._finest = self._candidates[finest]
         while True:
-            goal = (yield from self._survey(self._finest)).goal
-            if (yield from self._refine_for(goal)):
+            survey = yield from self._survey(self._finest)
+            if (yield from self._refine_for(goal := survey.goal)):
                 continue
-            levels = yield from self._choose(self._finest, optional=False)
+            if (left := self._sampling_goals(gradients)) is not None:
+                survey.goal = left.min(initial=goal)
+            levels = yield from self._choose(survey, optional=False)
             run = yield from self._sample(levels, lambda: self._sampling_goals(gradients))
             if not (yield from self._refine_for(goal)):
                 return self._continuous(run)

@@ -36,7 +36,7 @@ class Choice(NamedTuple):
 class LevelSurvey:
     def __init__(self, finest: Candidate, terms: Floats, aim: Aim) -> None:
         """`terms` (SURVEY, k) are those of the judged estimates on the finest level."""
-        self._finest, self._terms, self._aim = finest, {finest: terms}, aim
+        self.finest, self._terms, self._aim = finest, {finest: terms}, aim
         #: As given, or as expected of the points
         self.goal = aim.goal or _REACH * _deviation(terms) / aim.most**_RATE
 
@@ -50,7 +50,7 @@ class LevelSurvey:
         def promise(candidate: Candidate) -> float:
             level, seconds = next(
                 (pair for pair in zip(*choice, strict=True) if pair[0].seconds > candidate.seconds),
-                (self._finest, 0.0),
+                (self.finest, 0.0),
             )
             saving = (seconds - SURVEY * level.seconds) * (1 - candidate.seconds / level.seconds)
             return saving / (candidate.setup_seconds + SURVEY * candidate.seconds)
@@ -60,9 +60,9 @@ class LevelSurvey:
 
     def best(self, including: Collection[Candidate] = ()) -> Choice:
         """The cheapest way to the goal with the candidates that have been tried."""
-        optional = [each for each in self._terms if each != self._finest and each not in including]
+        optional = [each for each in self._terms if each != self.finest and each not in including]
         choices = (
-            self._expected(sorted({*more, *including, self._finest}, key=lambda each: each.seconds))
+            self._expected(sorted({*more, *including, self.finest}, key=lambda each: each.seconds))
             for count in range(len(optional) + 1)
             for more in combinations(optional, count)
         )
