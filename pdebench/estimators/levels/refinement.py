@@ -23,7 +23,7 @@ from pdebench.estimators.levels.widening import with_errors
 
 #: The mesh may take this share of the tolerance. Beyond it, a finer one costs less than more samples.
 _MESH_SHARE = 0.6
-#: If there is no finer mesh, sampling still gets this share.
+#: If the mesh turns out worse, or there is no finer one, sampling still gets this share.
 _LEAST_SAMPLING_SHARE = 0.25
 #: The most samples on which meshes are compared
 _MOST_COMPARED = 1024
@@ -51,13 +51,13 @@ class RefiningCourse(LevelCourse):
         self._finest = self._candidates[finest]
         while True:
             survey = yield from self._survey(self._finest)
-            if (yield from self._refine_for(goal := survey.goal)):
+            if (yield from self._refine_for(goal := survey.goal, _MESH_SHARE)):
                 continue
             if (left := self._sampling_goals(gradients)) is not None:
                 survey.goal = left.min(initial=goal)
             levels = yield from self._choose(survey, optional=False)
             run = yield from self._sample(levels, lambda: self._sampling_goals(gradients))
-            if not (yield from self._refine_for(goal)):
+            if not (yield from self._refine_for(goal, 1 - _LEAST_SAMPLING_SHARE)):
                 return self._continuous(run)
 
     def _compared(self) -> list[Candidate]:
@@ -73,13 +73,11 @@ class RefiningCourse(LevelCourse):
         ]
         return mesh_errors(terms, [mesh.cell_size or 0.0 for mesh in meshes], self._limit.fastest)
 
-    def _refine_for(self, goal: float) -> Course[bool]:
-        """Go on to the next mesh if the goal needs it, and there is one."""
-        (errors, rates), finer = (
-            self._mesh_errors(),
-            self._candidates[self._candidates.index(self._finest) + 1 :],
-        )
-        if not finer or not ((errors > _MESH_SHARE * goal) | _diverges(errors, rates, goal)).any():
+    def _refine_for(self, goal: float, share: float) -> Course[bool]:
+        """Go on to the next mesh, if there is one, and this one takes more than `share` of the goal."""
+        errors, rates = self._mesh_errors()
+        finer = self._candidates[self._candidates.index(self._finest) + 1 :]
+        if not finer or not ((errors > share * goal) | _diverges(errors, rates, goal)).any():
             return False
         try:
             yield from self._samples.ask(finer[0], SURVEY)
