@@ -131,7 +131,7 @@ def thousand_ranks(ranks: int = 1000, minute: float = 60.0) -> None:
     figure("the same size reached by a tolerance", 100 * seconds["solves"] / whole, "%")
 
 
-def sleeping_ranks(ranks: int = 32, samples: int = 160_000) -> None:
+def sleeping_ranks(ranks: int = 32, samples: int = 480_000) -> None:
     """From the call of `pb.sample` on, since so many ranks can only start up by turns on a few cores."""
     seconds, _ = forecast(measured_parts(2048, "sleep", batch=8), ranks, [samples])
     with cores(len(ALLOWED_CORES)):
