@@ -16,7 +16,7 @@ from pdebench.core.errors import InputError
 from pdebench.core.model import Model
 from pdebench.core.problem_labels import set_problem_label
 from pdebench.core.wording import option
-from pdebench.mesh.names import built_in
+from pdebench.mesh.names import auto_cells, built_in
 from pdebench.parallel.ranks import world
 from pdebench.pde.runtime import load_fenicsx
 from pdebench.pde.settings import PdeSettings, SolverName, SolverSettings
@@ -94,7 +94,8 @@ def problem(
 
     Args:
         name: Such as `"long"`, `"heat"` or `"ishigami"`. `pdebench problems` lists them all.
-        mesh: Another N for a problem on the N × N square. The references do not hold there, and are withheld.
+        mesh: Another N for a problem on the N × N square, or `"auto"` to refine it. The references do not
+            hold there, and are withheld.
         solver: The linear solver of a PDE.
         threads: Threads in each process. By default, for a PDE, all cores, or 1 under a launcher.
         ranks_per_sample: How many consecutive MPI ranks share each solve of a PDE.
@@ -118,7 +119,7 @@ def _checked_mesh(entry: Entry, mesh: int | str) -> int | str:
         raise InputError(f"{option('mesh')} does not apply to the problem {entry.name}, {why}")
     mesh = PdeSettings.checked(mesh=mesh).mesh
     own, other = built_in(entry.mesh), built_in(mesh)
-    if not (own and other) or own[0] != other[0]:
+    if not own or own[0] != (other[0] if other else auto_cells(mesh)):
         raise InputError(
             f"the problem {entry.name} takes only a finer or coarser version of its own mesh, "
             f"{option('mesh', entry.mesh)}, and not {mesh}"

@@ -20,7 +20,7 @@ from pdebench.io.runs.level_stores import LevelCheckpoint, LevelStore
 from pdebench.parallel.pool import ModelPool
 from pdebench.pde.solution_model import ONLY_FOR_RUNS
 from pdebench.verify.gradient_check import GradientCheck
-from pdebench.verify.mesh_error import pde_in
+from pdebench.verify.mesh_error import is_continuous
 from pdebench.verify.outputs_check import OutputsCheck
 
 
@@ -28,7 +28,7 @@ def ladder_for(
     model: Model, method: str, levels: LevelsLike | None, gradients: bool, skip_failures: bool
 ) -> Ladder | None:
     """None if the run has no levels."""
-    refines = bool((pde := pde_in(model)) and pde._is_continuous)
+    refines = is_continuous(model)
     if not (refines or method == "multilevel" or levels is not None):
         return None
     if method == "mc":
@@ -126,7 +126,8 @@ class LevelJob(SamplingJob):
         limit = Limit(least_degree(ladder.pde) + 1, LAST_LISTED if ladder.is_listed else finest)
         run = self._follow(course.refining_steps(coarse, self._gradients, limit), pool, progress)
         with pool.other(run.levels[-1].place) as other:
-            details = labelled_details(self._model, ladder.model(run.levels[-1].place))
+            self._pictured = ladder.model(run.levels[-1].place)
+            details = labelled_details(self._model, self._pictured)
             details["mesh"] = ladder.mesh_at(run.levels[-1].place)
             run = replace(run, config=replace(run.config, details=details))
             if check := super()._gradient_check(other):

@@ -67,6 +67,8 @@ class SamplingJob:
         self._names = tuple(map(str, model.output_names))
         check_output_count(len(self._names), len(model.inputs) * gradients)
         self._model, self._settings, self._gradients = model, settings, gradients
+        #: Draws the eigenvectors. The mesh auto puts its last mesh here.
+        self._pictured = model
         self._config = RunConfig(
             model=model.identity(),
             details=labelled_details(model),
@@ -175,7 +177,7 @@ class SamplingJob:
         return replace(run, picture=self._picture(run.subspace), by_output=by_output)
 
     def _picture(self, space: Subspace | None) -> Picture | None:
-        return self._model.picture(space.eigenvectors[:, 0]) if space else None
+        return self._pictured.picture(space.eigenvectors[:, 0]) if space else None
 
     def _saved(self, run: Run) -> Run:
         if not isinstance(store := self._store, Checkpoint):

@@ -9,8 +9,10 @@ from pdebench.core.errors import InputError
 from pdebench.core.model import Model, is_built_in
 from pdebench.models.pointwise import Pointwise
 from pdebench.pde.edge_solvers.lone_points import expect_lone_points
+from pdebench.pde.solution_model import ONLY_FOR_RUNS
 from pdebench.serving.physical_model import cause_of, log, physical_answers, unwrapped
 from pdebench.serving.queries import Operation, Query
+from pdebench.verify.mesh_error import is_continuous
 
 _VALUES = (Operation.EVALUATE,)
 _ALL = (*_VALUES, Operation.GRADIENT, Operation.APPLY_JACOBIAN)
@@ -20,6 +22,8 @@ _LARGEST_CALL = 32
 
 def warm_up(model: Model) -> tuple[Operation, ...]:
     """The operations that the model supports. One that fails here may work elsewhere, and is served."""
+    if is_continuous(model):
+        raise InputError(ONLY_FOR_RUNS)
     expect_lone_points()
     if not isinstance(inner := unwrapped(model), Pointwise):
         declared = _ALL if model.has_gradients else _VALUES

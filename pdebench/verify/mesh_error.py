@@ -83,6 +83,11 @@ def pde_in(model: Model) -> PDE | None:
     return own if isinstance(own, PDE) else None
 
 
+def is_continuous(model: Model) -> bool:
+    """Whether it is a PDE whose mesh is auto."""
+    return bool((pde := pde_in(model)) and pde._is_continuous)
+
+
 def divisions_of(model: Model) -> int:
     """N for a built-in mesh. Any other model is refused, so call this before a long run."""
     if not ((pde := pde_in(model)) and (kind := built_in(pde.settings.mesh))):

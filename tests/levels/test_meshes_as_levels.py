@@ -116,6 +116,16 @@ def test_auto_answers_for_the_continuous_problem_at_a_point():
     assert run.reliable and budget.names == ("λ₁", "λ₂") and (budget.sampling + budget.mesh <= 0.01).all()
     assert run.space.reaches(2) == pytest.approx(budget.sampling + budget.mesh, rel=0.02)
     assert_near(run, by_quadrature(problem(40, degree=2)))
+    last = problem(run.config.details["mesh"])
+    assert len(run.picture.cells) == len(last.picture(run.space.eigenvectors[:, 0]).cells)
+
+
+def test_auto_refines_a_problem_of_the_catalogue():
+    run = pb.sample(pb.problem("long", mesh="auto").model, tolerance="5%", eigenvalues=1)
+    low, high = run.space.intervals[0]
+    assert run.budget and low < pb.problem("long").reference["eigenvalues"].value[0] < high
+    with pytest.raises(pb.InputError, match="version of its own mesh"):
+        pb.problem("long", mesh="cube:auto")
 
 
 def test_auto_measures_the_slow_rate_of_a_corner(l_shapes, tmp_path):
@@ -143,7 +153,14 @@ def test_the_effect_of_more_terms_is_what_a_run_with_them_finds():
 
 
 @pytest.mark.parametrize(
-    "call", [pb.taylor_test, pb.check, partial(pb.probability, above=1), lambda m: m([0.0] * 3)]
+    "call",
+    [
+        pb.taylor_test,
+        pb.check,
+        partial(pb.probability, above=1),
+        partial(pb.serve, port=0, client=str),
+        lambda m: m([0.0] * 3),
+    ],
 )
 def test_only_a_run_takes_the_mesh_auto(call):
     with pytest.raises(pb.InputError, match="in place of auto"):
