@@ -31,9 +31,10 @@ main()
 
 
 def run(*options: object, ranks: int = 0, wrapper: tuple[str, ...] = ()) -> Job:
-    """`pdebench run` into a new file."""
+    """`pdebench run`, into a new file unless the options name one."""
     with scratch() as folder:
-        return Job("run", *options, "--out", folder / "run.h5", ranks=ranks, wrapper=wrapper).succeed(3600)
+        out = () if "--out" in options else ("--out", folder / "run.h5")
+        return Job("run", *options, *out, ranks=ranks, wrapper=wrapper).succeed(3600)
 
 
 def peaks_of_run(*options: object, ranks: int = 0) -> list[float]:
