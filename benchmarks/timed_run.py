@@ -24,12 +24,13 @@ def main(out: str, samples: str, mesh: str, threads: str, free: str = "") -> Non
     marks: list[tuple[float, float]] = []
 
     def recall(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        own.append(len(x) if marks else 0)  # earlier calls are the pilot's
+        own.append(len(x))
         time.sleep(0.1 if world().is_root else 0)  # among many ranks, nearly every sample is another's
         return np.full(len(x), f[0]), gradients[0] * (1 + x)
 
-    if free:
-        model.evaluate = recall
+    if free:  # on the class, since the coarser models copy the model's own attributes
+        solve = pb.Diffusion.evaluate
+        pb.Diffusion.evaluate = lambda self, x: recall(x) if self is model else solve(self, x)
     finish, writing = Checkpoint.finish, []
     Checkpoint.finish = lambda *arguments: writing.append(seconds(lambda: finish(*arguments)))
     pb.sample(
