@@ -107,7 +107,7 @@ class Inputs(Displayed):
         Args:
             z: (n, m) points in normalised units.
         """
-        if (outside := self.bounded & (np.abs(z) > 1 + _ROUNDING)).any():
+        if self.bounded.any() and (outside := self.bounded & (np.abs(z) > 1 + _ROUNDING)).any():
             row, column = np.argwhere(outside)[0]
             item = self._inputs[column]
             raise InputError(
