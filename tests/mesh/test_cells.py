@@ -149,6 +149,25 @@ def test_cells_that_cannot_be_used(tmp_path, points, cells, message):
         read_mesh(written(tmp_path, np.array(points, float), *cells))
 
 
+@pytest.mark.parametrize("pieces", [2, 3, 5])
+@pytest.mark.parametrize("kind", ["triangle", "tetra"])
+def test_a_simplex_whose_neighbour_alone_is_refined_is_refused(tmp_path, kind, pieces):
+    along = [[k / pieces, 0, 0] for k in range(pieces + 1)]
+    points = np.array([[0.5, 1, 0], [0.5, -1, 0], [0.5, 0, 1], *along])
+    apex = [2] * (kind == "tetra")
+    cells = [[0, 3, 3 + pieces, *apex], *([1, 3 + k, 4 + k, *apex] for k in range(pieces))]
+    with pytest.raises(InputError, match="hanging nodes"):
+        read_mesh(written(tmp_path, points, (kind, cells)))
+
+
+def test_the_faces_of_a_slit_may_be_meshed_differently(tmp_path):
+    """It runs from its tip at (0, 0) to the right, with two edges above and three below."""
+    upper, lower = [[0.5, 0], [1, 0]], [[0.3, 0], [0.6, 0], [1, 0]]
+    points = np.array([[0, 0], [0, 1], [0, -1], [-1, 0], *upper, *lower])
+    cells = [[3, 0, 1], [3, 0, 2], [1, 0, 4], [1, 4, 5], [2, 0, 6], [2, 6, 7], [2, 7, 8]]
+    assert volume(read_mesh(written(tmp_path, points, ("triangle", cells)))) == pytest.approx(2)
+
+
 @pytest.mark.parametrize("kind", ["triangle6", "quad", "quad9", "tetra10", "hexahedron", "hexahedron27"])
 def test_points_in_bent_cells_are_where_dolfinx_puts_them(tmp_path, kind):
     # Turned, so that the arcs bulge beyond all their nodes

@@ -5,7 +5,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
-from pdebench.mesh.node_tables import distinct_rows, place, row_labels
+from pdebench.mesh.node_tables import distinct_rows, find_rows, place, row_labels
 from pdebench.mesh.shapes import CORNERS, SIDE_SHAPES, basis, determinants, entities, is_simplex
 
 #: A cell is degenerate if its height is below this share of its longest edge.
@@ -36,10 +36,11 @@ def check_volumes(shape: str, points: Floats, cells: Integers) -> None:
             raise InputError(f"it has {kind}: {faulty.sum()} of {len(cells)}, the first at {first}")
 
 
-def check_joined(points: Floats, outer_sides: Integers) -> None:
+def check_joined(points: Floats, outer_sides: Integers, allow_slits: bool) -> None:
     """Refuse hanging nodes. There two edges of the boundary leave a vertex in one direction, and end apart.
 
     `outer_sides` (k, corners) are the sides that belong to one cell, with their corners in DOLFINx's order.
+    The two faces of a slit may be meshed differently, but no edge of one then has both its ends in the other.
     """
     ends = outer_sides[:, entities(SIDE_SHAPES[outer_sides.shape[1]], 1)].reshape(-1, 2)
     ends = distinct_rows(np.concatenate([ends, ends[:, ::-1]]))
@@ -49,7 +50,12 @@ def check_joined(points: Floats, outer_sides: Integers) -> None:
     labels, first = row_labels(np.column_stack([ends[:, 0], directions]))
     longest = np.zeros(len(first))
     np.maximum.at(longest, labels, lengths)
-    if len(hanging := ends[lengths < 0.9 * longest[labels], 1]):
+    is_short = lengths < 0.9 * longest[labels]
+    if allow_slits:
+        covers = np.isin(labels, labels[is_short]) & (lengths == longest[labels])
+        covers &= covers[find_rows(ends[:, ::-1], ends)]
+        is_short &= np.isin(labels, labels[covers])
+    if len(hanging := ends[is_short, 1]):
         raise InputError(
             f"it has hanging nodes, the first at {place(points[hanging[:1]])}, which lie on the edge of a "
             "cell but are not its corners, so nothing would flow there; use a conforming mesh"

@@ -42,8 +42,7 @@ def tidy(raw: RawMesh) -> MeshData:
     )
     check_volumes(found.shape, points, cells)
     sides = CellSides(raw, found.shape, points, corners, renumbered)
-    if had_boxes:
-        check_joined(points, sides.outer)
+    check_joined(points, sides.outer, allow_slits=not had_boxes)
     boundaries, parts = sides.boundaries(), regions(raw, found.of_element)
     digest = contents_digest((points, cells), [each for each in boundaries + parts if not each.may_be_filler])
     return MeshData(found.shape, points, cells, boundaries, parts, digest, raw.questions)
