@@ -160,6 +160,17 @@ def test_a_simplex_whose_neighbour_alone_is_refined_is_refused(tmp_path, kind, p
         read_mesh(written(tmp_path, points, (kind, cells)))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_node_that_hangs_inside_the_side_of_a_tetrahedron_is_refused(tmp_path, seed):
+    points = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0.3, 0.3, 1], [0.3, 0.3, -1], [0.2, 0.5, 0]])
+    points = points @ np.linalg.qr(np.random.default_rng(seed).normal(size=(3, 3)))[0]
+    below = [[0, 1, 5, 4], [1, 2, 5, 4], [2, 0, 5, 4]]
+    with pytest.raises(InputError, match="hanging nodes"):
+        read_mesh(written(tmp_path, points, ("tetra", [[0, 1, 2, 3], *below])))
+    above = [[*cell[:3], 3] for cell in below]
+    assert volume(read_mesh(written(tmp_path, points, ("tetra", above + below)))) == pytest.approx(1 / 3)
+
+
 def test_the_faces_of_a_slit_may_be_meshed_differently(tmp_path):
     """It runs from its tip at (0, 0) to the right, with two edges above and three below."""
     upper, lower = [[0.5, 0], [1, 0]], [[0.3, 0], [0.6, 0], [1, 0]]

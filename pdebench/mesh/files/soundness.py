@@ -42,12 +42,11 @@ def check_joined(points: Floats, outer_sides: Integers, allow_slits: bool) -> No
     `outer_sides` (k, corners) are the sides that belong to one cell, with their corners in DOLFINx's order.
     The two faces of a slit may be meshed differently, but no edge of one then has both its ends in the other.
     """
-    ends = outer_sides[:, entities(SIDE_SHAPES[outer_sides.shape[1]], 1)].reshape(-1, 2)
-    ends = distinct_rows(np.concatenate([ends, ends[:, ::-1]]))
+    edges = outer_sides[:, entities(SIDE_SHAPES[outer_sides.shape[1]], 1)].reshape(-1, 2)
+    ends = distinct_rows(np.concatenate([edges, edges[:, ::-1]]))
     steps = points[ends[:, 1]] - points[ends[:, 0]]
     lengths = np.linalg.norm(steps, axis=1)
-    directions = np.round(1e5 * steps / np.maximum(lengths, np.finfo(float).tiny)[:, None]).astype(np.int64)
-    labels, first = row_labels(np.column_stack([ends[:, 0], directions]))
+    labels, first = row_labels(np.column_stack([ends[:, 0], _directions(steps)]))
     longest = np.zeros(len(first))
     np.maximum.at(longest, labels, lengths)
     is_short = lengths < 0.9 * longest[labels]
@@ -60,3 +59,24 @@ def check_joined(points: Floats, outer_sides: Integers, allow_slits: bool) -> No
             f"it has hanging nodes, the first at {place(points[hanging[:1]])}, which lie on the edge of a "
             "cell but are not its corners, so nothing would flow there; use a conforming mesh"
         )
+    if points.shape[1] == 3:
+        _check_uncovered(points, outer_sides, np.sort(edges, axis=1))
+
+
+def _check_uncovered(points: Floats, sides: Integers, edges: Integers) -> None:
+    """A node may also hang inside a side. Then another side leaves each of its `edges` the same way."""
+    start, end = points[edges.T]
+    centres = np.repeat(points[sides].mean(axis=1), len(edges) // len(sides), axis=0)
+    normals = _directions(np.cross(end - start, centres - start))
+    labels, _ = row_labels(np.column_stack([edges, normals]))
+    if (covered := (np.bincount(labels)[labels] > 1).reshape(len(sides), -1).all(axis=1)).any():
+        raise InputError(
+            f"it has hanging nodes, the first inside the side at {place(points[sides[covered.argmax()]])}, "
+            "so nothing would flow there; use a conforming mesh"
+        )
+
+
+def _directions(vectors: Floats) -> Integers:
+    """Rounded, so that equal directions are equal rows."""
+    lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.finfo(float).tiny)
+    return np.round(1e5 * vectors / lengths).astype(np.int64)
