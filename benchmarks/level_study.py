@@ -31,9 +31,8 @@ FIELDS = {
 }
 
 
-def plain_truth(model: pb.Diffusion, heavy_tails: bool) -> Truth:
-    # With heavy tails a run at 2% takes 2¹⁷ samples itself, so a truth of that size is no better.
-    run = pb.sample(model, 2**21 if heavy_tails else 2**17, seed=1001, keep=1000)
+def plain_truth(model: pb.Model, samples: int) -> Truth:
+    run = pb.sample(model, samples, seed=1001, keep=1000)
     return Truth(run.space.eigenvalues, run.mean, run.std)
 
 
@@ -41,7 +40,8 @@ def meshes() -> Iterator[Case]:
     """Against a much larger plain run on the same mesh."""
     for name, field in FIELDS.items():
         model = pb.Diffusion(mesh=128, **field)
-        truth = plain_truth(model, heavy_tails="variance" in field)
+        # At high variance a run at 2% takes 2¹⁷ samples itself, so a truth of that size is no better.
+        truth = plain_truth(model, 2**21 if "variance" in field else 2**17)
         for tolerance in ("5%", "2%"):
             yield (
                 f"{name}, {tolerance}",
