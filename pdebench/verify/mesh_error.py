@@ -1,4 +1,4 @@
-"""The discretisation error of a run, from the same samples on a second built-in mesh."""
+"""The discretisation error of a run, from the same samples on other built-in meshes."""
 
 import sys
 from contextlib import nullcontext, redirect_stdout, suppress
@@ -10,20 +10,20 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.communicator import Comm
 from pdebench.core.display import Description, Displayed
-from pdebench.core.errors import InputError
+from pdebench.core.errors import InputError, SampleError
 from pdebench.core.model import Model, require_model
 from pdebench.core.run import Run, require_run
-from pdebench.core.samples import Samples, take
+from pdebench.core.samples import COLUMNS, Samples, gather
 from pdebench.mesh.names import built_in
 from pdebench.models.python_file import FileModel
 from pdebench.parallel.pool import with_pool
 from pdebench.parallel.ranks import ranks_of
 from pdebench.pde.equation import PDE
+from pdebench.sampling.points import REPLICATES
+from pdebench.verify.other_meshes import measured_order, second_mesh, third_mesh
 
 #: Sampling error cancels between the meshes, so few samples settle the difference.
 SAMPLES_IF_COARSER, SAMPLES_IF_FINER = 512, 64
-#: A mesh with fewer nodes to the finest mode's wavelength is too coarse to show the order.
-NODES_PER_WAVE = 8
 #: With many outputs there are fewer samples, so that their gradients hold no more numbers than this.
 _MOST_DERIVATIVES, _LEAST_SAMPLES = 2**23, 16
 _SHOWN_OUTPUTS = 8
@@ -42,8 +42,8 @@ class DiscretisationError(Displayed):
     other_mesh: int | str
     #: How many of the run's samples were solved again
     samples: int
-    #: The power of the cell size that the error is assumed to fall with
-    order: int
+    #: The power of the cell size that the error falls with, as a third mesh shows
+    order: float
     #: The relative error of the mean of f
     mean_f: float
     #: The root mean square error of single values of f, over that of f
@@ -64,9 +64,7 @@ class DiscretisationError(Displayed):
         worst = sorted(self.by_output.items(), key=lambda item: -abs(item[1].first_eigenvalue))
         lines = [f"  {name}: {own._errors()}" for name, own in worst[:_SHOWN_OUTPUTS]]
         lines += [f"  … and {len(worst) - len(lines):,} more outputs"] * (len(worst) > len(lines))
-        source = (
-            f"from the same {self.samples} samples on mesh {self.other_mesh}, assuming order {self.order}"
-        )
+        source = f"from the same {self.samples} samples on mesh {self.other_mesh}, at order {self.order:g}"
         return "\n".join([f"Discretisation error of mesh {self.mesh}: {self._errors()} ({source})", *lines])
 
     def _errors(self) -> str:
@@ -99,7 +97,7 @@ def divisions_of(model: Model) -> int:
 
 
 def discretisation_error(model: Model, run: Run, *, comm: Comm | None = None) -> DiscretisationError:
-    """The error that the mesh puts into f and λ₁, from some of a run's samples on a second mesh.
+    """The error that the mesh puts into f and λ₁, from some of a run's samples on two other meshes.
 
     Time steps stay as they are, so their error is not included. The call is collective.
 
@@ -120,22 +118,32 @@ def discretisation_error(model: Model, run: Run, *, comm: Comm | None = None) ->
     # Degree 2 reaches order 4 only on fine meshes. This errs on the safe side, as does a mixed space's least.
     degree = min(component.element.degree for component in pde._statement.unknowns.components)
     with redirect_stdout(sys.stderr) if model is not pde else nullcontext():  # the forms are stated again
-        other, other_divisions = _second_mesh(pde, divisions, degree)
+        other, other_divisions = second_mesh(pde, divisions, degree)
+        third = third_mesh(pde, min(divisions, other_divisions), max(divisions, other_divisions), degree)
     wanted = SAMPLES_IF_COARSER if other_divisions < divisions else SAMPLES_IF_FINER
     count = min(wanted, max(_LEAST_SAMPLES, _MOST_DERIVATIVES // (len(pde.output_names) * len(pde.inputs))))
     rows = ranks.on_root(lambda: _first_weighted(run, count))
     f, gradients = with_pool(other, ranks, lambda pool: pool.evaluate(rows.x))
-    if len(run.output_names) < len(pde.output_names):
-        index = pde.output_names.index(run.output_names[0])
-        f, gradients = f[:, index], gradients[:, index]
+    columns = [pde.output_names.index(name) for name in run.output_names]
+    if len(columns) < len(pde.output_names):
+        f, gradients = f[:, columns[0]], gradients[:, columns[0]]
+    varying = [j for j, own in enumerate(run.by_output) if not own.constant]
+
+    order: float = degree + 1
+    if third:
+        few = np.resize(np.arange(len(rows)), REPLICATES)
+        with suppress(SampleError):  # as when Newton's method needs a finer mesh
+            values = with_pool(third[0], ranks, lambda pool: pool.values(rows.x[few])).reshape(len(few), -1)
+            known = {divisions: rows.f[few], other_divisions: f[few], third[1]: values[:, columns]}
+            known = {n: own.reshape(len(few), -1)[:, varying or [0]] for n, own in known.items()}
+            order = measured_order(known, degree + 1)
 
     # With an error of C h^order, the other mesh's is (1 + growth) times this one's.
-    growth = (divisions / other_divisions) ** (degree + 1) - 1
-    facts = (pde.settings.mesh, other.settings.mesh, len(rows), degree + 1)
+    growth = (divisions / other_divisions) ** order - 1
+    facts = (pde.settings.mesh, other.settings.mesh, len(rows), order)
     again = Samples(rows.x, f, gradients, rows.weights)
     if not run.by_output:
         return DiscretisationError(*facts, *_errors(rows, again, ..., growth))
-    varying = [j for j, own in enumerate(run.by_output) if not own.constant]
     each = {
         run.output_names[j]: DiscretisationError(*facts, *_errors(rows, again, j, growth)) for j in varying
     }
@@ -151,16 +159,6 @@ def discretisation_error(model: Model, run: Run, *, comm: Comm | None = None) ->
 def _settings(identity: dict[str, Any]) -> dict[str, Any]:
     """A PDE is the same whether or not it was named as file.py:name."""
     return {key: value for key, value in identity.items() if key != "model"}
-
-
-def _second_mesh(pde: PDE, divisions: int, degree: int) -> tuple[PDE, int]:
-    """With half the divisions if that still shows the order, or else with twice as many."""
-    half, fields = divisions // 2, pde._statement.inputs.fields.values()
-    shortest = min([0.5, *(placed.shortest_wave for placed in fields)])
-    if half * max(degree, 1) * shortest >= NODES_PER_WAVE and all(placed.fits(half) for placed in fields):
-        with suppress(InputError):  # as when u is fixed at a node that the coarser mesh lacks
-            return pde.with_mesh(half), half
-    return pde.with_mesh(2 * divisions), 2 * divisions
 
 
 def _errors(own: Samples, other: Samples, output: Any, growth: float) -> tuple[float, float, float]:
@@ -191,9 +189,9 @@ def _eigenvalue_error(own: Floats, other: Floats, growth: float) -> float:
 
 
 def _first_weighted(run: Run, count: int) -> Samples:
-    """Rows from a proposal that the run gave up have no weight."""
-    start = int(np.flatnonzero(run.weights)[0])
-    return take(run.rows, start, min(start + count, len(run)))
+    """Rows of the pilot, of a proposal that the run gave up, and where the model failed have no weight."""
+    rows = np.flatnonzero(run.weights)[:count]
+    return Samples(*(gather(run.rows, column, rows) for column in COLUMNS))
 
 
 def _ratio(error: Any, size: Any) -> float:

@@ -69,3 +69,34 @@ def test_the_second_mesh_keeps_the_blocks_whole():
     model = reaction("quad:20", 2, pb.BlockField([1, 30], (4, 1)))
     estimate = pb.discretisation_error(model, pb.sample(model, samples=32, method="mc"))
     assert (estimate.other_mesh, estimate.order) == ("quad:40", 3)
+
+
+def half_held(mesh, degree):
+    """Where the left side stops being held, u goes as the root of the distance, and f converges as h."""
+
+    def residual(u, v, w):
+        held = 1e8 * ufl.conditional(w.x[1] < 0.5, u * v, 0) * w.ds("left")
+        return (w.k * ufl.dot(ufl.grad(u), ufl.grad(v)) - v) * w.dx + held
+
+    return pb.PDE(residual, mesh, ("P", degree), {"k": [1, 2]}, outputs="domain")
+
+
+def test_a_singular_point_lowers_the_order():
+    model = half_held("quad:16", 2)
+    run = pb.sample(model, samples=8, method="mc")
+    estimate = pb.discretisation_error(model, run)
+    exact = 2 * half_held("quad:48", 2).values(run.x) - half_held("quad:24", 2).values(run.x)
+    assert estimate.order == pytest.approx(1, abs=0.1)
+    assert estimate.mean_f == pytest.approx(run.f.sum() / exact.sum() - 1, rel=0.1)
+
+
+def test_samples_at_which_the_model_failed_are_left_out():
+    def residual(u, v, w):
+        return (ufl.dot(ufl.grad(u), ufl.grad(v)) - ufl.sqrt(w.k) * v) * w.dx
+
+    model = pb.PDE(residual, 16, ("P", 1), {"k": [-1, 3]}, {"all": 0}, "domain")
+    run = pb.sample(model, samples=64, method="mc", skip_failures=True)
+    estimate, worked = pb.discretisation_error(model, run), run.weights > 0
+    exact = 0.0351442537 * np.sqrt(run.inputs.to_physical(run.x[worked]))  # the square's torsion problem
+    assert estimate.samples == worked.sum() < 64
+    assert estimate.mean_f == pytest.approx(run.f[worked].sum() / exact.sum() - 1, rel=0.1)
