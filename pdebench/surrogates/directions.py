@@ -44,7 +44,7 @@ def checked_dimension(run: Run, dimension: int) -> int:
 
 
 class EigenDirections:
-    """The leading eigenvectors of C."""
+    """The leading eigenvectors of C. Those for a smaller dimension are the first columns of these."""
 
     def __init__(self, run: Run, dimension: int) -> None:
         self._run = run

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pdebench.core.arrays import Floats, Integers
+from pdebench.core.arrays import Integers
 from pdebench.core.run import Run
-from pdebench.core.samples import Samples, rows_per_chunk, spans
+from pdebench.core.samples import Samples, gather
 
 #: A function of a few variables gains nothing from more rows than this.
 FIT_ROWS = 8192
@@ -32,17 +32,9 @@ def fit_rows(run: Run) -> tuple[Samples, Integers]:
     """All weighted rows, or a random choice, since tables are often sorted; and their folds."""
     rows, fold = weighted_rows(run), folds_of(run)
     if len(rows) <= FIT_ROWS:
-        gradients = _read(run, "gradients", rows)
+        gradients = gather(run.rows, "gradients", rows)
     else:
         chosen = np.sort(np.random.default_rng(0).choice(len(rows), FIT_ROWS, replace=False))
         # One row's gradient has no pull on eigenvectors from this many, so gradients stay unread.
         rows, fold, gradients = rows[chosen], fold[chosen], np.empty((FIT_ROWS, 0))
-    return Samples(_read(run, "x", rows), run.f[rows], gradients, run.weights[rows]), fold
-
-
-def _read(run: Run, column: str, rows: Integers) -> Floats:
-    pieces = [
-        run.rows.read(column, start, stop)[rows[(rows >= start) & (rows < stop)] - start]
-        for start, stop in spans(len(run), rows_per_chunk(len(run.inputs)))
-    ]
-    return np.concatenate(pieces)
+    return Samples(gather(run.rows, "x", rows), run.f[rows], gradients, run.weights[rows]), fold

@@ -1,7 +1,7 @@
 """Fit a ridge surrogate, choosing its scale and flexibility by cross-validation."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import numpy as np
 
@@ -39,6 +39,8 @@ _MAX_TERMS, _MAX_CHOSEN_TERMS, _MAX_CHOSEN_DEGREE = 1000, 130, 8
 #: Once the held-out R² is above this, no more active variables are tried.
 _ENOUGH_R2 = 0.99
 _DEFAULT = RidgeSettings.defaults()
+#: For a scale of f: the basis (m, n) from all rows, and then that without each fold
+_BasesFinder = Callable[[OutputScale], list[Floats]]
 
 
 def fit_ridge(
@@ -77,14 +79,16 @@ def fit_ridge(
     if not 1e-130 < (size := np.abs(f).max()) < 1e130:
         raise CannotFit(f"f is of size {size:.0e}, so its squares leave the range of doubles; rescale it")
     scales, winners = _scales(f, samples, settings.log), list[Trial]()
-    for count in [asked] if asked else default_dimensions(run):
+    counts = [asked] if asked else default_dimensions(run)
+    bases_for = _bases_finder(run, samples, fold, counts[-1])
+    for count in counts:
         try:
             fitters = _fitters(run, settings, count, fold)
         except InputError:
             if not winners:
                 raise
             break
-        trials = list(_cross_validate(run, samples, fold, count, scales, fitters))
+        trials = list(_cross_validate(bases_for, samples, fold, count, scales, fitters))
         winners.append(simplest_adequate(trials, samples))
         if held_out_errors(winners[-1], samples).r2 > _ENOUGH_R2:
             break
@@ -155,8 +159,20 @@ def _fit(
     return RidgeFunction(basis, centre, reach, profile, Hull(points), trusted, limits)
 
 
+def _bases_finder(run: Run, samples: Samples, fold: Integers, dimension: int) -> _BasesFinder:
+    """Each fold costs an eigenproblem or a linear fit in all the inputs, so none is solved twice."""
+
+    @cache
+    def bases(scale: OutputScale) -> list[Floats]:
+        directions = EigenDirections(run, dimension) if run.subspace else SlopeDirection(run, scale)
+        held_out = (samples[np.flatnonzero(fold == k)] for k in range(fold.max() + 1))
+        return [directions.basis, *map(directions.without, held_out)]
+
+    return lambda scale: bases(OutputScale() if run.subspace else scale)
+
+
 def _cross_validate(
-    run: Run,
+    bases_for: _BasesFinder,
     samples: Samples,
     fold: Integers,
     dimension: int,
@@ -164,16 +180,12 @@ def _cross_validate(
     fitters: list[Fitter],
 ) -> Iterator[Trial]:
     members = [fold == k for k in range(fold.max() + 1)]
-    bases: list[Floats] = []
     for scale in scales:
-        if run.subspace is None or not bases:
-            directions = EigenDirections(run, dimension) if run.subspace else SlopeDirection(run, scale)
-            bases = [directions.without(samples[np.flatnonzero(held)]) for held in members]
-            projections = [samples.x @ basis for basis in bases]
-        known = scale.forward(samples.f)
+        whole, *bases = (basis[:, :dimension] for basis in bases_for(scale))
+        projections, known = [samples.x @ basis for basis in bases], scale.forward(samples.f)
         for fitter in fitters:
             folds, active, levels = [], np.empty_like(projections[0]), np.empty(len(samples))
             for held, others, y in zip(members, bases, projections, strict=True):
                 folds.append(_fit(others, y[~held], known[~held], samples.weights[~held], scale, fitter))
                 active[held], levels[held] = y[held], folds[-1].levels(y[held])
-            yield Trial(scale, directions.basis, fitter, tuple(folds), active, levels)
+            yield Trial(scale, whole, fitter, tuple(folds), active, levels)
