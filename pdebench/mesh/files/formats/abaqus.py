@@ -122,7 +122,7 @@ def read_abaqus(path: Path) -> RawMesh:
 
 def _known_type(keyword: Keyword) -> tuple[str, int] | None:
     """A type of the same shape and its number of nodes, or None for a spring, a mass or the like."""
-    name, listed = keyword.options.get("TYPE", "").upper(), len(keyword.rows[0]) - 1
+    name, listed = keyword.options.get("TYPE", "").upper(), len(next(keyword.rows)) - 1
     if re.match(_LINES, name):
         return (_LINE_TYPES[listed], listed) if listed in _LINE_TYPES else None
     for family, types in _FAMILIES.items():

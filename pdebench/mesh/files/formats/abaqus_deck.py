@@ -22,8 +22,8 @@ class Keyword(NamedTuple):
     is_in_part: bool = False
 
     @property
-    def rows(self) -> list[list[str]]:
-        return [[word.strip().strip('"') for word in line.rstrip(", \t").split(",")] for line in self.lines]
+    def rows(self) -> Iterator[list[str]]:
+        return ([word.strip().strip('"') for word in line.rstrip(", \t").split(",")] for line in self.lines)
 
 
 def mesh_keywords(path: Path) -> tuple[list[Keyword], Keyword | None]:
