@@ -103,9 +103,8 @@ class _ScratchRows:
         if column == "x":
             return self._file.read(self._places[column], shape)[start:stop]
         wanted = range(self._outputs)[slice(None) if outputs is None else outputs]
-        place = self._places[column] + (wanted if isinstance(wanted, int) else wanted.start) * math.prod(
-            shape
-        )
+        first = wanted if isinstance(wanted, int) else wanted.start
+        place = self._places[column] + first * math.prod(shape)
         if isinstance(wanted, int):
             return self._file.read(place, shape)[start:stop]
         return self._file.read(place, (len(wanted), *shape)).swapaxes(0, 1)[start:stop]

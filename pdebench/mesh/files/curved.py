@@ -34,10 +34,8 @@ class Bends:
 
     def __init__(self, points: Floats, given: Sequence[Middles]) -> None:
         self._tables: dict[int, tuple[Integers, Floats]] = {}
-        self.are_visible, rounding = (
-            False,
-            4 * np.spacing(np.abs(points[given[0].nodes]).max()) if given else 0,
-        )
+        self.are_visible = False
+        rounding = 4 * np.spacing(np.abs(points[given[0].nodes]).max()) if given else 0
         for size in {each.corners.shape[1] for each in given}:
             alike = [each for each in given if each.corners.shape[1] == size]
             corners, nodes = (np.concatenate(column) for column in zip(*alike, strict=True))

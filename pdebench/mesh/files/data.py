@@ -88,10 +88,8 @@ class MeshData:
 
     def region_names(self) -> tuple[str, ...]:
         """Where named sets cover the mesh, numbers only tell the same cells apart in another way."""
-        sets, covered = (
-            [each for each in self.regions if each.number is None],
-            np.zeros(len(self.cells), bool),
-        )
+        sets = [each for each in self.regions if each.number is None]
+        covered = np.zeros(len(self.cells), bool)
         for group in sets:
             covered[group.members] = True
         if not sets and self.dimension in self.questions:

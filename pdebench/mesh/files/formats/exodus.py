@@ -77,9 +77,8 @@ def _label(file: Any, kind: str, place: int) -> tuple[str | None, int]:
     """The name and number of a block or a set, whose places count from 1."""
     names, numbers = (file.variables.get(f"{kind}_{what}") for what in ("names", "prop1"))
     text = b"" if names is None else names[place - 1].tobytes().partition(b"\0")[0]
-    return text.decode(errors="replace").strip() or None, place if numbers is None else int(
-        numbers[place - 1]
-    )
+    number = place if numbers is None else int(numbers[place - 1])
+    return text.decode(errors="replace").strip() or None, number
 
 
 def _faces_first(
