@@ -142,6 +142,11 @@ def test_mixed_solids_are_split_with_their_groups_and_no_crack(tmp_path, prism, 
             [("quad", [[0, 1, 2, 3], [1, 4, 5, 6], [6, 5, 7, 2]])],
             r"hanging nodes, the first at \(1, 0.5\)",
         ),
+        (
+            [*SQUARE, [1, 0], [2, 0], [2, 1], [1, 1]],
+            [("quad", [[0, 1, 2, 3], [4, 5, 6, 7]])],
+            r"pieces meet at \(1, .\) but share no node",
+        ),
     ],
 )
 def test_cells_that_cannot_be_used(tmp_path, points, cells, message):

@@ -37,9 +37,9 @@ def test_pieces_that_lie_apart_are_solved(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("dirichlet", "message"),
-    [("1", r"at \(1, 0\) touches no Dirichlet"), ("1=0,2=1", r"meet at \(1, .\) but share no node")],
+    ("gap", "dirichlet", "message"),
+    [(1, "1", r"at \(2, 0\) touches no Dirichlet"), (1e-13, "1=0,2=1", r"meet at \(1, .\) but share no")],
 )
-def test_parts_that_were_never_joined_are_refused(tmp_path, dirichlet, message):
+def test_parts_that_were_never_joined_are_refused(tmp_path, gap, dirichlet, message):
     with pytest.raises(pb.InputError, match=message):
-        two_squares(tmp_path, 1e-13, dirichlet)
+        two_squares(tmp_path, gap, dirichlet)

@@ -7,12 +7,13 @@ from pdebench.core.errors import InputError
 from pdebench.mesh.files.data import MeshData, contents_digest
 from pdebench.mesh.files.distinct_cells import cells_of, require_supported
 from pdebench.mesh.files.groups import CellSides, regions
+from pdebench.mesh.files.pieces import check_pieces_apart
 from pdebench.mesh.files.raw import RawMesh
 from pdebench.mesh.files.soundness import check_joined, check_volumes
 from pdebench.mesh.files.split_solids import needs_splitting, split_solids
 
-#: A mesh thinner than this share of its extent is flat.
-FLAT = 1e-9
+#: A mesh thinner than this share of its extent is flat, and two points that are as near are in one place.
+_FLAT = 1e-9
 _NO_CELLS_HINT = (
     "Gmsh saves only the elements of physical groups, so add a Physical Surface or Physical Volume"
 )
@@ -43,6 +44,7 @@ def tidy(raw: RawMesh) -> MeshData:
     check_volumes(found.shape, points, cells)
     sides = CellSides(raw, found.shape, points, corners, renumbered)
     check_joined(points, sides.outer, allow_slits=not had_boxes)
+    check_pieces_apart(points[: len(used)], corners, _FLAT * np.ptp(points, axis=0).max())
     boundaries, parts = sides.boundaries(), regions(raw, found.of_element)
     digest = contents_digest((points, cells), [each for each in boundaries + parts if not each.may_be_filler])
     return MeshData(found.shape, points, cells, boundaries, parts, digest, raw.questions)
@@ -58,7 +60,7 @@ def _coordinates(raw: RawMesh) -> Floats:
     if raw.dimension == 3:
         return raw.points
     extents = np.ptp(points, axis=0)
-    constant = np.flatnonzero(extents <= FLAT * extents.max() + 4 * np.spacing(np.abs(points).max(axis=0)))
+    constant = np.flatnonzero(extents <= _FLAT * extents.max() + 4 * np.spacing(np.abs(points).max(axis=0)))
     if not constant.size:
         raise InputError(
             "it is a surface in space: its cells are not flat in a coordinate plane, and it has none of "
