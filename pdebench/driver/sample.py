@@ -107,7 +107,7 @@ def sample(
             with ExitStack() as stack:
                 if path:
                     job.open(path, pool, stack, overwrite, reuse)
-                with nullcontext() if ladder else offering_to_skip():
+                with nullcontext() if ladder else offering_to_skip(model, pool):
                     finished.append(job.run(pool, progress))
         except Interrupted as error:
             raise Interrupted(error.signal_number, how_to_resume() if path else "") from None

@@ -172,6 +172,13 @@ def test_far_failures_of_a_finished_run_count_once_the_flag_is_added(tmp_path):
     assert_same(run, pb.sample(model, 2048, skip_failures=True))
 
 
+@pytest.mark.parametrize(("change", "may_help"), [({"mean": 800}, False), ({"variance": 1e8}, True)])
+def test_skipping_is_not_offered_for_a_pde_that_fails_even_at_the_centre(change, may_help):
+    with pytest.raises(pb.SampleError, match="sample 0 failed") as stop:
+        pb.sample(pb.Diffusion(mesh=4, terms=4, **change), 64, method="mc")
+    assert ("skip_failures" in str(stop.value)) == may_help
+
+
 @pytest.mark.parametrize("samples", [6, 10**5])
 def test_a_model_that_always_fails_stops_soon_and_may_be_mended(samples, tmp_path):
     licence, calls = tmp_path / "licence", []
