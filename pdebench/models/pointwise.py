@@ -2,10 +2,11 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,7 @@ from pdebench.core.input_specs import InputsLike
 from pdebench.core.model import Model
 from pdebench.core.outputs import UNNAMED, checked_output_names, output_axis
 from pdebench.core.paths import PathLike
+from pdebench.core.samples import spans
 from pdebench.core.wording import advice, option
 from pdebench.io.tables.bounds import inputs_from
 from pdebench.models.settings import PointwiseSettings
@@ -25,6 +27,19 @@ from pdebench.models.settings import PointwiseSettings
 Answer = tuple[float | Floats, Floats | None]
 #: How many scattered points show how much the outputs vary, and how many are tried if some fail
 _FAR_VALUES, _FAR_TRIES = 3, 8
+#: The steps of so many points are found at once, as NumPy takes longer over one than a cheap function does.
+_STEPS_TOGETHER = 64
+
+
+class _Steps(NamedTuple):
+    """The finite differences at one point."""
+
+    #: (m, 2) the physical values that each input takes in turn
+    moved: Floats
+    #: (m,) twice each step, with its sign
+    widths: Floats
+    at_bound: np.ndarray
+    is_round: bool
 
 
 class PointFailure(Exception):
@@ -92,12 +107,12 @@ class Pointwise(Model):
         f = np.empty((len(points), *output_axis(len(self.output_names))))
         gradients = np.empty((*f.shape, points.shape[1] if with_gradients else 0))
         physical = self.inputs.to_physical(points)
-        stretch = self.inputs.stretch(physical)
-        for row, (z, point) in enumerate(zip(points, physical, strict=True)):
+        stretch, steps = self.inputs.stretch(physical), self._steps(points)
+        for row, point in enumerate(physical):
             try:
                 f[row], gradient = self._checked(row, point, with_gradients and not self.differences)
                 if with_gradients and self.differences:
-                    gradient = self._differences(row, z, point, f[row])
+                    gradient = self._differences(row, point, f[row], next(steps))
                 elif gradient is not None:
                     gradient = gradient * stretch[row]
             except SampleError as error:
@@ -125,7 +140,7 @@ class Pointwise(Model):
             if self.inputs.fixed and gradient.shape[-1:] == self.inputs.is_random.shape:
                 gradient = gradient[..., self.inputs.is_random]
             shape = x.shape if isinstance(f, float) else f.shape + x.shape
-            if gradient.shape != shape or not np.isfinite(gradient).all():
+            if gradient.shape != shape or np.count_nonzero(np.isfinite(gradient)) < gradient.size:
                 raise miscounted(gradient)(self._fault_of(gradient))
         except PointFailure as failure:
             raise self._error(row, x, failure) from failure.__cause__
@@ -158,45 +173,54 @@ class Pointwise(Model):
         kind = setup_fault if isinstance(failure, SetupFault) else SampleError
         return kind(row, f"{failure}{AT_INPUTS}{point}")
 
-    def _differences(self, row: int, z: Floats, x: Floats, f: float | Floats) -> Floats:
-        """Second-order differences: central, or one-sided and inward within a step of a bound."""
-        at_bound = self.inputs.bounded & (np.abs(z) + self.step > 1)
-        step = np.where(at_bound, -np.sign(z), 1.0) * self.step
-        moved = self.inputs.to_physical(z + np.array([step, np.where(at_bound, 2 * step, -step)]))
-        values, point = np.empty((*moved.shape, *np.shape(f))), x.copy()
-        for k in range(len(x)):
-            for side in range(2):
-                point[k] = moved[side, k]
-                try:
-                    values[side, k] = self._checked(row, point, False)[0]
-                except SampleError as error:
-                    error.cause = f"at a step of the finite differences, {error.cause}"
-                    raise
-            point[k] = x[k]
-        # At a round point an exact answer can be round too.
-        if (z != z.round(6)).any():
-            self._require_digits(row, x, np.append(values, f).reshape(-1, len(self.output_names)))
-        first, second = values[0].T, values[1].T
-        centre = f if isinstance(f, float) else f[:, None]
-        return np.where(at_bound, 4 * (first - centre) - (second - centre), first - second) / (2 * step)
+    def _steps(self, z: Floats) -> Iterator[_Steps]:
+        """Central differences, or one-sided and inward within a step of a bound."""
+        for start, stop in spans(len(z), _STEPS_TOGETHER):
+            some = z[start:stop]
+            at_bound = self.inputs.bounded & (np.abs(some) + self.step > 1)
+            step = np.where(at_bound, -np.sign(some), 1.0) * self.step
+            moved = self.inputs.to_physical(some + np.array([step, np.where(at_bound, 2 * step, -step)]))
+            is_round = (some == some.round(6)).all(axis=1)
+            yield from map(_Steps, moved.transpose(1, 2, 0), 2 * step, at_bound, is_round)
+
+    def _differences(self, row: int, x: Floats, f: float | Floats, steps: _Steps) -> Floats:
+        """Of second order."""
+        values, point = [], x.copy()
+        try:
+            for k, pair in enumerate(steps.moved.tolist()):
+                for point[k] in pair:
+                    values.append(self._checked(row, point, False)[0])
+                point[k] = x[k]
+        except SampleError as error:
+            error.cause = f"at a step of the finite differences, {error.cause}"
+            raise
+        seen = np.array([*values, f])
+        if not steps.is_round:  # where an exact answer can be round too
+            self._require_digits(row, x, seen.reshape(len(seen), -1))
+        first, second = seen[:-1:2].T, seen[1::2].T
+        change = first - second
+        if np.count_nonzero(steps.at_bound):
+            centre = f if isinstance(f, float) else f[:, None]
+            change = np.where(steps.at_bound, 4 * (first - centre) - (second - centre), change)
+        return change / steps.widths
 
     def _require_digits(self, row: int, x: Floats, seen: Floats) -> None:
         """`seen` (k, q) holds the outputs around the point x, and last at x itself."""
-        for output, values in enumerate(seen.T):
+        for output, values in enumerate(seen.T.tolist()):
             if self._is_too_coarse(values, output):
                 larger = option("step", float(f"{min(10 * self.step, 0.5):g}"))
                 fault = SetupFault(
-                    f"the output ({float(values[-1])!r}{self._for(output)}) has too few digits for finite "
+                    f"the output ({values[-1]!r}{self._for(output)}) has too few digits for finite "
                     f"differences with step {self.step:g}; give more digits, or try {larger}"
                 )
                 raise self._error(row, x, fault)
 
-    def _is_too_coarse(self, seen: Floats, output: int) -> bool:
+    def _is_too_coarse(self, seen: list[float], output: int) -> bool:
         """Whether f changes too little over a step for its digits, and not just because it is flat here."""
-        if not _too_few_digits(seen, np.ptp(seen)):
+        if not _too_few_digits(seen, spread := max(seen) - min(seen)):
             return False
-        values = np.append(seen, self._far_values[:, output])
-        return _too_few_digits(values, max(np.ptp(seen), 2 * self.step * np.ptp(values)))
+        values = seen + self._far_values[:, output].tolist()
+        return _too_few_digits(values, max(spread, 2 * self.step * (max(values) - min(values))))
 
     @cached_property
     def _far_values(self) -> Floats:
@@ -210,7 +234,7 @@ class Pointwise(Model):
         return np.reshape(found, (-1, len(self.output_names)))
 
 
-def _too_few_digits(values: Floats, spread: float) -> bool:
+def _too_few_digits(values: list[float], spread: float) -> bool:
     """Whether a spread is above 0, but under 50 units of the last decimal digit that any value uses."""
-    places = (int(Decimal(repr(value)).normalize().as_tuple().exponent) for value in values.tolist())
-    return bool(spread > 0) and all(spread < 50 * 10.0**place for place in places)
+    places = (int(Decimal(repr(value)).normalize().as_tuple().exponent) for value in values)
+    return spread > 0 and all(spread < 50 * 10.0**place for place in places)

@@ -1,7 +1,6 @@
 """Reading the outputs, and their gradients, from what a Python function returned."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -97,7 +96,9 @@ def _only_value(value: Any) -> float:
 
 
 def _real(value: Any, what: str) -> Floats:
-    with suppress(TypeError, ValueError):
+    try:
         if (array := np.asarray(value)).dtype.kind in "biuf":
             return array.astype(float)
+    except (TypeError, ValueError):  # `suppress` would take as long as a cheap function
+        pass
     raise PointFailure(f"{what} should be real, not {value!r:.200}")
