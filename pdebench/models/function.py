@@ -17,6 +17,8 @@ from pdebench.core.paths import PathLike
 from pdebench.models.pointwise import Answer, PointFailure, Pointwise
 from pdebench.models.returned import read_gradients, read_values, split_result
 from pdebench.models.settings import PointwiseSettings
+from pdebench.parallel.fork_safety import MayBePure, PureModel
+from pdebench.provenance.purity import data_if_pure
 
 _DEFAULT = PointwiseSettings.defaults()
 
@@ -48,6 +50,9 @@ def _caller(function: Callable[..., Any], names: tuple[str, ...]) -> Callable[[F
 
     named = set(names) <= set(signature.parameters) and names != ("x",)
     if (named or not accepts(None)) and accepts(**dict.fromkeys(names)):
+        code = function.__code__ if inspect.isfunction(function) else None
+        if code and code.co_varnames[: code.co_argcount] == names:
+            return lambda x: function(*x.tolist())  # the same, in a fraction of the time
         return lambda x: function(**dict(zip(names, x.tolist(), strict=True)))
     if accepts(None):
         return function
@@ -65,7 +70,7 @@ def _require_function(value: object, name: str) -> None:
         raise InputError(f"{name} is already a model, so use it as it is, without pb.Function")
 
 
-class Function(Pointwise):
+class Function(Pointwise, MayBePure):
     """A Python function of one point as a model.
 
     Args:
@@ -76,13 +81,16 @@ class Function(Pointwise):
         gradient: A second function of the same arguments, which returns the gradient.
         differences: Whether to get gradients by finite differences, at 2m further calls for each point.
         step: Their step in normalised units, 1e-4 by default. Giving it turns them on.
-        threads: How many calls may run at once. One by default.
+        threads: How many calls may run at once. By default, one on each core if the function does nothing
+            but compute, and otherwise one.
         outputs: The names of its q outputs, as a list or as `"lift,drag"`; or a count, for f1, f2, …. In
             place of f it then returns their q values, in this order or as a dict by name. In place of the
             gradient it returns one for each output: (q, m), or a dict by the outputs' names.
     """
 
     default_step = 1e-4
+    incidental = (*Pointwise.incidental, "_threads")
+    _threads: int | None = None
 
     def __init__(
         self,
@@ -103,8 +111,25 @@ class Function(Pointwise):
         self.function = function
         self.name: str = getattr(function, "__qualname__", type(function).__name__)
         self.threads = settings.threads or 1
+        self._threads = settings.threads  # None leaves the number of processes open
         self._value = _caller(function, self.inputs.listed_names)
         self._gradient = _caller(gradient, self.inputs.listed_names) if gradient else None
+
+    @property
+    def threads(self) -> int:
+        """How many calls may run at once on threads. Setting it limits processes too."""
+        return self._threads or 1
+
+    @threads.setter
+    def threads(self, count: int) -> None:
+        self._threads = count
+
+    def _as_pure(self) -> PureModel | None:
+        # A subclass, or a method that was replaced on this object, may do anything.
+        if type(self) is not Function or any(callable(getattr(Function, name, None)) for name in vars(self)):
+            return None
+        data = data_if_pure(self._value, self._gradient)
+        return PureModel(self, data, self._threads) if data else None
 
     def identity(self) -> dict[str, Any]:
         return {"kind": "function", "function": self.name, **super().identity()}
@@ -114,7 +139,10 @@ class Function(Pointwise):
 
     def _answer(self, x: Floats, with_gradient: bool) -> Answer:
         try:
-            values, gradients = split_result(self._value(x.copy()), self._declared)
+            result = self._value(x.copy())
+            if isinstance(result, float) and not (self._declared or with_gradient):
+                return result, None  # which spares a cheap function much of its time
+            values, gradients = split_result(result, self._declared)
             if with_gradient and self._gradient:
                 gradients = self._gradient(x.copy())
         except (Exception, SystemExit) as error:

@@ -23,6 +23,7 @@ from pdebench.core.paths import user_path
 from pdebench.core.run import Picture, Run
 from pdebench.core.wording import listed, option
 from pdebench.models.function import Function, describe
+from pdebench.parallel.fork_safety import MayBePure, PureModel
 from pdebench.provenance.code_parts import MPI_PACKAGES, CodeParts
 from pdebench.provenance.file_watch import FileWatch
 from pdebench.provenance.user_files import files_digest, is_own
@@ -80,7 +81,7 @@ class FileDependencies(NamedTuple):
     packages: set[str]
 
 
-class FileModel(Model):
+class FileModel(Model, MayBePure):
     """The model that a file defines. Its fingerprint covers the modules loaded from beside it too."""
 
     defined_by_files = True
@@ -144,6 +145,9 @@ class FileModel(Model):
     def cancel(self) -> None:
         self.model.cancel()
 
+    def _as_pure(self) -> PureModel | None:
+        return self.model._as_pure() if isinstance(self.model, MayBePure) else None  # which prints nothing
+
 
 def import_file(path: Path) -> tuple[ModuleType, FileDependencies]:
     """Run the file as Python would run a script's import."""
@@ -178,6 +182,7 @@ def _allow_threads(model: Model, threads: int, dependencies: FileDependencies) -
     else:
         unsafe = sorted(MPI_PACKAGES & (dependencies.packages | CodeParts(model).packages))
         why = f"it uses {unsafe[0]}, which is not safe on several; use mpiexec" if unsafe else ""
+        model.threads = 1  # or it would be free to take a process on every core
     if why:
         return (f"The model ran on one thread, not {threads}, because {why}.",)
     model.threads = threads

@@ -1,1 +1,1 @@
-"""Ranks, threads and signals, and the scheduler that shares work among them."""
+"""Ranks, threads, processes and signals, and the scheduler that shares work among them."""

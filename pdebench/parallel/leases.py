@@ -54,7 +54,7 @@ class Leases:
         model = self._worker.model
         while self._waiting and self.halted:
             self._end(self._waiting.popleft(), None)
-        while self._waiting and len(self._running) < model.threads:
+        while self._waiting and len(self._running) < (2 * self._worker.forked or model.threads):
             lease = self._waiting.popleft()
             self._running[lease.reached] = lease
             size = max(self._size // model.batch, 1) * model.batch

@@ -29,10 +29,14 @@ class Scheduler:
         self._ranks, self._worker, self._stop = ranks, worker, worker.stop
         self._work: Worker | Leases = worker
         self._mailbox, self._threads = Mailbox(ranks.comm), threads
-        self._all_threads = sum(self._threads.values())
+        self._thread_count = sum(self._threads.values())
         self._span_size = dict.fromkeys(self._threads, worker.model.batch)
         self._root_seconds = 0.0
         self._poll_seconds = 5 * POLL_SECONDS
+
+    @property
+    def _all_threads(self) -> int:
+        return self._worker.forked or self._thread_count
 
     def serve(self) -> None:
         """On the other ranks: compute what rank 0 sends, until it is done."""
@@ -67,9 +71,12 @@ class Scheduler:
         }
         free = deque(rank for level in range(max(places.values())) for rank in places if level < places[rank])
         while pending or (todo and not errors):
+            if not errors:
+                free += [0] * 2 * self._worker.fork_for(remaining)  # each has one span, and one waiting
             while free and todo and not errors and receiver.admits(todo[0][0]):
                 rank = free.popleft()
-                if pending[rank] >= self._threads[rank] and remaining <= self._all_threads:
+                is_busy = pending[rank] >= (self._worker.forked or self._threads[rank])
+                if is_busy and remaining <= self._all_threads:
                     continue  # the last samples should not queue behind others
                 start, stop = self._next_span(todo, rank, remaining)
                 remaining -= stop - start
@@ -99,7 +106,7 @@ class Scheduler:
 
     def _end(self) -> None:
         self._mailbox.flush()
-        self._worker.release_group()
+        self._worker.release()
 
     def _halt(self) -> None:
         """Spans are short, so those in hand are finished."""

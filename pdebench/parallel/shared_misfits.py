@@ -48,7 +48,7 @@ class SharedMisfits:
         self._resources = ExitStack()
         self._local = self._resources.enter_context(closing(LocalMisfits(model, *target, stop)))
         self._resources.enter_context(as_worker())
-        self._workers = len(self._groups) * self._local.threads
+        self._workers = len(self._groups) * self._local.workers
         #: Whether calls may be cut up; None until that matters
         self.may_cut = True if is_pointwise(model) or model.batch > 1 else None
         self._long_calls = 0

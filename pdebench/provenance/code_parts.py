@@ -31,11 +31,11 @@ def _hash(data: Any) -> str:
     return hashlib.sha256(data if isinstance(data, np.ndarray) else repr(data).encode()).hexdigest()[:16]
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested_code(constant)
 
 
 def _constant(value: Any) -> Any:
@@ -73,7 +73,7 @@ class CodeParts:
             self.digests[label] = _hash(None if self._data_only else self._seen[key][0])
             return
         if isinstance(value, FunctionType):
-            names = tuple(name for code in _nested(value.__code__) for name in code.co_names)
+            names = tuple(name for code in nested_code(value.__code__) for name in code.co_names)
         try:
             content, children = self._open(value, names)
         except Exception:  # proxies and lazy objects may raise anything when they are looked at
@@ -157,7 +157,7 @@ class CodeParts:
         scope = function.__globals__
         if not self._is_own_module(scope.get("__name__")):
             return function.__qualname__, {name: item for name, item in children.items() if callable(item)}
-        codes = list(_nested(function.__code__))
+        codes = list(nested_code(function.__code__))
         for step in (step for code in codes for step in dis.get_instructions(code)):
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in scope:
                 children[step.argval] = scope[step.argval]
