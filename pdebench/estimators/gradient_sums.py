@@ -9,6 +9,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.results import LEADING
 from pdebench.core.samples import Outputs, Rows, rows_per_chunk, spans
+from pdebench.estimators.eigenpairs import leading_eigenpairs
 from pdebench.estimators.intervals import Groups, diagonal_errors, student_factor
 from pdebench.parallel.resources import serial_blas
 
@@ -33,7 +34,7 @@ class GradientSums:
     def add(self, start: int, rows: Rows) -> None:
         groups = len(self.products)
         with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
-            for chunk in weighted_gradients(rows, rows_per_chunk(self._inputs)):
+            for chunk in weighted_gradients(rows, rows_per_product(self._inputs, self.products.shape[1])):
                 chunk = chunk if self._basis is None else chunk @ self._basis
                 for offset in range(min(groups, len(chunk))):
                     part = chunk[offset::groups]
@@ -57,11 +58,9 @@ class GradientSums:
 
     def leading_vectors(self, count: int = LEADING) -> Floats:
         """(m, k) the eigenvectors whose eigenvalues the tolerance judges, as far as the sums resolve them."""
-        from scipy.linalg import eigh
-
         total = self._total()
-        with serial_blas():
-            values, vectors = eigh(total, subset_by_index=(max(len(total) - count, 0), len(total) - 1))
+        total /= np.trace(total) or 1.0
+        values, vectors = leading_eigenpairs(total, count)
         return vectors[:, values > _RESOLVED * values.max()]
 
     def least_error(self, vectors: Floats, count: int, replicates: int) -> float:
@@ -85,6 +84,11 @@ def require_in_range(products: Floats) -> Floats:
     if not np.isfinite(np.trace(products)):
         raise InputError("the squares of the gradients overflow; rescale the output")
     return products
+
+
+def rows_per_product(columns: int, size: int) -> int:
+    """For a sum (size, size). With fewer rows, going over the sum would take longer than the products."""
+    return max(rows_per_chunk(columns), size * size // (2 * columns))
 
 
 def weighted_gradients(rows: Rows, step: int) -> Iterator[Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.results import ZERO
+from pdebench.estimators.eigenpairs import leading_of_low_rank
 
 BOOTSTRAP_REPLICATES = 1000
 #: Later eigenvalues are too costly to cross-validate, and are only known to lie below the earlier ones.
@@ -65,10 +66,11 @@ def jackknife(groups: Groups, eigenvalues: Floats, depth: int) -> Spread:
     )
 
 
-def cross_validated(folds: Floats) -> Floats:
+def cross_validated(folds: Floats, is_thin: bool) -> Floats:
     """The leading eigenvalues of Σ `folds` (folds, m, m), each fold scored on the others' eigenvectors.
 
     Noise pushes close eigenvalues apart. This draws them together instead, so the two bracket the truth.
+    If it `is_thin`, there are only m gradients in all, so that each fold has a low rank.
     """
     from scipy.linalg import eigh
 
@@ -76,7 +78,12 @@ def cross_validated(folds: Floats) -> Floats:
     wanted = None if inputs <= _MOST_VALIDATED else (inputs - _MOST_VALIDATED, inputs - 1)
     scores = np.zeros(min(inputs, _MOST_VALIDATED))
     for fold in folds:
-        vectors = eigh(total - fold, subset_by_index=wanted, driver="evr" if wanted else "evd")[1][:, ::-1]
+        if wanted and is_thin:
+            vectors = leading_of_low_rank(total - fold, _MOST_VALIDATED)
+        else:
+            vectors = eigh(total - fold, subset_by_index=wanted, driver="evr" if wanted else "evd")[1][
+                :, ::-1
+            ]
         scores += np.einsum("ik,ik->k", vectors, fold @ vectors)
     return np.maximum(scores, 0)
 

@@ -22,8 +22,9 @@ ALL_CONSTANT = "no output varies among the samples but by rounding error, so no 
 class JointSums:
     """Takes the outputs' own C one by one, in any order. An output that is never added is left out."""
 
-    def __init__(self, rows: Rows, failures: Failures | None = None) -> None:
-        self._failures = failures
+    def __init__(self, rows: Rows, failures: Failures | None = None, is_corrected: bool = False) -> None:
+        """`is_corrected` is as for `second_pass`."""
+        self._failures, self._is_corrected = failures, is_corrected
         _, outputs, self._inputs = rows.read("gradients", 0, 1).shape
         self._rows, self._means, self._scales = rows, np.zeros(outputs), np.zeros(outputs)
         self._covariances: dict[int, Floats] = {}
@@ -51,13 +52,12 @@ class JointSums:
         return subspace_from(sums, trace, seed, further=further)
 
     def _scaled(self, index: int) -> Floats:
-        return (
-            self._covariances[index] * self._scales[index] * self._scales[index]
-        )  # whose square may overflow
+        scale = self._scales[index]  # whose square may overflow
+        return self._covariances[index] * scale * scale
 
     def _rotated(self, covariance: Floats, replicates: int) -> tuple[RotatedSums, Tail]:
         """With the tail of the trace."""
-        sums = second_pass(self._rows, covariance, replicates, self._scales)
+        sums = second_pass(self._rows, covariance, replicates, self._scales, is_corrected=self._is_corrected)
         return with_conditional_sizes(sums, self._rows, self._failures), Tail.of(sums.traces)
 
     def _with_variances(self, sums: RotatedSums) -> tuple[Groups, Floats]:

@@ -7,8 +7,9 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.core.results import LEADING
-from pdebench.core.samples import Rows, rows_per_chunk, spans
-from pdebench.estimators.gradient_sums import scaled_gradients
+from pdebench.core.samples import Rows, Samples, rows_per_chunk, spans
+from pdebench.estimators.eigenpairs import falling_eigenvectors, thin_basis
+from pdebench.estimators.gradient_sums import rows_per_product, scaled_gradients
 from pdebench.estimators.intervals import Groups
 from pdebench.estimators.tails import Tail
 from pdebench.parallel.resources import serial_blas
@@ -52,14 +53,21 @@ def group_count(count: int, replicates: int) -> int:
 
 
 def second_pass(
-    rows: Rows, covariance: Floats, replicates: int, scales: Floats | None = None, count: int = 0
+    rows: Rows,
+    covariance: Floats,
+    replicates: int,
+    scales: Floats | None = None,
+    count: int = 0,
+    is_corrected: bool = False,
 ) -> RotatedSums:
     """Row i is in group i % `count`, by default `group_count`, and each fold is made of whole groups.
 
     Several outputs need `scales` (q,) for their gradients. A row's term is then the sum of theirs.
+    If `covariance` `is_corrected` by other gradients, it may have directions that those of `rows` lack.
     """
     outputs, count = 1 if scales is None else len(scales), count or group_count(len(rows), replicates)
     rank, has_weight = len(rows) * outputs, rows.read("weights", 0, len(rows)) > 0
+    rank = max(rank, len(covariance)) if is_corrected else rank
     size = min(len(covariance), max(rank, LARGEST_DIMENSION + 1))
     window = min(size, _JACKKNIFE_WINDOW if replicates else _BOOTSTRAP_WINDOW)
     fold_count = min(count, next(folds for most, folds in _FOLDS if size <= most))
@@ -69,13 +77,20 @@ def second_pass(
     least, largest, kept = np.full(size, np.inf), np.zeros(size), 0
     traces = np.empty(0 if scales is None else leading.shape[1])
     with serial_blas():
-        basis = _rough_eigenvectors(rows, covariance, rank, scales)
-        step = count * max(1, rows_per_chunk(outputs * len(basis)) // count)
+        if is_thin := rank < len(covariance):
+            basis, rows = _in_thin_basis(rows, scales, rank, size)
+            scales = None if scales is None else np.ones(outputs)
+        else:
+            basis = falling_eigenvectors(covariance)
+        step = count * max(1, rows_per_product(outputs * size, size) // count)
         for start, stop in spans(len(rows), step):
             terms = None
-            for chunk in _chunks(rows, start, stop, scales, rows_per_chunk(step * len(basis))):
+            for chunk in _chunks(rows, start, stop, scales, rows_per_chunk(step * size)):
                 rotated = np.zeros((len(chunk), -(-(stop - start) // count) * count, size))
-                np.matmul(chunk, basis[:, :size], out=rotated[:, : stop - start])
+                if is_thin:
+                    rotated[:, : stop - start] = chunk
+                else:
+                    np.matmul(chunk, basis, out=rotated[:, : stop - start])
                 grouped = rotated.reshape(-1, count, size).swapaxes(0, 1)
                 blocks += grouped[..., :window].mT @ grouped[..., :window]
                 if not blocks_are_folds:
@@ -111,16 +126,10 @@ def _chunks(rows: Rows, start: int, stop: int, scales: Floats | None, most: int)
         yield scaled_gradients(rows, start, stop, factors, slice(first, last)).swapaxes(0, 1)
 
 
-def _rough_eigenvectors(rows: Rows, covariance: Floats, rank: int, scales: Floats | None) -> Floats:
-    """With fewer gradients than inputs, their SVD costs far less than the eigenpairs of C."""
-    if rank >= len(covariance):
-        return np.linalg.eigh(covariance)[1][:, ::-1].copy()
-    from scipy.linalg import lapack
-
-    gradients = next(_chunks(rows, 0, len(rows), scales, rank)).reshape(rank, -1)
-    # A complete QR in blocked form: np.linalg.qr takes ten times as long to fill in the null space.
-    with serial_blas():  # again, as SciPy may have just loaded a BLAS of its own
-        reflectors, blocks, _ = lapack.dgeqrt(min(rank, 128), gradients.T)
-        basis, _ = lapack.dgemqrt(reflectors, blocks, np.eye(len(covariance), order="F"), overwrite_c=True)
-    basis[:, :rank] = basis[:, :rank] @ np.linalg.svd(np.triu(reflectors[:rank]))[0]
-    return basis
+def _in_thin_basis(rows: Rows, scales: Floats | None, rank: int, size: int) -> tuple[Floats, Rows]:
+    """The basis, and rows of weight 1 that hold the weighted gradients along its first `size` columns."""
+    gradients = next(_chunks(rows, 0, len(rows), scales, rank)).swapaxes(0, 1)
+    basis, along = thin_basis(gradients.reshape(rank, -1))
+    along = np.pad(along, ((0, 0), (0, size - rank))).reshape(len(rows), -1, size)
+    nothing = np.empty((len(rows), 0))
+    return basis, Samples(nothing, nothing, along[:, 0] if scales is None else along, np.ones(len(rows)))

@@ -8,8 +8,9 @@ from pdebench.core.arrays import Floats, largest_entry_positive
 from pdebench.core.failures import Failures
 from pdebench.core.random_input import check_input_count
 from pdebench.core.results import LEADING, ZERO, Subspace
-from pdebench.core.samples import Rows
+from pdebench.core.samples import Rows, rows_per_chunk, spans
 from pdebench.estimators.conditioning import with_conditional_sizes
+from pdebench.estimators.eigenpairs import refined
 from pdebench.estimators.gradient_sums import GradientSums, Totals
 from pdebench.estimators.intervals import (
     BOOTSTRAP_REPLICATES,
@@ -68,7 +69,7 @@ def subspace_from(
     count, replicates, basis = round(sums.groups.sizes.sum()), sums.replicates, sums.basis
     inputs, spanned = len(basis), len(sums.ranges)
     with serial_blas():
-        eigenvalues, rotation = _graded_eigenpairs(sums.folds.sum(axis=0) / count)
+        eigenvalues = refined(sums.folds.sum(axis=0) / count, basis)
         eigenvalues[sums.rank :] = 0.0
         depth = min(inputs - 1, LARGEST_DIMENSION)
         spread = (
@@ -83,13 +84,14 @@ def subspace_from(
         else:
             unseen = np.hypot(unseen_errors(sums.ranges / count, tails, replicates), further)
             least = student_factor(len(sums.groups.sizes), replicates) * diagonal_errors(sums.groups)
-            held_out = cross_validated(sums.folds)[:resolved] / count
+            held_out = cross_validated(sums.folds, spanned < inputs)[:resolved] / count
             intervals = widened(spread.intervals, eigenvalues, least, unseen, held_out, inputs)
-        basis[:, :spanned] = basis[:, :spanned] @ rotation
+    for start, stop in spans(inputs, rows_per_chunk(inputs)):  # whole, it would take two more copies
+        basis[:, start:stop] = largest_entry_positive(basis[:, start:stop])
     space = Subspace(
         covariance=sums.covariance,
         eigenvalues=np.pad(eigenvalues, (0, inputs - spanned)),
-        eigenvectors=largest_entry_positive(basis),
+        eigenvectors=basis,
         intervals=intervals,
         distances=spread.distances.mean(axis=0),
         distance_intervals=np.percentile(spread.distances, [2.5, 97.5], axis=0).reshape(2, -1).T,
@@ -116,15 +118,6 @@ def unseen_errors(ranges: Floats, tails: list[Tail], replicates: int) -> Floats:
     above = np.full(len(ranges), LEAST_UNSEEN)
     above[: len(tails)] = [tail.unseen for tail in tails]
     return np.column_stack([ranges * (LEAST_UNSEEN if replicates else 0), ranges * above])
-
-
-def _graded_eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
-    """The SVD of a square root resolves eigenvalues to 1e-32 of the largest, and eigh only to 1e-16."""
-    scale = np.sqrt(np.maximum(np.diag(matrix), 0))  # a sum of levels may be indefinite
-    divisor = np.where(scale > 0, scale, 1.0)
-    values, vectors = np.linalg.eigh(matrix / divisor / divisor[:, None])
-    _, singular, right = np.linalg.svd((vectors * np.sqrt(np.maximum(values, 0))).T * scale)
-    return singular**2, right.T
 
 
 def widest_gap(eigenvalues: Floats) -> int:

@@ -167,6 +167,8 @@ class SubspaceEstimator(Estimator[Run]):
         # The groups' scatter is no lower bound where part of it is that of their failures.
         if not (last or condition_of(self._failures, self.config)) and self._surely_too_few(self._sums, rows):
             return False
+        if last:
+            self._sums = None  # they are as large as C, and the analysis needs the room
         run = summarise(
             rows,
             model.inputs,

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 import pdebench as pb
 from pdebench.core.config import RunConfig
 from pdebench.core.samples import Samples
+from pdebench.estimators import eigenpairs, intervals
+from pdebench.estimators.gradient_sums import GradientSums
 from pdebench.estimators.subspace import estimate_subspace
 from pdebench.estimators.summarise import summarise
 
@@ -32,6 +34,42 @@ def test_eigenvalues_far_below_rounding_in_c_survive():
     left, right = (np.linalg.qr(random.standard_normal((n, 5)))[0] for n in (400, 5))
     space = pb.active_subspace(20 * left * singular @ right.T)
     assert space.eigenvalues == pytest.approx(singular**2, rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize(("rows", "inputs", "rank"), [(300, 400, 300), (400, 300, 300), (300, 400, 40)])
+@pytest.mark.parametrize("turned", [False, True])
+def test_many_graded_eigenpairs_keep_their_digits(rows, inputs, rank, turned):
+    random, singular = np.random.default_rng(0), np.geomspace(1, 1e-10, rank)
+    left, right = (np.linalg.qr(random.standard_normal((n, rank)))[0] for n in (rows, inputs))
+    right = right if turned else np.eye(inputs, rank)
+    gradients = np.sqrt(rows) * left * singular @ right.T
+    given = gradients.copy()
+    space = estimate_subspace(Samples(given, np.zeros(rows), given, np.ones(rows)), 16)
+    assert np.sqrt(space.eigenvalues) == pytest.approx(np.pad(singular, (0, inputs - rank)), 1e-9, 1e-13)
+    vectors = space.eigenvectors
+    assert np.allclose(vectors.T @ vectors, np.eye(inputs), 0, 1e-11)
+    assert np.allclose(np.abs(np.sum(vectors[:, :rank] * right, axis=0)), 1, 0, 1e-6)
+    assert np.array_equal(given, gradients)
+
+
+@pytest.mark.parametrize("rank", [5, 40])
+def test_thin_folds_are_scored_on_the_others_singular_vectors(monkeypatch, rank):
+    monkeypatch.setattr(intervals, "_MOST_VALIDATED", 20)
+    scales = np.geomspace(1, 1e-5, 80) * (np.arange(80) < 2 * rank)
+    halves = np.random.default_rng(0).standard_normal((2, 40, 80)) * scales
+    vectors = np.linalg.svd(halves)[2][::-1, :20].mT
+    expected = np.sum((halves @ vectors) ** 2, axis=(0, 1))
+    assert intervals.cross_validated(halves.mT @ halves, True) == pytest.approx(expected, 1e-4, 1e-24)
+
+
+@pytest.mark.parametrize("rank", [0, 2, 100])
+def test_leading_vectors_of_many_inputs(monkeypatch, rank):
+    monkeypatch.setattr(eigenpairs, "_LANCZOS", 0)
+    random, sums = np.random.default_rng(0), GradientSums(200)
+    gradients = 1e-30 * random.standard_normal((100, rank)) @ random.standard_normal((rank, 200))
+    sums.add(0, Samples(gradients, np.zeros(100), gradients, np.ones(100)))
+    cosines = np.linalg.svd(gradients)[2][: min(rank, 3)] @ sums.leading_vectors(3)[:, ::-1]
+    assert np.abs(cosines) == pytest.approx(np.eye(min(rank, 3)), abs=1e-6)
 
 
 @pytest.mark.parametrize("rows", [200, 3000])

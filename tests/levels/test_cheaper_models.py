@@ -6,6 +6,8 @@ import pytest
 from scipy.stats import norm
 
 import pdebench as pb
+from pdebench.core.config import RunConfig
+from pdebench.estimators.levels.telescope import summarise_levels
 
 RATES = np.array([0.6, 0.3, 0.0, 0.0])
 BENDS = np.array([0.0, 0.0, 0.2, 0.05])
@@ -190,3 +192,28 @@ def test_inputs_in_another_order_are_refused():
     level.inputs = pb.Inputs(list(model.inputs)[::-1])
     with pytest.raises(pb.InputError, match="their order"):
         sample(model, level)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1.0, 1e30])
+@pytest.mark.parametrize("names", [("f",), ("f", "g")])
+def test_a_direction_that_the_first_level_lacks_is_found_in_any_units(unit, names):
+    """That level has fewer gradients than inputs, and the sum of the levels is indefinite."""
+    x = np.random.default_rng(0).standard_normal((64, 150))
+
+    def level(count, last):
+        gradients = unit * x[:count] * np.append(np.geomspace(1, 1e-3, 149), last)
+        f = np.sum(gradients * x[:count], axis=1) / 2
+        if len(names) > 1:
+            f, gradients = np.stack([f, -f], axis=1), np.stack([gradients, -gradients], axis=1)
+        return pb.Samples(x[:count], f, gradients, np.ones(count))
+
+    def mean_product(rows):
+        gradients = rows.gradients.reshape(len(rows), -1, 150)[:, 0] / unit
+        return gradients.T @ gradients / len(rows)
+
+    coarse, fine = level(64, 0.0), level(32, 3.0)
+    run = summarise_levels([coarse, fine], pb.Inputs.standard_normal(150), RunConfig(), names)
+    total = mean_product(coarse) + mean_product(fine) - mean_product(coarse[:32])
+    expected = np.linalg.eigvalsh(total)[::-1][:10]
+    assert run.output(0).space.eigenvalues[:10] / unit**2 == pytest.approx(expected, rel=1e-9)
+    assert run.space.eigenvalues[:10] / run.space.eigenvalues[0] == pytest.approx(expected / expected[0])

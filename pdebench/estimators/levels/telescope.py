@@ -53,10 +53,8 @@ def _one_output(
     moments, variance = estimate_moments(base.read("f", 0, len(base)), weights, REPLICATES)
     if totals:
         changes = (first_pass(pair.fine).covariance - first_pass(pair.coarse).covariance for pair in pairs)
-        sums, trace = (
-            second_pass(base, sum(changes, totals.covariance), REPLICATES),
-            Tail.of(totals.squares[weights > 0]),
-        )
+        sums = second_pass(base, sum(changes, totals.covariance), REPLICATES, is_corrected=bool(pairs))
+        trace = Tail.of(totals.squares[weights > 0])
         space, tails = corrected_subspace(sums, pairs, trace)
         constant = has_constant_output(base, totals.squares)
         space = replace(space, warnings=eigenvalue_warnings(trace, tails, constant, searched))
@@ -99,7 +97,7 @@ class _SeveralOutputs(OutputsSummary):
 
 class _JointOfLevels(JointSums):
     def __init__(self, levels: Sequence[Rows]) -> None:
-        super().__init__(levels[0])
+        super().__init__(levels[0], is_corrected=len(levels) > 1)
         self._pairs = pairs_of(levels)
 
     def _eigenpairs(
