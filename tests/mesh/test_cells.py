@@ -176,6 +176,15 @@ def test_a_node_that_hangs_inside_the_side_of_a_tetrahedron_is_refused(tmp_path,
     assert volume(read_mesh(written(tmp_path, points, ("tetra", above + below)))) == pytest.approx(1 / 3)
 
 
+def test_a_node_that_hangs_on_a_curved_edge_is_refused(tmp_path):
+    """One triangle lies above the parabola y = x (1 - x) / 2, and two below it."""
+    arc = [[x, x * (1 - x) / 2] for x in np.linspace(0, 1, 5)]
+    above, below = [[0.5, 1], [0.75, 0.5], [0.25, 0.5]], [[0.5, -1], [0.25, -0.5], [0.5, -0.4], [0.75, -0.5]]
+    cells = [[0, 4, 5, 2, 6, 7], [0, 2, 8, 1, 10, 9], [2, 4, 8, 3, 11, 10]]
+    with pytest.raises(InputError, match=r"hanging nodes, the first at \(0.5, 0.125\)"):
+        read_mesh(written(tmp_path, np.array([*arc, *above, *below]), ("triangle6", cells)))
+
+
 def test_the_faces_of_a_slit_may_be_meshed_differently(tmp_path):
     """It runs from its tip at (0, 0) to the right, with two edges above and three below."""
     upper, lower = [[0.5, 0], [1, 0]], [[0.3, 0], [0.6, 0], [1, 0]]

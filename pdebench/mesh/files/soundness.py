@@ -5,7 +5,7 @@ import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
-from pdebench.mesh.node_tables import distinct_rows, find_rows, place, row_labels
+from pdebench.mesh.node_tables import distinct, distinct_rows, find_rows, place, row_labels
 from pdebench.mesh.shapes import CORNERS, SIDE_SHAPES, basis, determinants, entities, is_simplex
 
 #: A cell is degenerate if its height is below this share of its longest edge.
@@ -42,7 +42,7 @@ def check_joined(points: Floats, outer_sides: Integers, allow_slits: bool) -> No
     `outer_sides` (k, corners) are the sides that belong to one cell, with their corners in DOLFINx's order.
     The two faces of a slit may be meshed differently, but no edge of one then has both its ends in the other.
     """
-    edges = outer_sides[:, entities(SIDE_SHAPES[outer_sides.shape[1]], 1)].reshape(-1, 2)
+    edges = _edges_of(outer_sides)
     ends = distinct_rows(np.concatenate([edges, edges[:, ::-1]]))
     steps = points[ends[:, 1]] - points[ends[:, 0]]
     lengths = np.linalg.norm(steps, axis=1)
@@ -55,12 +55,40 @@ def check_joined(points: Floats, outer_sides: Integers, allow_slits: bool) -> No
         covers &= covers[find_rows(ends[:, ::-1], ends)]
         is_short &= np.isin(labels, labels[covers])
     if len(hanging := ends[is_short, 1]):
-        raise InputError(
-            f"it has hanging nodes, the first at {place(points[hanging[:1]])}, which lie on the edge of a "
-            "cell but are not its corners, so nothing would flow there; use a conforming mesh"
-        )
+        raise _hanging_at(points[hanging[:1]])
     if points.shape[1] == 3:
         _check_uncovered(points, outer_sides, np.sort(edges, axis=1))
+
+
+def check_curved_joins(shape: str, points: Floats, cells: Integers, outer_sides: Integers) -> None:
+    """Along a curved edge no two directions are alike.
+
+    There a node hangs if it is where the edge has its middle, and has edges of its own to both ends.
+    """
+    from scipy.spatial import KDTree
+
+    local, vertices = entities(shape, 1), distinct(outer_sides)
+    middles = cells[:, CORNERS[shape] :][:, : len(local)].ravel()
+    ends = cells[:, local].reshape(-1, 2)
+    is_near = np.isin(ends, vertices).all(axis=1)
+    ends = ends[is_near]
+    distances, nearest = KDTree(points[vertices]).query(points[middles[is_near]])
+    is_met = distances < 1e-3 * np.linalg.norm(points[ends[:, 0]] - points[ends[:, 1]], axis=1)
+    met, edges = vertices[nearest[is_met]], np.sort(_edges_of(outer_sides))
+    first, second = (find_rows(np.sort(np.c_[met, end]), edges) >= 0 for end in ends[is_met].T)
+    if len(hanging := met[first & second]):
+        raise _hanging_at(points[hanging[:1]])
+
+
+def _edges_of(sides: Integers) -> Integers:
+    return sides[:, entities(SIDE_SHAPES[sides.shape[1]], 1)].reshape(-1, 2)
+
+
+def _hanging_at(point: Floats) -> InputError:
+    return InputError(
+        f"it has hanging nodes, the first at {place(point)}, which lie on the edge of a cell but are not its "
+        "corners, so nothing would flow there; use a conforming mesh"
+    )
 
 
 def _check_uncovered(points: Floats, sides: Integers, edges: Integers) -> None:

@@ -9,7 +9,7 @@ from pdebench.mesh.files.distinct_cells import cells_of, require_supported
 from pdebench.mesh.files.groups import CellSides, regions
 from pdebench.mesh.files.pieces import check_pieces_apart
 from pdebench.mesh.files.raw import RawMesh
-from pdebench.mesh.files.soundness import check_joined, check_volumes
+from pdebench.mesh.files.soundness import check_curved_joins, check_joined, check_volumes
 from pdebench.mesh.files.split_solids import needs_splitting, split_solids
 
 #: A mesh thinner than this share of its extent is flat, and two points that are as near are in one place.
@@ -44,6 +44,8 @@ def tidy(raw: RawMesh) -> MeshData:
     check_volumes(found.shape, points, cells)
     sides = CellSides(raw, found.shape, points, corners, renumbered)
     check_joined(points, sides.outer, allow_slits=not had_boxes)
+    if found.bends.are_visible:
+        check_curved_joins(found.shape, points, cells, sides.outer)
     check_pieces_apart(points[: len(used)], corners, _FLAT * np.ptp(points, axis=0).max())
     boundaries, parts = sides.boundaries(), regions(raw, found.of_element)
     digest = contents_digest((points, cells), [each for each in boundaries + parts if not each.may_be_filler])
