@@ -70,8 +70,8 @@ class Worker:
             return 0
         each = self._model_seconds / self._rows
         rows += sum(stop - start for start, stop in self._queued)
-        # They start one after another, so the square root is the number that ends soonest.
-        count = min(rows, int(math.sqrt(rows * each / fork_seconds())))
+        # They start one after another, so the best number is a square root. A few less leave a clear gain.
+        count = min(rows, int(math.sqrt(rows * each / (2 * fork_seconds()))))
         if count > 1 and self._forks.most:
             self._forks.start(count, each)
         return self.forked
