@@ -14,8 +14,10 @@ from pdebench.sampling.chains.ensemble import Ensemble
 from pdebench.sampling.chains.posterior_density import Density
 
 
-def assess(density: Density, standing: Standing, tolerance: float | None) -> Findings:
-    """The findings, as yet without their verdict."""
+def assess(
+    density: Density, standing: Standing, tolerance: float | None, rhat: Floats | None = None
+) -> Findings:
+    """The findings, as yet without their verdict. `rhat` is that of `equal_draws`, if it is known."""
     found, history = _at_the_summit(density, standing, tolerance), standing.history
     if not standing.chains or not history or history.transitions < diagnostics.FEWEST_TRANSITIONS:
         return found
@@ -34,7 +36,7 @@ def assess(density: Density, standing: Standing, tolerance: float | None) -> Fin
         std=stds[:size],
         draws=density.physical(z),
         draw_misfits=draws[..., size].copy(),
-        rhat=diagnostics.rhat(z),
+        rhat=diagnostics.rhat(z) if rhat is None else rhat,
         ess_bulk=bulk,
         ess_tail=tail,
         output_mean=means[size:],
@@ -54,6 +56,8 @@ def assess(density: Density, standing: Standing, tolerance: float | None) -> Fin
 def equal_draws(density: Density, chains: Ensemble, history: History) -> Floats:
     """(chains, n, m + 1) z and the misfit, with the tilt taken out."""
     draws = history.draws.rows.swapaxes(0, 1)
+    if not chains.tilt.is_on:
+        return draws
     return diagnostics.resampled(draws, chains.tilt.weights(density.physical(draws[..., :-1])))
 
 

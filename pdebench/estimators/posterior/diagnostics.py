@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pdebench.core.arrays import Floats
+from pdebench.core.samples import spans
 from pdebench.core.weights import effective_sample_size
 from pdebench.estimators.posterior.history import History
 from pdebench.estimators.tails import HEAVY_SHAPE, Tail
@@ -15,6 +16,7 @@ FEWEST_TRANSITIONS = 8
 _BLOCKS = 512
 #: In units of the largest block. The shape of a tail is too uncertain to justify more.
 _MOST_UNSEEN = 3.0
+_RANKED_TOGETHER = 16
 
 
 def mean_terms(history: History) -> Floats:
@@ -63,6 +65,16 @@ def resampled(draws: Floats, weights: Floats) -> Floats:
 def rhat(draws: Floats) -> Floats:
     """(chains, n, m) -> (m,). Chains that never moved disagree without bound."""
     return np.nan_to_num(_statistics().rhat(draws, chain_axis=0, draw_axis=1), nan=np.inf, posinf=np.inf)
+
+
+def rhat_within(draws: Floats, limit: float) -> Floats | None:
+    """As `rhat`, but None as soon as one is above `limit`. Ranking many inputs' draws takes seconds."""
+    found = []
+    for start, stop in spans(draws.shape[2], _RANKED_TOGETHER):
+        found.append(rhat(draws[..., start:stop]))
+        if found[-1].max() > limit:
+            return None
+    return np.concatenate(found)
 
 
 def rough_rhat(history: History) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.inputs import Inputs
 from pdebench.estimators.posterior import diagnostics
-from pdebench.estimators.posterior.assessment import assess
+from pdebench.estimators.posterior.assessment import assess, equal_draws
 from pdebench.estimators.posterior.findings import Findings
 from pdebench.estimators.posterior.history import History
 from pdebench.estimators.posterior.packing import packed, unpacked
@@ -162,10 +162,11 @@ class Inference:
         goal = self._settings.goal
         growth = (standing.error / goal) ** 2 if goal and standing.error > goal else np.inf
         standing.next_review = int(history.transitions * np.clip(growth, *_REVIEW_GROWTH))
-        if goal and standing.error <= goal:
-            self._reviewed = assess(density, standing, goal)
-            agreed = self._reviewed.rhat.max() <= GOOD_RHAT and not diverging
-            standing.settled = bool(agreed) and not any(shortfalls(density, standing, self._reviewed))
+        if goal and standing.error <= goal and not diverging:
+            z = equal_draws(density, chains, history)[..., :-1]
+            if (rhat := diagnostics.rhat_within(z, GOOD_RHAT)) is not None:
+                self._reviewed = assess(density, standing, goal, rhat)
+                standing.settled = not any(shortfalls(density, standing, self._reviewed))
 
     def _ease_steps(self, chains: Ensemble, history: History) -> bool:
         """Shorten the steps if trajectories have lately diverged. True if it is worth waiting for fewer."""

@@ -7,6 +7,7 @@ import pytest
 
 import pdebench as pb
 from benchmarks.posterior_cases import CASES, finish, linear
+from pdebench.estimators.posterior import diagnostics
 from pdebench.estimators.posterior.history import Series
 
 
@@ -57,3 +58,10 @@ def test_a_series_keeps_its_size_and_its_sums():
     assert thinned.rows.ravel().tolist() == [4, 8, 12, 16, 20]
     assert summed.rows.ravel().tolist() == [10, 26, 42, 58, 74]
     assert len(summed.store) <= 8 and summed.store.sum() == 21 * 11
+
+
+def test_one_input_among_many_can_deny_agreement():
+    draws = np.random.default_rng(0).standard_normal((4, 200, 40))
+    assert np.array_equal(diagnostics.rhat_within(draws, 1.1), diagnostics.rhat(draws))
+    draws[0, :, -1] += 5
+    assert diagnostics.rhat_within(draws, 1.1) is None
