@@ -1,1 +1,1 @@
-"""Where to evaluate: points, proposals, and the pilot that fits them."""
+"""Where to evaluate: points, proposals and their pilot, Markov chains, and the search for failures."""

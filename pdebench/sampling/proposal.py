@@ -46,7 +46,9 @@ class Component:
         ratio = constant + z @ self.mean + along**2 @ (1 - self.stretches**-2) / 2
         if self.width == 1:
             return ratio
-        across = np.sum((z - self.mean) ** 2, axis=1) - np.sum(along**2, axis=1)
+        from scipy.spatial.distance import cdist  # which makes no copy of z
+
+        across = cdist(z, self.mean[None], "sqeuclidean")[:, 0] - np.vecdot(along, along)
         others = len(self.mean) - len(self.stretches)
         return ratio + across * (1 - self.width**-2) / 2 - others * np.log(self.width)
 

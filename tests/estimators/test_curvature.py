@@ -56,3 +56,14 @@ def test_a_slight_bend_in_every_direction_is_cheap(name, seed):
     found = pb.probability(EventModel(event), above=event.threshold, seed=seed)
     assert found.reliable and found.evaluations <= 5000
     assert found.estimate == pytest.approx(event.probability, rel=0.2)
+
+
+@pytest.mark.parametrize("shape", [(-0.5, 1, 4, 2), (0.04, 20, 6, 300)], ids=str)
+def test_the_density_is_that_of_the_placed_points(shape):
+    event = paraboloid(*shape)
+    fit = fitted(event, event.threshold, 0)
+    white = np.random.default_rng(1).standard_normal((20, event.inputs))
+    z = fit.place(white)
+    jacobian = (fit.place(white[0] + np.eye(event.inputs)) - fit.place(white[0] - np.eye(event.inputs))) / 2
+    expected = np.sum(z**2 - white**2, axis=1) / 2 - np.linalg.slogdet(jacobian)[1]
+    assert fit.log_ratio(z) == pytest.approx(expected, abs=1e-8)

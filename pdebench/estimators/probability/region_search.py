@@ -89,10 +89,8 @@ class RegionSearch:
         )
         self._is_rugged |= not all(end.is_proven for end in ends)
         self.has_jumps |= any(end.at_jump for end in ends)
-        found, points = (
-            {id(end) for end in ends},
-            design_points.distinct_points([*self.points, *ends], self._apart),
-        )
+        found = {id(end) for end in ends}
+        points = design_points.distinct_points([*self.points, *ends], self._apart)
         there = [point for point in points if point.is_there]
         is_new = np.array([id(point) in found for point in there], bool)
         doubted = np.flatnonzero(is_new.cumsum() if len(there) < _FEW_POINTS else is_new)

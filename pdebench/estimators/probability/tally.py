@@ -21,8 +21,7 @@ class Tally:
 
     def __init__(self, inputs: int, weighted: bool) -> None:
         self.is_weighted = weighted
-        #: Each point's weight if it fails, and otherwise 0
-        self.terms = np.zeros(0)
+        self._parts, self._count = [np.zeros(0)], 0
         self._undefined = 0.0
         #: The points at which the model itself failed
         self.failed_rows = 0
@@ -30,15 +29,23 @@ class Tally:
         self.failing = Evaluated(np.zeros((0, inputs)), np.zeros(0), np.zeros((0, 0)), np.zeros(0))
 
     def __len__(self) -> int:
-        return len(self.terms)
+        return self._count
 
     def add(self, rows: Evaluated) -> None:
         weights, undefined = np.exp(rows.log_weights), np.isinf(rows.f)
-        self.terms = np.append(self.terms, weights * (rows.f > 0))
+        self._parts.append(weights * (rows.f > 0))
+        self._count += len(weights)
         self._undefined += float(weights[undefined].sum())
         self.failed_rows += int(undefined.sum())
         kept = rows.take(np.flatnonzero(rows.f > 0)[: _MOST_KEPT - len(self.failing.f)])
         self.failing = self.failing.join(kept._replace(gradients=kept.gradients[:, :0]))
+
+    @property
+    def terms(self) -> Floats:
+        """Each point's weight if it fails, and otherwise 0."""
+        if len(self._parts) > 1:  # joined at every `add`, they would take quadratic time
+            self._parts = [np.concatenate(self._parts)]
+        return self._parts[0]
 
     @property
     def estimate(self) -> float:

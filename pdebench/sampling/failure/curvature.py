@@ -61,9 +61,11 @@ class _Paraboloid(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class BentGaussian(Component):
-    """Its points are moved along `direction` to follow a paraboloid. Such a shear keeps volumes."""
+    """Its points are moved along its first direction to follow a paraboloid. Such a shear keeps volumes.
 
-    direction: Floats
+    Its other directions are the paraboloid's axes, and its mean lies in their span.
+    """
+
     shape: _Paraboloid
 
     @property
@@ -73,14 +75,23 @@ class BentGaussian(Component):
 
     def place(self, z: Floats) -> Floats:
         straight = super().place(z)
-        return straight - self._lift(straight)
+        return straight - np.outer(self._heights(straight, *self._split(straight)), self.directions[:, 0])
 
     def log_ratio(self, z: Floats) -> Floats:
-        lift = self._lift(z)
-        return super().log_ratio(z + lift) - np.sum(lift * (z + lift / 2), axis=1)
+        along, across = self._split(z)
+        along[:, 0] += self._heights(z, along, across)
+        own = (along - self.mean @ self.directions) ** 2 @ self.stretches**-2 + across / self.width**2
+        log_volume = np.log(self.stretches).sum() + (z.shape[1] - along.shape[1]) * np.log(self.width)
+        return np.log(self.share) - log_volume + (np.vecdot(z, z) - own) / 2
 
-    def _lift(self, z: Floats) -> Floats:
-        return np.outer(self.shape.heights(z - np.outer(z @ self.direction, self.direction)), self.direction)
+    def _split(self, z: Floats) -> tuple[Floats, Floats]:
+        """z along the `directions`, and its squared length across them."""
+        along = z @ self.directions
+        return along, np.vecdot(z, z) - np.vecdot(along, along)
+
+    def _heights(self, z: Floats, along: Floats, across: Floats) -> Floats:
+        shape = self.shape
+        return z @ shape.tilt + (along[:, 1:] ** 2 @ shape.curvatures + shape.rest * across) / 2
 
 
 def bent_gaussian(z: Floats, normals: Floats, fails: np.ndarray, anchor: Floats) -> BentGaussian | None:
@@ -143,6 +154,5 @@ def _beyond(shape: _Paraboloid, direction: Floats, level: float) -> BentGaussian
         np.column_stack([direction, shape.axes]),
         np.append(_EASE / rate, spreads[: len(tilt)]),
         float(spreads[-1]) if others else 1.0,
-        direction=direction,
         shape=shape,
     )
