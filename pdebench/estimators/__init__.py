@@ -1,1 +1,1 @@
-"""From samples to estimates: the subspace, the moments and the linear check."""
+"""From samples to estimates: the subspace, the moments, the linear check, posteriors and probabilities."""

@@ -149,10 +149,7 @@ class LevelCourse:
 
     def _reaches(self, run: Run) -> Floats:
         """Of the judged eigenvalues' intervals, in the order of their terms."""
-        samples, count = self._samples, self._settings.eigenvalues
-        judged = [
-            column for column, counts in zip(samples.estimates.columns, samples.judged, strict=True) if counts
-        ]
+        judged, count = self._samples.judged_columns, self._settings.eigenvalues
         reaches = {
             output: (run if output == JOINT else run.output(output)).space.reaches(count)
             for output in {column.output for column in judged}

@@ -1,6 +1,7 @@
 """The samples that a multilevel run has asked for on each candidate, and their terms."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ class LevelSamples:
 
     def use(self, estimates: EstimateTerms) -> None:
         self.estimates, self.judged = estimates, estimates.judged(self._eigenvalues)
+        self.judged_columns = list(compress(estimates.columns, self.judged))
         self._terms: dict[Candidate, Floats] = {}
 
     def ask(self, candidate: Candidate, count: int) -> Iterator[LevelRequest]:

@@ -27,6 +27,8 @@ _MESH_SHARE = 0.6
 _LEAST_SAMPLING_SHARE = 0.25
 #: The most samples on which meshes are compared
 _MOST_COMPARED = 1024
+#: A `Limit.why_no_finer`
+LAST_LISTED = "the finest that is listed"
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -99,10 +101,7 @@ class RefiningCourse(LevelCourse):
 
     def _continuous(self, run: Run) -> Run:
         """With the mesh's error in every interval, and the budget."""
-        samples, (errors, rates) = self._samples, self._mesh_errors()
-        judged = [
-            column for column, counts in zip(samples.estimates.columns, samples.judged, strict=True) if counts
-        ]
+        judged, (errors, rates) = self._samples.judged_columns, self._mesh_errors()
         names = tuple(_name(column, run.output_names) for column in judged)
         sampling = (
             self._reaches(run) if run.subspace else np.array([_moment_reach(run, each) for each in judged])
@@ -118,12 +117,11 @@ class RefiningCourse(LevelCourse):
 
     def _mesh_faults(self, budget: ErrorBudget) -> list[str]:
         goal, last = self._settings.goal, f"{self._finest.name} is {self._limit.why_no_finer}"
-        if len(
-            failing := np.flatnonzero(
-                _diverges(budget.mesh, budget.rate, goal or budget.sampling.max(initial=0))
-            )
-        ):
-            return [f"{budget.names[failing[0]]} does not converge as the mesh is refined, and {last}"]
+        diverging = _diverges(budget.mesh, budget.rate, goal or budget.sampling.max(initial=0))
+        if diverging.any():
+            return [
+                f"{budget.names[diverging.argmax()]} does not converge as the mesh is refined, and {last}"
+            ]
         if not goal or (budget.mesh <= (1 - _LEAST_SAMPLING_SHARE) * goal).all():
             return []
         if (budget.sampling + budget.mesh <= goal).all():
@@ -133,9 +131,6 @@ class RefiningCourse(LevelCourse):
             f"the tolerance of {100 * goal:.3g}% was not reached: the mesh may put an error of "
             f"{100 * budget.mesh[worst]:.2g}% into {budget.names[worst]}, and {last}"
         ]
-
-
-LAST_LISTED = "the finest that is listed"
 
 
 def _diverges(errors: Floats, rates: Floats, goal: float) -> np.ndarray:

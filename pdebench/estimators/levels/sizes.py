@@ -42,9 +42,7 @@ class LevelSizes:
         changes = [fine - coarse[: len(fine)] for coarse, fine in pairwise(terms)]
         parts = [terms[0], *changes]
         # The terms' own scale may come from a few samples.
-        is_eigenvalue = np.array([column.estimate >= 0 for column in samples.estimates.columns], bool)[
-            samples.judged
-        ]
+        is_eigenvalue = np.array([column.estimate >= 0 for column in samples.judged_columns], bool)
         values = np.maximum(sum(part.mean(axis=0) for part in parts), terms[-1].mean(axis=0) / 4)
         reaches = np.array([reach_of(part) for part in parts])
         for index in self.unproven:

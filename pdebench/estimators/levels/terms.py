@@ -95,10 +95,8 @@ class EstimateTerms:
 
     def of(self, rows: Rows) -> Floats:
         """(n, columns)"""
-        terms, step = (
-            np.empty((len(rows), len(self.columns))),
-            rows_per_chunk(rows.read("gradients", 0, 1).size),
-        )
+        terms = np.empty((len(rows), len(self.columns)))
+        step = rows_per_chunk(rows.read("gradients", 0, 1).size)
         with serial_blas():
             for start, stop in spans(len(rows) if self.columns else 0, step):
                 f = rows.read("f", start, stop).reshape(stop - start, -1)
@@ -138,7 +136,10 @@ def reach_of(terms: Floats) -> Floats:
 
 def beyond_first(terms: Floats, count: int) -> Floats:
     """How much of each column's mean lies beyond the range of its first `count` terms."""
-    return np.abs(terms - terms.clip(terms[:count].min(axis=0), terms[:count].max(axis=0))).mean(axis=0)
+    ends, total = (terms[:count].min(axis=0), terms[:count].max(axis=0)), np.zeros(terms.shape[1])
+    for start, stop in spans(len(terms), rows_per_chunk(terms.shape[1])):
+        total += np.abs(terms[start:stop] - terms[start:stop].clip(*ends)).sum(axis=0)
+    return total / len(terms)
 
 
 def combined(errors: Floats, sizes: list[int]) -> Floats:
