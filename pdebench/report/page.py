@@ -16,6 +16,7 @@ from pdebench import __version__
 from pdebench.io.export import print_csv
 from pdebench.io.ledger import PAGE, write_own_files
 from pdebench.report.labels import Names, StandIns
+from pdebench.report.slim_font import use_slim_font
 from pdebench.report.style import mark_unreliable
 
 DOTS_PER_INCH = 200
@@ -74,6 +75,7 @@ class Page:
         mark_unreliable(figure, map(self._stand_ins.drawable, warnings))
         png = self._files[f"figures/{name}.png"] = png_bytes(figure, self._stand_ins)
         image = base64.b64encode(png).decode()
+        use_slim_font(figure)
         with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse the default Type 3 fonts
             self._files[f"figures/{name}.pdf"] = _saved(figure, format="pdf", metadata={"CreationDate": None})
         if not self._blocks or self._blocks[-1]["kind"] != "figures":

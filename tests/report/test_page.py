@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.text import Text
 
-from pdebench.report.page import Page
+from pdebench.report.page import Page, png_bytes
+from pdebench.report.slim_font import use_slim_font
 from pdebench.report.style import literal, new_figure
 
 MARKUP = '<script>alert("x")</script> & $\\frac{$'
@@ -77,3 +78,13 @@ def test_warnings_are_on_the_figure(written):
 @given(st.text(alphabet="$\\_^{} a", min_size=1))
 def test_matplotlib_shows_literal_text_unchanged(text):
     assert Text()._preprocess_math(literal(text)) == (text, False)
+
+
+def test_the_slim_font_draws_the_same_picture():
+    figure, ax = new_figure()
+    ax.plot([-1e-5, 2e-5], [0, 1], label="давление")
+    ax.set(xlabel="AVAIL fit w₁ᵀx, ℓ = 1, σ² = 1/4", ylabel=literal("$ λₖ"))
+    ax.legend()
+    whole = png_bytes(figure)
+    use_slim_font(figure)
+    assert ax.xaxis.label.get_fontproperties().get_file() and png_bytes(figure) == whole
