@@ -16,7 +16,7 @@ from pdebench.report.failure_report import add_failures, warn_of_failures
 from pdebench.report.labels import shortened
 from pdebench.report.page import Page
 from pdebench.report.plots import NAMED_COMPONENTS, plot_components, plot_summary
-from pdebench.report.style import VERMILION, new_figure
+from pdebench.report.style import VERMILION, new_figure, new_panels
 
 
 def plot_trend(ax: Axes, check: LinearCheck, output: str = "f") -> Axes:
@@ -58,7 +58,7 @@ def add_checks(page: Page, checks: OutputChecks) -> None:
     page.text(overview(checks))
     for line in skipped_outputs(checks):
         page.warning(line)
-    figure, axes = output_plots.panels(len(checks))
+    figure, axes = new_panels(min(len(checks), output_plots.PANELS))
     for ax, (name, check) in zip(axes, checks.items(), strict=False):
         plot_trend(ax, check, shortened(name))
     caption = f"{output_plots.which_panels(len(checks))} against its own wᵀx, with the fitted line."

@@ -8,7 +8,8 @@ from pdebench.estimators.failure_map import map_failures
 from pdebench.estimators.linear_check import LinearCheck
 from pdebench.estimators.output_checks import OutputChecks
 from pdebench.report.failure_text import describe_failures
-from pdebench.report.output_text import SHOWN_OUTPUTS, aligned
+from pdebench.report.output_text import SHOWN_OUTPUTS
+from pdebench.report.text_tables import aligned
 
 _SHOWN_WEIGHTS = 20
 #: With more outputs than this, each gets one line.
@@ -64,11 +65,11 @@ def skipped_outputs(checks: OutputChecks) -> list[str]:
 
 def _weights(check: LinearCheck) -> list[str]:
     shown = check.ranking[:_SHOWN_WEIGHTS]
-    width = max(len("input"), *(len(check.names[k]) for k in shown))
-    lines = [f"{'input':<{width}}  weight   95% interval"]
-    for k in shown:
-        lower, upper = check.intervals[k]
-        lines.append(f"{check.names[k]:<{width}}  {check.w[k]:+.4f}  [{lower:+.4f}, {upper:+.4f}]")
+    rows = (
+        [check.names[k], f"{check.w[k]:+.4f}", "[{:+.4f}, {:+.4f}]".format(*check.intervals[k])]
+        for k in shown
+    )
+    lines = aligned([["input", "weight", "95% interval"], *rows])
     if len(shown) < len(check.w):
         lines.append(f"and {len(check.w) - len(shown):,} smaller weights, which are in the report")
     return lines

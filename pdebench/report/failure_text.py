@@ -9,7 +9,7 @@ from pdebench.core.failures import ONLY_WHERE_IT_WORKS, Failures
 from pdebench.core.run import Run
 from pdebench.core.wording import counted, listed, option
 from pdebench.estimators.failure_map import FailureMap, Stretch, map_failures, outage, with_working
-from pdebench.report.output_text import aligned
+from pdebench.report.text_tables import aligned
 
 _SHOWN_INPUTS, _SHOWN_CAUSES, _LONGEST_CAUSE = 5, 3, 300
 CONDITIONAL = f"{ONLY_WHERE_IT_WORKS}: they are conditional on that, and say nothing of where it fails."

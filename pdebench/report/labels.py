@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 from matplotlib.artist import Artist
@@ -11,6 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.patheffects import Normal
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
+from rich.cells import cell_len
 
 from pdebench.report.fonts import can_draw, fallback_families, is_truetype
 from pdebench.report.style import OwnFigure, literal
@@ -39,9 +39,7 @@ def shortened(name: str, width: int = 24) -> str:
 
 def room_for(name: str) -> int:
     """How many Latin letters' room its label takes."""
-    if not can_draw(name):
-        return len("input 10")
-    return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in name)
+    return cell_len(name if can_draw(name) else "input 10")
 
 
 class StandIns:

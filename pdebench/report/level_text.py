@@ -8,6 +8,7 @@ import numpy as np
 from pdebench.core.level_results import ErrorBudget
 from pdebench.core.run import Run
 from pdebench.core.wording import option
+from pdebench.report.text_tables import aligned
 
 LEVEL_HEADINGS = ("level", "samples", "cost of each", "cost", "error")
 BUDGET_HEADINGS = ("of", "sampling", "mesh", "together", "rate", "more terms")
@@ -50,6 +51,12 @@ def _why_alone(run: Run) -> str:
 def on_first_level(run: Run) -> str:
     """For the caption of a plot of single samples."""
     return f" on {run.levels[0].name}" if len(run.levels) > 1 else ""
+
+
+def sample_counts(run: Run) -> str:
+    return (
+        ", ".join(f"{level.count:,} on {level.name}" for level in run.levels) if len(run.levels) > 1 else ""
+    )
 
 
 def budget_rows(budget: ErrorBudget) -> list[list[str]]:
@@ -109,7 +116,4 @@ def _share(value: float) -> str:
 
 
 def _table(headings: tuple[str, ...], rows: list[list[str]]) -> list[str]:
-    first, *widths = (max(map(len, column)) for column in zip(headings, *rows, strict=True))
-    return [
-        "  ".join([f" {name:<{first}}", *map(str.rjust, cells, widths)]) for name, *cells in (headings, *rows)
-    ]
+    return [f" {line}" for line in aligned([headings, *rows], right=True)]

@@ -1,11 +1,11 @@
 """Plots that set a run's outputs side by side."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.figure import Figure
+from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from pdebench.core.arrays import Floats
@@ -13,23 +13,14 @@ from pdebench.core.results import LEADING, ZERO
 from pdebench.core.run import Run
 from pdebench.report.labels import room_for, shortened
 from pdebench.report.plots import NAMED_COMPONENTS
-from pdebench.report.style import BLUE, COLOURS, MARKERS, literal, log_scale, new_figure
+from pdebench.report.style import BLUE, COLOURS, MARKERS, SKY, literal, log_scale
 
 #: No more outputs than this get a panel each, or a line in a legend.
 PANELS = 12
 #: The points in each such panel
 PANEL_POINTS = 500
-_ACROSS = 3
-
-
-def panels(count: int) -> tuple[Figure, Iterator[Axes]]:
-    """A figure with a panel for each of the first outputs."""
-    count = min(count, PANELS)
-    columns = 2 if count == 4 else min(count, _ACROSS)
-    figure, _ = new_figure(-(-count // columns), columns)
-    for ax in figure.axes[count:]:
-        ax.remove()
-    return figure, iter(figure.axes)
+#: A map of colours has at most so many cells each way, since finer ones would fall between its pixels.
+_MOST_CELLS = 150
 
 
 def which_panels(count: int) -> str:
@@ -38,18 +29,22 @@ def which_panels(count: int) -> str:
 
 def plot_spectra(ax: Axes, outputs: Mapping[str, Run]) -> Axes:
     """Each output's leading eigenvalues over its variance, as it enters the joint C."""
-    lines, named = [], len(outputs) <= PANELS
-    for k, run in enumerate(outputs.values()):
-        values = run.space.eigenvalues[:LEADING] / run.std / run.std
-        values = np.where(values > ZERO * values[0], values, np.nan)
-        dashes = "--" if k >= len(COLOURS) else "-"
-        style = (
-            {"marker": MARKERS[k % len(MARKERS)], "ls": dashes} if named else {"color": BLUE, "alpha": 0.3}
-        )
-        lines += ax.plot(np.arange(1, len(values) + 1), values, **{"marker": "."} | style, ms=4, lw=0.8)
+    values = np.array([run.space.eigenvalues[:LEADING] / run.std / run.std for run in outputs.values()])
+    values = np.where(values > ZERO * values[:, :1], values, np.nan)
+    index = np.arange(1, values.shape[1] + 1)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.set(xlabel="index k", ylabel="λₖ / variance", xlim=(0.5, len(values) + 0.5))
-    if named:
+    ax.set(xlabel="index k", ylabel="λₖ / variance", xlim=(0.5, len(index) + 0.5))
+    if len(outputs) > PANELS:
+        # Two artists for all, since one for each output is slow. The fainter they are, the more can be seen.
+        alpha = np.clip(30 / len(outputs), 0.03, 0.3)
+        points = np.stack(np.broadcast_arrays(index, values), axis=-1)
+        curves = LineCollection(list(points), colors=BLUE, linewidths=0.8, alpha=alpha, rasterized=True)
+        ax.add_collection(curves, autolim=False)
+        ax.plot(*points.reshape(-1, 2).T, ".", color=BLUE, ms=4, alpha=0.3, rasterized=True)
+    else:
+        lines = ax.plot(index, values.T, ms=4, lw=0.8)
+        for k, line in enumerate(lines):
+            line.set(marker=MARKERS[k % len(MARKERS)], linestyle="--" if k >= len(COLOURS) else "-")
         ax.figure.set_figwidth(5.2)  # type: ignore[union-attr]
         # Labels are passed outright, or Matplotlib would drop one that starts with an underscore.
         labels = [literal(shortened(name)) for name in outputs]
@@ -63,6 +58,8 @@ def plot_directions(
     """(q, m) a unit vector for each output, as colours. An output that has none has a row of NaN."""
     extent = (0.5, len(inputs) + 0.5, len(outputs) + 0.5, 0.5)
     reach = np.nanmax(np.abs(vectors))
+    if max(vectors.shape) > _MOST_CELLS:
+        vectors, label = _largest_of_blocks(_largest_of_blocks(vectors).T).T, f"largest {label} in each cell"
     image = ax.imshow(
         vectors, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="nearest", extent=extent
     )
@@ -71,6 +68,13 @@ def plot_directions(
     _name_ticks(ax.xaxis, inputs, "input", rotation=90 * (sum(map(room_for, inputs)) > 30))
     _name_ticks(ax.yaxis, outputs, "output", rotation=0)
     return ax
+
+
+def _largest_of_blocks(rows: Floats) -> Floats:
+    """Neighbouring rows merged, into the entries of largest magnitude."""
+    starts = np.linspace(0, len(rows), min(len(rows), _MOST_CELLS), endpoint=False).round().astype(int)
+    low, high = np.fmin.reduceat(rows, starts), np.fmax.reduceat(rows, starts)
+    return np.where(high >= -low, high, low)
 
 
 def _name_ticks(axis: Axis, names: Sequence[str], kind: str, rotation: float) -> None:
@@ -86,7 +90,7 @@ def _name_ticks(axis: Axis, names: Sequence[str], kind: str, rotation: float) ->
 def plot_moments(ax: Axes, mean: Floats, std: Floats) -> Axes:
     """(q,) means and standard deviations. Many outputs are mostly of one kind, with one unit."""
     index = np.arange(1, len(mean) + 1)
-    ax.vlines(index, mean - std, mean + std, color=BLUE, linewidth=0.8, alpha=0.5)
+    ax.vlines(index, mean - std, mean + std, color=SKY, linewidth=0.8)
     ax.plot(index, mean, "o", color=BLUE, markersize=2.5)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     ax.set(xlabel="output number", ylabel="mean ± standard deviation")

@@ -10,10 +10,11 @@ from pdebench.core.run import Run
 from pdebench.io.export import extended_header
 from pdebench.report import output_plots
 from pdebench.report.labels import shortened
+from pdebench.report.level_text import on_first_level
 from pdebench.report.output_text import each_output, leading_eigenvalues, verdict_of
 from pdebench.report.page import Page
 from pdebench.report.plots import plot_summary
-from pdebench.report.style import new_figure
+from pdebench.report.style import new_figure, new_panels
 
 
 def add_outputs(page: Page, run: Run, prefix: str = "") -> None:
@@ -23,7 +24,8 @@ def add_outputs(page: Page, run: Run, prefix: str = "") -> None:
     if len(run.output_names) > output_plots.PANELS:
         figure, ax = new_figure()
         output_plots.plot_moments(ax, np.asarray(run.mean), np.asarray(run.std))
-        page.figure(f"{prefix}output-moments", figure, "Each output's mean and spread, in its own units.")
+        caption = "Each output's mean and spread, in its own units."
+        page.figure(f"{prefix}output-moments", figure, caption, run.warnings)
     varying = {
         name: run.output(index)
         for index, (name, own) in enumerate(each_output(run).items())
@@ -74,12 +76,12 @@ def _add_eigenpairs(page: Page, run: Run, varying: Mapping[str, Run], prefix: st
 
 def _add_summaries(page: Page, run: Run, varying: Mapping[str, Run], prefix: str) -> None:
     typical = first_level(run).typical(output_plots.PANEL_POINTS, gradients=False)
-    figure, axes = output_plots.panels(len(varying))
+    figure, axes = new_panels(min(len(varying), output_plots.PANELS))
     for ax, (name, one) in zip(axes, varying.items(), strict=False):
         f = typical.f[:, run.output_names.index(name)]
         plot_summary(ax, typical.x @ one.space.eigenvectors[:, 0], f, ylabel=shortened(name))
     caption = (
         f"{output_plots.which_panels(len(varying))} against its own first active variable, "
-        f"at {len(typical):,} of the samples."
+        f"at {len(typical):,} of the samples{on_first_level(run)}."
     )
     page.figure(f"{prefix}output-summaries", figure, caption, run.warnings)

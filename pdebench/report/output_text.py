@@ -1,9 +1,8 @@
 """Several outputs in plain text, one to a line."""
 
-from collections.abc import Sequence
-
 from pdebench.core.results import OutputEstimates
 from pdebench.core.run import Run
+from pdebench.report.text_tables import aligned
 
 #: A terminal's table shows no more outputs than this.
 SHOWN_OUTPUTS = 30
@@ -12,11 +11,6 @@ JOINT = "the joint C = Σⱼ Cⱼ / Var fⱼ"
 
 def each_output(run: Run) -> dict[str, OutputEstimates]:
     return dict(zip(run.output_names, run.by_output, strict=True))
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def verdict_of(own: OutputEstimates) -> str:

@@ -23,23 +23,16 @@ from pdebench.report.style import (
     legend,
     log_scale,
     new_figure,
+    new_panels,
 )
 
 _PALE = "#DDDDDD"
 _TRACED_CHAINS, _TRACED_DRAWS = 3, 250
 #: Values that span more than this factor are drawn by their logarithm.
 _WIDE_RANGE = 100
-_PANELS_ACROSS, _LETTERS_ACROSS = 3, 36
+_LETTERS_ACROSS = 36
 #: The spectrum is drawn down to this, far below what informs.
 _LEAST_EIGENVALUE = 1e-4
-
-
-def _panels(count: int) -> tuple[Figure, list[Axes]]:
-    columns = 2 if count == 4 else min(count, _PANELS_ACROSS)
-    figure, _ = new_figure(-(-count // columns), columns)
-    for spare in figure.axes[count:]:
-        spare.remove()
-    return figure, figure.axes
 
 
 def _along(ax: Axes, names: Sequence[str], kind: str) -> Floats:
@@ -86,7 +79,7 @@ def intervals_figure(posterior: Posterior) -> Figure:
 
 
 def marginals_figure(posterior: Posterior, shown: Sequence[int]) -> Figure:
-    figure, axes = _panels(len(shown))
+    figure, axes = new_panels(len(shown))
     inputs, names = list(posterior.inputs), posterior.inputs.names
     for ax, k in zip(axes, shown, strict=True):
         _plot_marginal(ax, Inputs([inputs[k]]), posterior.draws[:, :, k].reshape(-1, 1))
@@ -181,14 +174,14 @@ def spectrum_figure(posterior: Posterior) -> Figure:
 
 
 def directions_figure(posterior: Posterior, count: int) -> Figure:
-    figure, axes = _panels(count)
+    figure, axes = new_panels(count)
     for k, ax in enumerate(axes):
         plot_components(ax, posterior.directions[:, k], posterior.inputs.names, f"direction {k + 1}")
     return figure
 
 
 def pictures_figure(posterior: Posterior) -> Figure:
-    figure, axes = _panels(len(posterior.pictures))
+    figure, axes = new_panels(len(posterior.pictures))
     for k, (ax, picture) in enumerate(zip(axes, posterior.pictures, strict=True)):
         plot_field(ax, picture.points, picture.cells, picture.first_mode, f"direction {k + 1}", signed=True)
     fit_height(figure, posterior.pictures[0].points, 1)
@@ -197,7 +190,7 @@ def pictures_figure(posterior: Posterior) -> Figure:
 
 def traces_figure(posterior: Posterior, shown: Sequence[int]) -> Figure:
     """The misfit and these inputs, in a few chains, over the range of all chains."""
-    figure, axes = _panels(len(shown) + 1)
+    figure, axes = new_panels(len(shown) + 1)
     traces = [("χ²", 2 * posterior.draw_misfits, False)]
     inputs, names = posterior.inputs, posterior.inputs.names
     traces += [(names[k], posterior.draws[:, :, k], inputs.logarithmic[k]) for k in shown]

@@ -9,6 +9,7 @@ from pdebench.core.display import brief
 from pdebench.core.wording import counted
 from pdebench.estimators.posterior_result import Posterior
 from pdebench.report.run_text import describe_details
+from pdebench.report.text_tables import aligned
 
 _SHOWN_INPUTS = 12
 #: Arrays that only the file holds
@@ -130,8 +131,7 @@ def _table(posterior: Posterior) -> list[str]:
         )
         rows.append([names[k], mean, f"{posterior.mean_error[k]:.2g}", f"{posterior.std[k]:.3g}"])
         rows[-1] += [f"[{low}, {high}]", top]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
+    lines = aligned(rows, right=True)
     if len(shown) < len(names):
         lines.append(f"These are the {len(shown)} of {len(names):,} inputs that the data change most.")
     return lines

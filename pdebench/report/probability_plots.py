@@ -7,30 +7,37 @@ from matplotlib.figure import Figure
 from pdebench.core.arrays import Floats
 from pdebench.core.probability_result import DRAWN_REGIONS, FailingField, Probability
 from pdebench.report.plots import NAMED_COMPONENTS, plot_components, plot_field
-from pdebench.report.style import BLUE, GREY, VERMILION, fit_height, legend, literal, log_scale, new_figure
+from pdebench.report.style import (
+    BLUE,
+    GREY,
+    PANELS_ACROSS,
+    VERMILION,
+    fit_height,
+    legend,
+    literal,
+    log_scale,
+    new_figure,
+    new_panels,
+)
 from pdebench.sampling.axes import principal_axes
 from pdebench.sampling.points import to_gaussian
 
-_COLUMNS = 3
 _MAPPED_POINTS = 1500
 
 
 def _panels(result: Probability, count: int) -> tuple[Figure, list[Axes]]:
     """One for each of the first regions, under its number and share."""
-    columns = 2 if count == 4 else min(count, _COLUMNS)
-    figure, _ = new_figure(-(-count // columns), columns)
-    for spare in figure.axes[count:]:
-        spare.remove()
-    for number, (ax, region) in enumerate(zip(figure.axes, result.regions, strict=False), 1):
+    figure, axes = new_panels(count)
+    for number, (ax, region) in enumerate(zip(axes, result.regions, strict=False), 1):
         ax.set_title(f"region {number}: {region.share:.0%} of the probability", fontsize=9)
-    return figure, list(figure.axes)
+    return figure, axes
 
 
 def fields_figure(result: Probability, field: FailingField) -> Figure:
     figure, axes = _panels(result, len(field.values))
     for ax, values in zip(axes, field.values, strict=True):
         plot_field(ax, field.points, field.cells, values, field.name, signed=True)
-    fit_height(figure, field.points, -(-len(axes) // _COLUMNS))
+    fit_height(figure, field.points, -(-len(axes) // PANELS_ACROSS))
     return figure
 
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pdebench.core.output_choice import first_level
 from pdebench.report import plots
 from pdebench.report.case_labels import case_label, length_label
 from pdebench.report.page import Page
@@ -53,7 +52,7 @@ def _add_overview(page: Page, benchmarks: "tuple[BenchmarkCase, ...]") -> None:
     if not first.realisations:
         return
     figure, (left, middle, right) = new_figure(1, 3)
-    fields, typical = first.realisations[0], first_level(first.run).typical(plots.SUMMARY_POINTS)
+    fields, typical = first.realisations[0], first.run.typical(plots.SUMMARY_POINTS, gradients=False)
     plots.plot_field(left, fields.points, fields.cells, fields.log_a, "log a", signed=True)
     left.set_title(f"One draw of {len(first.run.inputs):,} inputs, {length_label(first.length)}", fontsize=10)
     for case, colour, marker in zip(benchmarks, COLOURS, MARKERS, strict=False):

@@ -22,7 +22,7 @@ TABLED_VECTORS = 3
 def add_run(page: Page, run: Run, prefix: str = "", output: str = "f") -> None:
     """Add a run's summary, eigenpairs and summary plot. File names start with `prefix`; `output` names f."""
     _add_summary(page, run, output)
-    if run.levels and not prefix:
+    if run.levels:
         add_levels(page, run)
     if run.subspace is not None:
         _add_figures(page, run, prefix)

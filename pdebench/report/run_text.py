@@ -12,6 +12,7 @@ from pdebench.core.wording import listed
 from pdebench.report.failure_text import describe_failures, map_of
 from pdebench.report.level_text import describe_gain, describe_levels
 from pdebench.report.output_text import JOINT, describe_outputs
+from pdebench.report.text_tables import aligned
 
 _SHOWN_INPUTS = 8
 _OUTPUTS = {
@@ -158,12 +159,11 @@ def _eigenpairs(space: Subspace, names: tuple[str, ...], judged: int) -> list[st
         lines.append(line)
     first = space.eigenvectors[:, 0]
     shown = np.sort(np.argsort(-np.abs(first))[:_SHOWN_INPUTS])
-    width = max(len(names[k]) for k in shown)
     return [
         *lines,
         _dimension(space),
         "",
         "First eigenvector"
         + (f", largest {len(shown)} of {len(first)} entries:" if len(shown) < len(first) else ":"),
-        *(f"  {names[k]:<{width}}  {first[k]:+.4f}" for k in shown),
+        *(f"  {line}" for line in aligned([[names[k], f"{first[k]:+.4f}"] for k in shown])),
     ]

@@ -11,7 +11,8 @@ from pdebench.core.outputs import named_outputs
 from pdebench.core.run import Run
 from pdebench.estimators.quantiles import Quantiles
 from pdebench.estimators.sensitivity_bounds import why_no_bounds
-from pdebench.report.output_text import SHOWN_OUTPUTS, aligned
+from pdebench.report.output_text import SHOWN_OUTPUTS
+from pdebench.report.text_tables import aligned
 from pdebench.surrogates.analysis import Analysis
 
 SAYS_NOTHING = "says nothing"

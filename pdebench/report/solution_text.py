@@ -7,7 +7,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.core.wording import listed
 from pdebench.pde.solution_fields import Fields, named_parts
-from pdebench.report.output_text import aligned
+from pdebench.report.text_tables import aligned
 
 if TYPE_CHECKING:
     from pdebench.driver.solution import Solution

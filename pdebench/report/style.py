@@ -20,6 +20,7 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 GREY = "#555555"
 WARNING = "#A33A00"
 PANEL_INCHES = (3.6, 2.9)
+PANELS_ACROSS = 3
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -40,6 +41,15 @@ def new_figure(rows: int = 1, columns: int = 1) -> tuple[Figure, Any]:
         ax.tick_params(labelsize=9)
         ax.ticklabel_format(scilimits=(-3, 4))
     return figure, axes
+
+
+def new_panels(count: int) -> tuple[Figure, list[Axes]]:
+    """A figure with so many panels, row by row."""
+    columns = 2 if count == 4 else min(count, PANELS_ACROSS)
+    figure, _ = new_figure(-(-count // columns), columns)
+    for spare in figure.axes[count:]:
+        spare.remove()
+    return figure, figure.axes
 
 
 def fit_height(figure: Figure, points: Floats, rows: int) -> None:

@@ -10,6 +10,7 @@ from pdebench.report import surrogate_plots
 from pdebench.report.check_report import add_check, add_checks
 from pdebench.report.failure_report import add_failures, warn_of_failures
 from pdebench.report.failure_text import map_of
+from pdebench.report.level_text import on_first_level
 from pdebench.report.page import Page
 from pdebench.report.plots import SUMMARY_POINTS, plot_components
 from pdebench.report.run_report import add_run
@@ -68,10 +69,11 @@ def _add_activity(page: Page, analysis: Analysis, output: str) -> None:
     which = "" if len(top) == len(names) else f": the largest {len(top)} of {len(names):,}"
     page.figure("activity-scores", figure, f"Activity scores{which}.", run.warnings)
     if run.subspace is not None and len(names) > 1 and len(run.output_names) == 1:
-        rows = first_level(run).typical(SUMMARY_POINTS)
+        rows = first_level(run).typical(SUMMARY_POINTS, gradients=False)
         figure, ax = new_figure()
         surrogate_plots.plot_summary_2d(ax, rows.x @ run.space.eigenvectors[:, :2], rows.f, output)
-        page.figure("summary-2d", figure, f"{output} over the first two active variables.", run.warnings)
+        caption = f"{output}{on_first_level(run)} over the first two active variables."
+        page.figure("summary-2d", figure, caption, run.warnings)
     table = [[names[k], scores[k], parts[k]] for k in order]
     page.table("activity-scores", ["input", "score", "share"], table, "Activity scores.", shown=10)
 

@@ -9,6 +9,7 @@ from pdebench.core.output_choice import output_name
 from pdebench.core.wording import option
 from pdebench.report.check_text import describe_checks
 from pdebench.report.sensitivity_text import describe_bounds, describe_quantiles
+from pdebench.report.text_tables import padded
 from pdebench.surrogates.analysis import Analysis
 from pdebench.surrogates.design import Design
 
@@ -96,9 +97,9 @@ def _input_table(analysis: Analysis, folder: Path) -> list[str]:
         } | columns
     if not columns:
         return []
-    width = max(len(name) for name in ("input", *(names[k] for k in top)))
-    rows = [["input", *columns], *zip((names[k] for k in top), *columns.values(), strict=True)]
-    lines = [f"  {name:<{width}}{''.join(cells)}" for name, *cells in rows]
+    labels = padded(["input", *(names[k] for k in top)])
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    lines = [f"  {label}{''.join(cells)}" for label, cells in zip(labels, rows, strict=True)]
     if len(top) < len(names):
         lines.append(f"  and {len(names) - len(top):,} more inputs, listed in {folder / 'tables'}")
     return lines

@@ -50,7 +50,7 @@ def plot_departure(ax: Axes, curve: "GapCurve") -> Axes:
     intervals = curve.intervals * (curve.over_law / curve.ratios)[:, None]
     plot_against_variance(ax, curve.variances, curve.over_law, intervals, curve.reliable, "estimate")
     ax.set_ylabel("λ₁/λ₂ divided by κ/σ²")
-    return legend(ax, handles=[band])
+    return legend(ax, handles=[band], loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
 
 
 def _require_curve(ax: Axes, curve: "GapCurve") -> None:

@@ -8,11 +8,18 @@ from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.report import plots
 from pdebench.report.case_labels import case_label, length_label, length_name, length_value
+from pdebench.report.level_text import on_first_level, sample_counts
 from pdebench.report.page import Page
 from pdebench.report.run_text import describe_model
 from pdebench.report.style import VERMILION, legend, new_figure
 from pdebench.report.sweep_plots import plot_departure, plot_gap
-from pdebench.report.sweep_text import case_warnings, describe_fit, describe_law, describe_unreliable
+from pdebench.report.sweep_text import (
+    case_warnings,
+    describe_fit,
+    describe_law,
+    describe_levelled,
+    describe_unreliable,
+)
 
 if TYPE_CHECKING:
     from pdebench.experiments.sweep_result import Sweep, SweepCase
@@ -45,6 +52,8 @@ def add_cases(page: Page, sweep: "Sweep", protocol_sweep: "Sweep | None" = None)
         f"Together they took {sum(case.run.sample_count for case in sweep.cases):,} samples. "
         "Each w₁ is signed so that its largest entry is positive, which can mirror a summary plot."
     )
+    for line in describe_levelled(sweep):
+        page.text(line)
     for case in unreliable:
         page.warning(describe_unreliable(case))
     _add_tables(page, sweep)
@@ -58,10 +67,10 @@ def add_cases(page: Page, sweep: "Sweep", protocol_sweep: "Sweep | None" = None)
 
 
 def _add_tables(page: Page, sweep: "Sweep") -> None:
-    cases, spectra = [], []
+    cases, spectra, has_levels = [], [], bool(describe_levelled(sweep))
     for case in sweep.cases:
         run, space, moments = case.run, case.run.space, case.run.moments
-        where = [length_value(case.length), case.variance]
+        where, reliable = [length_value(case.length), case.variance], "yes" if run.reliable else "no"
         cases.append(
             [
                 *where,
@@ -69,17 +78,18 @@ def _add_tables(page: Page, sweep: "Sweep") -> None:
                 space.eigenvalues[0],
                 space.dimension if space.has_gap else None,
                 *(moments.mean, moments.mean_error, moments.std, moments.std_error),
-                "yes" if run.reliable else "no",
+                reliable,
+                *[sample_counts(run)] * has_levels,
             ]
         )
         spectra += [
-            [*where, k + 1, value, *space.intervals[k], cases[-1][-1]]
+            [*where, k + 1, value, *space.intervals[k], reliable]
             for k, value in enumerate(space.eigenvalues[:LEADING])
         ]
     of_f = ["mean of f", "error of mean", "std of f", "error of std"]
     page.table(
         "sweep",
-        ["length", "variance", "samples", "λ₁", "dimension", *of_f, "reliable"],
+        ["length", "variance", "samples", "λ₁", "dimension", *of_f, "reliable", *["levels"] * has_levels],
         cases,
         "The cases. The dimension is at the widest gap in log λ, if any; errors are standard errors.",
     )
@@ -97,16 +107,20 @@ def _add_case(page: Page, case: "SweepCase", small: Run | None) -> None:
     figure, (left, right) = new_figure(1, 2)
     figure.suptitle(label, fontsize=11)
     reasons = list(run.warnings)
-    plots.plot_eigenvalues(left, run.space, label=f"{run.sample_count:,} samples" if small else None)
+    effort = f"{run.sample_count:,} samples" + f" on {len(run.levels)} levels" * (len(run.levels) > 1)
+    plots.plot_eigenvalues(left, run.space, label=effort if small else None)
     if small:
         plots.plot_eigenvalues(
             left, small.space, label=protocol_label(small), colour=VERMILION, marker="s", shift=0.15
         )
         legend(left)
         reasons += [f"with {protocol_label(small)}, {reason}" for reason in small.warnings]
-    typical = first_level(run).typical(plots.SUMMARY_POINTS)
-    plots.plot_summary(right, typical.x @ run.space.eigenvectors[:, 0], typical.f)
-    caption = f"{label}: eigenvalues with 95% intervals, and f at {len(typical):,} points from N(0, I)."
+    typical, shown = (
+        first_level(run).typical(plots.SUMMARY_POINTS, gradients=False),
+        f"f{on_first_level(run)}",
+    )
+    plots.plot_summary(right, typical.x @ run.space.eigenvectors[:, 0], typical.f, ylabel=shown)
+    caption = f"{label}: eigenvalues with 95% intervals, and {shown} at {len(typical):,} points from N(0, I)."
     page.figure(f"sweep-{case.name}", figure, caption, reasons)
 
 

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from pdebench.core.wording import counted
 from pdebench.report.case_labels import case_label, length_label, variance_text
 from pdebench.report.run_text import describe_model
+from pdebench.report.text_tables import aligned
 
 if TYPE_CHECKING:
     from pdebench.experiments.reproduction_result import Reproduction
@@ -15,6 +17,7 @@ def describe_sweep(sweep: "Sweep") -> str:
     """A line for each case, then the verdicts."""
     paragraphs = [
         _case_table(sweep),
+        *describe_levelled(sweep),
         *(describe_unreliable(case) for case in sweep.cases if case.run.warnings),
     ]
     for length in sweep.kappa:
@@ -37,17 +40,32 @@ def describe_talk(talk: "Reproduction") -> str:
 
 
 def _case_table(sweep: "Sweep") -> str:
-    labels = [case_label(case.length, case.variance) for case in sweep.cases]
-    width = max(map(len, labels))
-    lines = [f"{'case':{width}}  {'samples':>9}  {'λ₁':>10}  {'λ₁/λ₂':>9}  {'95% reach':>9}  reliable"]
-    for label, case in zip(labels, sweep.cases, strict=True):
+    has_levels = bool(describe_levelled(sweep))
+    rows = [["case", "samples", *["levels"] * has_levels, "λ₁", "λ₁/λ₂", "95% reach", "reliable"]]
+    for case in sweep.cases:
         run, values = case.run, case.run.space.eigenvalues
-        gap = f"{values[0] / values[1]:.5g}" if case.has_gap else "-"
-        lines.append(
-            f"{label:{width}}  {run.sample_count:9,}  {values[0]:10.4g}  {gap:>9}  "
-            f"{run.space.relative_error:9.1%}  {'yes' if run.reliable else 'NO'}"
+        rows.append(
+            [
+                case_label(case.length, case.variance),
+                f"{run.sample_count:,}",
+                *[str(len(run.levels) or 1)] * has_levels,
+                f"{values[0]:.4g}",
+                f"{values[0] / values[1]:.5g}" if case.has_gap else "-",
+                f"{run.space.relative_error:.1%}",
+                "yes" if run.reliable else "NO",
+            ]
         )
-    return "\n".join(lines)
+    return "\n".join(aligned(rows, right=True))
+
+
+def describe_levelled(sweep: "Sweep") -> list[str]:
+    """A sentence, if some cases have several levels."""
+    if not (count := sum(len(case.run.levels) > 1 for case in sweep.cases)):
+        return []
+    return [
+        f"Levels served {count:,} of the {counted(len(sweep.cases), 'case')}. Their samples are counted on "
+        "the coarsest mesh, and their estimates and intervals are those of the finest."
+    ]
 
 
 def describe_unreliable(case: "SweepCase") -> str:

@@ -184,3 +184,10 @@ pb.sweep(**{SMALL}, seed=rank, out=f"rank-{{rank}}", comm=MPI.COMM_SELF)
 def test_shipped_config_is_the_talks_sweep():
     config = tomllib.loads((ROOT / "runs/sweep.toml").read_text())
     assert SweepSettings.checked(length=config["length"], variance=config["variance"]) == SweepSettings()
+
+
+def test_a_report_says_which_mesh_its_samples_are_on(tmp_path):
+    result = pb.sweep(1, 1, mesh=64, terms=4, method="multilevel", out=tmp_path)
+    first, *_, last = result.cases[0].run.levels
+    page = result.report.read_text(encoding="utf-8")
+    assert f"and f on {first.name} at" in page and f"{last.count:,} on mesh 64" in page
