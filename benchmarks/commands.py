@@ -75,7 +75,7 @@ def reproduce() -> None:
         whole = seconds(lambda: execute("pdebench", "reproduce", "--out", folder))
     each = min(before + seconds_per_sample(baseline, rounds=2))
     figure("pdebench reproduce", whole, "s")
-    figure("in samples of the tuned DOLFINx loop at mesh 128", whole / each, "samples", at_most=12_000)
+    figure("in samples of the tuned DOLFINx loop at mesh 128", whole / each, "samples", at_most=4000)
 
 
 CASES = {

@@ -1,8 +1,10 @@
 """Every experiment of Constantine's talk "Active subspaces in PDEs with many inputs"."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pdebench.core.communicator import Comm
 from pdebench.core.errors import InputError
@@ -10,7 +12,7 @@ from pdebench.core.paths import PathLike
 from pdebench.core.results import LEADING
 from pdebench.core.run import Run
 from pdebench.estimators.linear_check import linear_check
-from pdebench.estimators.settings import SAMPLES_PER_INPUT, Method
+from pdebench.estimators.settings import SAMPLES_PER_INPUT, Method, SamplingSettings
 from pdebench.experiments.experiment import Experiment, ProgressBar
 from pdebench.experiments.protocol import repeated_eigenvalues, with_percentile_bootstrap
 from pdebench.experiments.reproduction_result import BenchmarkCase, Reproduction
@@ -25,7 +27,8 @@ from pdebench.experiments.settings import (
 )
 from pdebench.experiments.small_variance import small_variance_constant
 from pdebench.experiments.sweep_result import Sweep, SweepCase
-from pdebench.io.experiment_folder import folder_named
+from pdebench.io.experiment_folder import MANIFEST, Manifest, folder_named
+from pdebench.parallel.ranks import ranks_of
 from pdebench.pde.settings import DiffusionSettings, SolverName
 from pdebench.pde.solution_model import ONLY_FOR_RUNS
 from pdebench.report.case_labels import case_name
@@ -45,7 +48,7 @@ def reproduce(
     ranks_per_sample: int = _PDE.ranks_per_sample,
     samples: int | None = _TALK.samples,
     seed: int = _TALK.seed,
-    method: Method = _TALK.method,
+    method: Method | None = _TALK.method,
     tolerance: float | str | None = _TALK.tolerance,
     eigenvalues: int = _TALK.eigenvalues,
     max_samples: int = _TALK.max_samples,
@@ -67,7 +70,9 @@ def reproduce(
         ranks_per_sample: As for `Diffusion`.
         samples: Evaluations in each case of the variance sweep; by default as many as `tolerance` needs.
         seed: As for `sample`.
-        method: As for `sample`. The published protocol is always plain Monte Carlo.
+        method: As for `sample`. By default it is that of the runs in `out`; for a new folder "multilevel",
+            or "auto" with `samples`. The cases at σ² = 1 have no levels, and the published protocol is
+            always plain Monte Carlo.
         tolerance: As for `sample`. By default the cases at σ² = 1 are run closer than the others.
         eigenvalues: As for `sample`.
         max_samples: Where a case stops even if it has not reached the tolerance.
@@ -86,6 +91,11 @@ def reproduce(
     given = dict(locals())
     settings, folder = ReproductionSettings.checked_among(given), folder_named(out)
     problem = DiffusionSettings.among(given)
+    if settings.method is None:
+        stored = ranks_of(comm).on_root(lambda: None if overwrite is True else _stored_method(folder))
+        # A number of samples is a number of rows, which levels would not give.
+        chosen = stored or ("auto" if settings.samples else "multilevel")
+        settings = settings.model_copy(update={"method": chosen})
     experiment = Experiment(SweepSettings(), problem, settings, folder, overwrite, progress_bar, comm)
     if experiment.on_mesh(None)._is_continuous:
         raise InputError(ONLY_FOR_RUNS)
@@ -96,13 +106,12 @@ def reproduce(
     small = {case: f"protocol/{case_name(*case)}.h5" for case in best}
     plain = {name: f"protocol/{name}-repeats.h5" for name in TALK_LENGTHS}
     runs = [*best.values(), *small.values(), *plain.values()]
-    closer = {} if settings.samples or settings.tolerance else {"tolerance": BENCHMARK_TOLERANCE}
 
     with experiment.claimed("reproduce", runs, talk_files(TALK_LENGTHS, TALK_VARIANCES)):
         cases, small_cases = [], []
         for case in best:
             model = experiment.at(*case)
-            run = experiment.run(model, best[case], **(closer if case[1] == 1 else {}))
+            run = experiment.run(model, best[case], **(_benchmark_changes(settings) if case[1] == 1 else {}))
             few = experiment.run_plain(model, small[case], PROTOCOL_SAMPLES)
             cases.append(SweepCase(*case, run))
             as_published = experiment.ranks.on_root(partial(with_percentile_bootstrap, few))
@@ -115,6 +124,20 @@ def reproduce(
         )
         result = Reproduction(benchmarks, sweep, Sweep(tuple(small_cases), kappa))
         return replace(result, report=experiment.draw(lambda: _draw(folder, result)))
+
+
+def _stored_method(folder: Path) -> str | None:
+    """Whatever else is wrong with the folder is refused when it is claimed. So is plain Monte Carlo."""
+    with suppress(OSError, ValueError):
+        method = Manifest.model_validate_json((folder / MANIFEST).read_bytes()).settings.get("method")
+        return method if method in ("auto", "multilevel") else None
+    return None
+
+
+def _benchmark_changes(settings: SamplingSettings) -> dict[str, Any]:
+    """The long and short cases are run closer, and keep every row on the mesh itself for surrogates."""
+    closer = {} if settings.samples or settings.tolerance else {"tolerance": BENCHMARK_TOLERANCE}
+    return closer | ({"method": "auto"} if settings.method == "multilevel" else {})
 
 
 def _require_six_eigenvalues(experiment: Experiment) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from pdebench.core.schema import Count, Positive, Settings, Share, setting, to_items
-from pdebench.estimators.settings import DEFAULT_TOLERANCE, SampleCount, SamplingSettings
+from pdebench.estimators.settings import DEFAULT_TOLERANCE, Method, SampleCount, SamplingSettings
 from pdebench.fields.settings import Lengths
 from pdebench.report.case_labels import Length, length_name, variance_text
 
@@ -58,6 +58,17 @@ class SweepSettings(Settings):
 class ReproductionSettings(SamplingSettings):
     """How much is sampled to reproduce the talk."""
 
+    method: Method | None = setting(  # type: ignore[assignment]
+        None,
+        "How the points of the variance sweep are chosen.",
+        "NAME",
+        shown="that of the runs in the folder; for a new one multilevel, or auto with --samples",
+        meanings={
+            "auto": "importance-sampled Sobol points",
+            "mc": "plain Monte Carlo",
+            "multilevel": "as auto, but mostly on coarser meshes, except at σ² = 1",
+        },
+    )
     tolerance: Share | None = setting(
         None,
         "Relative reach of the leading 95% intervals at which each case stops.",

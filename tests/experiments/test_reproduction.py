@@ -2,14 +2,15 @@
 
 import csv
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import pdebench as pb
-from pdebench.experiments import protocol
-from pdebench.experiments.settings import TALK_LENGTHS, TALK_VARIANCES
+from pdebench.experiments import protocol, reproduction
+from pdebench.experiments.settings import TALK_LENGTHS, TALK_VARIANCES, SweepSettings
 from pdebench.report.file_names import talk_files
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "data/diffusion.json").read_text())
@@ -117,3 +118,34 @@ def test_too_small_a_problem_is_refused_by_name(tmp_path, change):
     with pytest.raises(pb.InputError, match=next(iter(change))):
         pb.reproduce(tmp_path / "out", mesh=4, **change)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """With two variances at each length, and no report."""
+    monkeypatch.setattr(reproduction, "SweepSettings", partial(SweepSettings, variance=(1, 4)))
+    monkeypatch.setattr(reproduction, "_draw", lambda folder, result: folder)
+
+
+def methods(talk):
+    return [case.run.config.method for case in talk.sweep.cases]
+
+
+def test_by_default_levels_serve_all_but_the_two_cases_and_the_protocol(tmp_path, undrawn):
+    talk = pb.reproduce(tmp_path, mesh=64, terms=20, repeats=10, tolerance="10%")
+    assert methods(talk) == ["auto", "multilevel"] * 2
+    assert {case.run.config.method for case in talk.protocol_sweep.cases} == {"mc"}
+    expected = REFERENCE["long"]["variance_sweep_mesh_32"]["4"]["eigenvalues"][0]
+    run = talk.sweep.run(1, 4)
+    assert len(run.levels) > 1
+    assert run.space.eigenvalues[0] == pytest.approx(expected, rel=0.1)
+    assert run.f == pytest.approx(pb.Diffusion(mesh=64, terms=20, variance=4).values(run.x), rel=1e-8)
+
+
+def test_a_folder_keeps_its_method(tmp_path, undrawn):
+    small = partial(pb.reproduce, tmp_path, mesh=4, terms=6, repeats=10)
+    first, extended = small(samples=64), small(max_samples=128)
+    assert methods(first) == methods(extended) == ["auto"] * 4
+    np.testing.assert_array_equal(extended.sweep.run(1, 4).x[:64], first.sweep.run(1, 4).x)
+    with pytest.raises(pb.InputError, match="method"):
+        small(method="multilevel")
