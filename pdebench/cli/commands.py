@@ -25,7 +25,7 @@ COMMANDS = {
     "serve": "Serve any model over HTTP, by the UM-Bridge protocol, to clients in any language.",
     "analyze": (
         "Eigenpairs, figures and surrogates from a run file or table.\n\n"
-        "No model is loaded or run unless you pass --model, --command or --rebuild."
+        "No model is loaded or run unless you pass --model, --command, --problem or --rebuild."
     ),
     "score": (
         "Score methods on a catalogue problem: error against counted cost, its rate, and coverage.\n\n"
