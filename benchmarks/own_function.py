@@ -36,7 +36,7 @@ model = pb.Function(getattr(population, name), population.inputs, differences=Tr
 pb.sample(model, 64)  # loads what a job needs
 began = time.perf_counter()
 eval(job)
-print(time.perf_counter() - began)
+sys.stdout.write(f"{time.perf_counter() - began}\\n")  # in one piece, as two ranks write
 """
 _MPIEXEC = ("mpiexec", "-n", 2)
 
