@@ -86,16 +86,20 @@ class Petsc:
         return self._x.array.copy()
 
 
-def direct_solvers(symmetric: bool, definite: bool) -> Iterator[tuple[str, Callable[[csr_array], Factor]]]:
-    for order in ("amd", "metis"):
-        yield f"UMFPACK {order}", partial(Umfpack, order=order)
-    yield "KLU", Klu
+def direct_solvers(
+    symmetric: bool, definite: bool, is_large: bool
+) -> Iterator[tuple[str, Callable[[csr_array], Factor]]]:
+    """Without dense blocks or nested dissection, a large factor takes many times longer, and is not tried."""
     kind = "cholesky" if symmetric else "lu"
-    for order in ("amd", "amf", "metis"):
+    for order in ("metis",) if is_large else ("amd", "metis"):
+        yield f"UMFPACK {order}", partial(Umfpack, order=order)
+    for order in ("metis",) if is_large else ("amd", "amf", "metis"):
         yield f"MUMPS {kind} {order}", partial(Petsc, kind=kind, package="mumps", order=order)
-    for order in ("nd", "qmd", "metisnd"):
-        for own in dict.fromkeys(("lu", kind)):
-            yield f"PETSc {own} {order}", partial(Petsc, kind=own, package="petsc", order=order)
-    for mode in ("supernodal", "simplicial") if definite else ():
-        for order in ("amd", "metis", "nesdis"):
+    for order in ("amd", "metis", "nesdis")[is_large:] if definite else ():
+        for mode in ("supernodal",) if is_large else ("supernodal", "simplicial"):
             yield f"CHOLMOD {mode} {order}", partial(Cholmod, mode=mode, order=order)
+    if not is_large:
+        yield "KLU", Klu
+        for order in ("nd", "qmd", "metisnd"):
+            for own in dict.fromkeys(("lu", kind)):
+                yield f"PETSc {own} {order}", partial(Petsc, kind=own, package="petsc", order=order)

@@ -32,7 +32,7 @@ class TapedLoop:
         u.x.array[:] = previous.x.array[:] = problem.given.initial
         self._values = self._inputs()
         field, *scalars = controls = self._inputs()
-        residual, output = problem.forms(u, previous, field, scalars)
+        residual, output = problem.forms(u, previous, [field], scalars)
         options = {"bcs": [self._dirichlet()], "jit_options": JIT_OPTIONS, "adjoint_petsc_options": DIRECT}
         if u in expand_derivatives(ufl.derivative(residual, u)).coefficients():
             solver = dolfinx_adjoint.NonlinearProblem(residual, u, petsc_options=DIRECT | NEWTON, **options)
@@ -63,7 +63,7 @@ class TapedLoop:
 
     def evaluate(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         f, (fields, scalars) = np.empty(len(x)), self._problem.physical(x)
-        for row, (field, own) in enumerate(zip(fields, scalars, strict=True)):
+        for row, (field, own) in enumerate(zip(fields[:, 0], scalars, strict=True)):
             for function, value in zip(self._values, (field, *own), strict=True):
                 function.x.array[:] = value
             f[row] = self._functional(self._values)

@@ -2,7 +2,7 @@
 
 Forms are compiled once, and matrices and symbolic factors are reused. Whatever holds no input is assembled
 once, so a linear step in time is one product with the mass matrix and one solve. The adjoint uses the forward
-factor. The output must be linear in u, and a problem in time must be linear, with no w.t.
+factor. The outputs must be linear in u, and a problem in time must be linear, with no w.t.
 """
 
 import copy
@@ -51,17 +51,23 @@ class TunedLoop:
     def __init__(self, problem: PlainProblem) -> None:
         self._problem, space = problem, problem.space
         self._u, previous, self._adjoint = u, _, adjoint = [fem.Function(space) for _ in range(3)]
-        self._field = field = fem.Function(problem.field_space)
+        self._fields = [fem.Function(problem.field_space) for _ in problem.fields]
         self._scalars = [fem.Constant(problem.domain, 1.0) for _ in problem.scalar_names]
         variables, size = [ufl.variable(each) for each in self._scalars], u.x.array.size
-        residual, output = problem.forms(u, previous, field, variables)
+        residual, output = problem.forms(u, previous, self._fields, variables)
         (test,), jacobian = residual.arguments(), expand_derivatives(ufl.derivative(residual, u))
         self.is_linear = u not in jacobian.coefficients()
         self._free = np.flatnonzero(np.isnan(problem.boundary_values))
         self._lift = np.nan_to_num(problem.boundary_values)
-        self._output = vector_of(output(test), size)()
+        if (rows := problem.rows_at_points()) is None:
+            rows = vector_of(output(test), size)()[None]
+        self._outputs = rows
+        self._loads = -sparse.csr_array(rows)[:, self._free].toarray()
         self._by_scalars = [vector_of(ufl.diff(residual, each), size) for each in variables]
-        self._by_field = vector_of(ufl.derivative(ufl.action(residual, adjoint), field), field.x.array.size)
+        self._by_fields = [
+            vector_of(ufl.derivative(ufl.action(residual, adjoint), field), field.x.array.size)
+            for field in self._fields
+        ]
         if self.is_linear:
             zeros = dict.fromkeys((u, previous), ufl.zero(*u.ufl_shape))
             self._residual = vector_of(ufl.replace(expand_derivatives(residual), zeros), size)
@@ -103,15 +109,23 @@ class TunedLoop:
         self.factor.update()
 
     def evaluate(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        f, (fields, scalars) = np.empty(len(x)), self._problem.physical(x)
-        for row, (field, own) in enumerate(zip(fields, scalars, strict=True)):
-            self._field.x.array[:] = field
+        (fields, scalars), q = self._problem.physical(x), len(self._loads)
+        f, gradients = np.empty((len(x), q)), np.empty((len(x), q, x.shape[1]))
+        by_fields, by_scalars = np.empty((q, *fields.shape[1:])), np.empty((q, scalars.shape[1]))
+        for row, (places, own) in enumerate(zip(fields, scalars, strict=True)):
+            for function, values in zip(self._fields, places, strict=True):
+                function.x.array[:] = values
             for constant, value in zip(self._scalars, own, strict=True):
                 constant.value = value
             self._solve_linear() if self.is_linear else self._solve_by_newton()
-            f[row] = self._output @ self._states[-1]
-            self._differentiate(field, own)
-        return f, self._problem.gradients(fields, scalars)
+            f[row] = self._outputs @ self._states[-1]
+            if q == 1:  # then all samples share one product with the modes
+                self._differentiate(self._loads[0], places, own)
+                continue
+            for arguments in zip(self._loads, by_fields, by_scalars, strict=True):
+                self._differentiate(*arguments)
+            gradients[row] = self._problem.gradients(by_fields, by_scalars)
+        return (f[:, 0], self._problem.gradients(fields, scalars)) if q == 1 else (f, gradients)
 
     def _solve_linear(self) -> None:
         self._refactor()
@@ -139,22 +153,24 @@ class TunedLoop:
                 return self._refactor()  # the adjoint needs the Jacobian at the solution
         raise ArithmeticError("Newton's method did not converge")
 
-    def _differentiate(self, by_field: np.ndarray, by_scalars: np.ndarray) -> None:
-        by_field[:], by_scalars[:], load, adjoint = 0, 0, -self._output[self._free], self._adjoint.x.array
+    def _differentiate(self, load: np.ndarray, by_fields: np.ndarray, by_scalars: np.ndarray) -> None:
+        by_fields[:], by_scalars[:], adjoint = 0, 0, self._adjoint.x.array
         for state in self._states[::-1]:
             self._u.x.array[:] = state
             adjoint[self._free] = own = self.factor.solve(load, transposed=True)
-            by_field += self._by_field()
+            for total, vector in zip(by_fields, self._by_fields, strict=True):
+                total += vector()
             by_scalars += [vector() @ adjoint for vector in self._by_scalars]
             if self._mass is not None:
                 load = self._mass_transposed @ own
 
     def tune(self, x: np.ndarray) -> None:
         """Try each solver on a matrix of these points, and each way of keeping Newton's factors."""
-        self.factor = Umfpack(matrix := self.matrix, "amd")
+        self.factor = Umfpack(matrix := self.matrix, "metis")
         self.evaluate(x[:1])
         symmetric = abs(matrix - matrix.T).max() <= 1e-12 * abs(matrix).max()
-        makers = dict(direct_solvers(symmetric, definite=symmetric and matrix.diagonal().min() > 0))
+        definite, is_large = symmetric and matrix.diagonal().min() > 0, self._problem.dimension == 3
+        makers = dict(direct_solvers(symmetric, definite, is_large or matrix.shape[0] > 100_000))
         self.solver_name = min(makers, key=lambda name: self._trial(makers[name](matrix)))
         self.factor = makers[self.solver_name](matrix)
         if not self.is_linear:
