@@ -22,7 +22,7 @@ from pdebench.linalg.cholesky.fused_pass import fused_pass
 from pdebench.linalg.lanes import LANES, lane_array
 from pdebench.pde.edge_solvers.coefficient import arrays_for, set_coefficient
 from pdebench.pde.edge_solvers.edge_plan import edge_supernodes
-from pdebench.pde.edge_solvers.lone_points import expect_lone_points
+from pdebench.pde.lone_points import expect_lone_points
 
 NAMES = {DolfinxLoop: "tuned DOLFINx loop", AssemblyMap: "assembly map"}
 

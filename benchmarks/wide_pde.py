@@ -16,7 +16,7 @@ from benchmarks.any_pde import each_sample
 from benchmarks.harness import figure, run_cases, scratch, seconds
 from benchmarks.plain_problem import PlainProblem, typical_points
 from benchmarks.tuned_loop import TunedLoop
-from pdebench.pde.edge_solvers.lone_points import expect_lone_points
+from pdebench.pde.lone_points import expect_lone_points
 
 Maker = Callable[[Path, int], problems.Arguments]
 #: For each kind: what makes it, and its small, usual and large sizes. The last has ten times the usual work.

@@ -77,6 +77,8 @@ class LaneSystem:
         plan = build_plain_plan(analysis.supernodes, analysis.rows, analysis.columns, self._slots.mirror)
         # With dofs for its nodes, the plan solves in the caller's own vectors.
         self._plan = plan._replace(nodes=aligned_copy(np.append(free_dofs, 0)[plan.nodes], np.int32))
+        #: Those of one triangular factor
+        self.entries = plan.entries
         self._noise = np.random.default_rng(0).standard_normal(dofs)
 
     def slot_of(self, rows: Integers, columns: Integers) -> Integers:
@@ -86,5 +88,6 @@ class LaneSystem:
             raise ValueError("an entry lies outside the coupling that was analysed")
         return self._slot_of_entry[entries]
 
-    def matrices(self) -> LaneMatrices:
-        return LaneMatrices(self._plan, self._slots, self._noise, self._symmetric)
+    def matrices(self, lanes: int = LANES) -> LaneMatrices:
+        """With one lane, a matrix gets the same bits as with all."""
+        return LaneMatrices(self._plan, self._slots, self._noise, self._symmetric, lanes)

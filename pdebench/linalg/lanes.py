@@ -39,6 +39,11 @@ def lane_array(*shape: int, one_lane: bool = False) -> Floats:
     return aligned_zeros((*shape, 1), ONE_LANE) if one_lane else aligned_zeros((*shape, LANES), np.float64)
 
 
+def zeros_in_lanes(lanes: int, *shape: int) -> Floats:
+    """Doubles shaped (*shape, lanes), for NumPy too. `lanes` is 1 or LANES."""
+    return aligned_zeros((*shape, lanes), np.float64)
+
+
 def aligned_copy(values: np.ndarray, dtype: Any = None) -> np.ndarray:
     copy = aligned_zeros(values.shape, dtype or values.dtype)
     copy[...] = values
@@ -170,6 +175,17 @@ def keep_rolled(_: Any) -> Any:
 def splat(_: Any, value: Any) -> Any:
     """The same number in every lane."""
     return _lanes(types.float64), lambda c, b, s, a: in_every_lane(b, a[0], LANES)
+
+
+@intrinsic
+def has_one_lane(_: Any, array: Any) -> Any:
+    """Known when compiling, so the other branch costs nothing."""
+    return types.boolean(array), lambda c, b, s, a: c.get_constant(types.boolean, is_one_lane(array))
+
+
+@intrinsic
+def in_first_lane(_: Any, x: Any) -> Any:
+    return types.float64(x), lambda c, b, s, a: first_lane(b, a[0])
 
 
 @intrinsic

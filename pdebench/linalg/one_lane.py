@@ -15,6 +15,11 @@ from numba.core import types
 ONE_LANE = np.dtype([("lane", np.float64)], align=True)
 
 
+def for_kernels(array: np.ndarray) -> np.ndarray:
+    """An array of doubles whose last axis is the lanes, under the type that says how many there are."""
+    return array.view(ONE_LANE) if array.shape[-1] == 1 else array
+
+
 def is_one_lane(numba_type: Any) -> bool:
     return isinstance(numba_type.dtype, types.Record)
 

@@ -8,7 +8,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.model import Model, is_built_in
 from pdebench.models.pointwise import Pointwise
-from pdebench.pde.edge_solvers.lone_points import expect_lone_points
+from pdebench.pde.lone_points import expect_lone_points
 from pdebench.pde.solution_model import ONLY_FOR_RUNS
 from pdebench.serving.physical_model import cause_of, log, physical_answers, unwrapped
 from pdebench.serving.queries import Operation, Query

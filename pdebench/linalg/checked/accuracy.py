@@ -4,7 +4,6 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.linalg.checked.methods import LaneMethod
-from pdebench.linalg.lanes import LANES
 
 #: A solution is accepted if its residual is at most this share of the terms that make it up.
 BACKWARD_TOLERANCE = 1e-13
@@ -19,14 +18,14 @@ SINGULAR_ERROR = 1e-2
 def refine(
     method: LaneMethod, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray, tolerance: float
 ) -> np.ndarray:
-    """Improve the method's solution x, (1, dofs, LANES), if needed. Returns the `lanes` that are solved.
+    """Improve the method's solution x, (1, dofs, lanes), if needed. Returns the `lanes` that are solved.
 
     Where b and the exact solution vanish, x is rounding error, and no refinement makes those rows' residuals
     small beside their own terms. So once refined, they need only be small beside the largest row's terms.
     """
     matrices, correction = method.matrices, np.empty_like(x)
     solved = lanes & method.check(b, x, transposed, tolerance)[0]
-    improving, before = lanes & ~solved, np.full(LANES, np.inf)
+    improving, before = lanes & ~solved, np.full(len(lanes), np.inf)
     for _ in range(_MOST_REFINEMENTS):
         if not improving.any():
             break
@@ -41,7 +40,7 @@ def refine(
 
 
 def forward_errors(method: LaneMethod, noise: Floats, lanes: np.ndarray) -> Floats:
-    """(LANES,) the relative error of a trial solve with the equilibrated matrix, or NaN if that fails.
+    """(lanes,) the relative error of a trial solve with the equilibrated matrix, or NaN if that fails.
 
     The error is A⁻¹ times the residual and the effect of rounding A. Their signs are taken from a transposed
     solve, which are those that A⁻¹ magnifies most. Random signs could cancel, and hide a singular matrix.

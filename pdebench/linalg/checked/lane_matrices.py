@@ -8,17 +8,16 @@ from pdebench.core.arrays import Floats
 from pdebench.linalg.checked.accuracy import BACKWARD_TOLERANCE, forward_errors, refine
 from pdebench.linalg.checked.lane_values import LaneValues
 from pdebench.linalg.checked.methods import LaneMethod, PanelMethod, PivotingMethod
-from pdebench.linalg.lanes import LANES
 from pdebench.linalg.numeric.by_rows import RowSlots
 from pdebench.linalg.symbolic.plan import Plan
 
 
 class LaneMatrices:
-    """Masks of lanes are boolean, (LANES,). What a lane gets never depends on the others, to the bit."""
+    """Masks of lanes are boolean, (lanes,). What a lane gets never depends on the others, to the bit."""
 
-    def __init__(self, plan: Plan, slots: RowSlots, noise: Floats, symmetric: bool) -> None:
-        self._matrices, self._noise = LaneValues(slots), noise
-        #: (slots, LANES). Zero and assemble them, and then leave them alone until the next `factor`.
+    def __init__(self, plan: Plan, slots: RowSlots, noise: Floats, symmetric: bool, lanes: int) -> None:
+        self._matrices, self._noise = LaneValues(slots, lanes), noise
+        #: (slots, lanes). Zero and assemble them, and then leave them alone until the next `factor`.
         self.values = self._matrices.values
         kinds = (True, False) if symmetric else (False,)
         batched = [PanelMethod(self._matrices, plan, noise, kind) for kind in kinds]
@@ -26,9 +25,9 @@ class LaneMatrices:
         self.preferred = batched[0]
         self._methods: list[LaneMethod] = [*batched, PivotingMethod(self._matrices)]
         #: For each lane, the place in `_methods` from which its solves start
-        self._first = np.zeros(LANES, int)
+        self._first = np.zeros(lanes, int)
         #: The batched method that solves all lanes first, and the lanes that it serves
-        self._leader, self._led = 0, np.ones(LANES, bool)
+        self._leader, self._led = 0, np.ones(lanes, bool)
         self._rescuing = threading.Lock()
 
     @property
@@ -44,7 +43,7 @@ class LaneMatrices:
         self._matrices.changed()
         for method in self._methods:
             method.tried[:] = False
-        self._first[:], self._leader, errors = 0, 0, np.zeros(LANES)
+        self._first[:], self._leader, errors = 0, 0, np.zeros(len(wanted))
         if (wanted & ~self.preferred.factor(wanted)[1]).any():
             with np.errstate(all="ignore"):
                 errors = self._choose_methods(wanted)
@@ -78,10 +77,10 @@ class LaneMatrices:
     ) -> np.ndarray:
         """Solve A x = b, or Aᵀ x = b. Returns the wanted lanes whose backward error stays above `tolerance`.
 
-        b and x are different C-contiguous arrays, (sides, dofs, LANES). b is read at the free dofs, and x
+        b and x are different C-contiguous arrays, (sides, dofs, lanes). b is read at the free dofs, and x
         gets 0 at the fixed ones. A side that is not solved gets NaN.
         """
-        shape = (len(b), len(self._noise), LANES)
+        shape = (len(b), len(self._noise), self._matrices.lanes)
         if not (b.shape == x.shape == shape and b.flags.c_contiguous and x.flags.c_contiguous):
             raise ValueError(f"b and x should be C-contiguous, with shape {shape}")
         leader = self._methods[self._leader]
@@ -99,7 +98,7 @@ class LaneMatrices:
         self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray, tolerance: float
     ) -> np.ndarray:
         """Refine one side, by one method after another. Returns the `lanes` that are solved."""
-        solved, trial = np.zeros(LANES, bool), np.empty_like(x)
+        solved, trial = np.zeros_like(lanes), np.empty_like(x)
         free = np.diff(self._matrices.slots.start) > 0
         finite = lanes & np.isfinite(b[0]).all(axis=0, where=free[:, None])
         for place, method in enumerate(self._methods):

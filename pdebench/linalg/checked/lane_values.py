@@ -3,23 +3,24 @@
 import numpy as np
 
 from pdebench.core.arrays import Floats
-from pdebench.linalg.lanes import LANES, lane_array
+from pdebench.linalg.lanes import zeros_in_lanes
 from pdebench.linalg.numeric.by_rows import RowSlots, find_residuals
+from pdebench.linalg.one_lane import for_kernels
 
 #: Equilibration stops once every row and column adds up to within 2 to this power of 1.
 _BALANCED_BITS = 4
 #: Each sweep about halves the exponent of the imbalance.
 _MOST_SWEEPS = 40
-_NOT_KEPT = np.empty((0, 0, LANES))
 
 
 class LaneValues:
-    """Vectors are (sides, dofs, LANES), with one side unless more are named."""
+    """Vectors are (sides, dofs, lanes), with one side unless more are named."""
 
-    def __init__(self, slots: RowSlots) -> None:
-        self.slots = slots
+    def __init__(self, slots: RowSlots, lanes: int) -> None:
+        self.slots, self.lanes = slots, lanes
         #: The last slot takes the entries of fixed rows and columns, and is never read.
-        self.values = lane_array(len(slots.columns) + 1)
+        self.values = zeros_in_lanes(lanes, len(slots.columns) + 1)
+        self._not_kept = np.empty((0, 0, lanes))
         self._scales: tuple[Floats, Floats] | None = None
 
     def changed(self) -> None:
@@ -29,16 +30,19 @@ class LaneValues:
         return np.isfinite(self.values[:-1]).all(axis=0)
 
     def backward_errors(self, b: Floats, x: Floats, transposed: bool, units: Floats) -> Floats:
-        """(2, sides, LANES) the residual beside each row's own terms, and the largest row's in `units`."""
-        errors = np.empty((2, len(b), LANES))
-        find_residuals(self.slots, self.values, b, x, transposed, units, errors, _NOT_KEPT)
-        return errors
+        """(2, sides, lanes) the residual beside each row's own terms, and the largest row's in `units`."""
+        return self._compare(b, x, transposed, units, self._not_kept)
 
     def residuals(self, b: Floats, x: Floats, transposed: bool) -> tuple[Floats, Floats]:
         """b - A x, and |b| + |A||x|."""
         kept = np.empty((2, *b.shape[1:]))
-        find_residuals(self.slots, self.values, b, x, transposed, x[0], np.empty((2, 1, LANES)), kept)
+        self._compare(b, x, transposed, x[0], kept)
         return kept[:1], kept[1:]
+
+    def _compare(self, b: Floats, x: Floats, transposed: bool, units: Floats, kept: Floats) -> Floats:
+        errors = np.empty((2, len(b), self.lanes))
+        find_residuals(self.slots, transposed, *map(for_kernels, (self.values, b, x, units, errors, kept)))
+        return errors
 
     def scales(self, transposed: bool = False) -> tuple[Floats, Floats]:
         """Powers of two for the rows and the columns, which take the units out of A."""

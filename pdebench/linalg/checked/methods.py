@@ -7,11 +7,12 @@ import numpy as np
 
 from pdebench.core.arrays import Floats
 from pdebench.linalg.checked.lane_values import LaneValues
-from pdebench.linalg.lanes import LANES, lane_array
+from pdebench.linalg.lanes import zeros_in_lanes
 from pdebench.linalg.numeric.by_rows import copy_free, find_asymmetry
 from pdebench.linalg.numeric.factorisation import factor_panels
 from pdebench.linalg.numeric.strips import MAGNIFICATION, MINUS_LEAST_SHRINKAGE, SHRINKAGE
 from pdebench.linalg.numeric.triangular import SIDES_AT_ONCE, solve_in_place
+from pdebench.linalg.one_lane import for_kernels
 from pdebench.linalg.petsc.lu import PivotedFactors
 from pdebench.linalg.symbolic.plan import Plan
 
@@ -24,12 +25,12 @@ _SUSPECT_MAGNIFICATION, _SUSPECT_FOR_EACH_DOF = 4e6, 100
 
 
 class LaneMethod(ABC):
-    """Masks of lanes are boolean, (LANES,)."""
+    """Masks of lanes are boolean, (lanes,)."""
 
     def __init__(self, matrices: LaneValues) -> None:
         self.matrices = matrices
         #: The lanes whose present values it has tried to factor
-        self.tried = np.zeros(LANES, bool)
+        self.tried = np.zeros(matrices.lanes, bool)
 
     @abstractmethod
     def factor(self, lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -37,10 +38,10 @@ class LaneMethod(ABC):
 
     @abstractmethod
     def solve(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> None:
-        """Write all of x, (sides, dofs, LANES), with no check. Only `lanes` need be right."""
+        """Write all of x, (sides, dofs, lanes), with no check. Only `lanes` need be right."""
 
     def check(self, b: Floats, x: Floats, transposed: bool, tolerance: float) -> np.ndarray:
-        """(sides, LANES) whether a solution straight from `solve` needs no refinement."""
+        """(sides, lanes) whether a solution straight from `solve` needs no refinement."""
         return self.matrices.backward_errors(b, x, transposed, x[0])[0] <= tolerance
 
 
@@ -51,17 +52,17 @@ class PanelMethod(LaneMethod):
         super().__init__(matrices)
         self._plan, self._noise, self._halves = plan, noise, 1 if symmetric else 2
         self._most_magnification = max(_SUSPECT_MAGNIFICATION, _SUSPECT_FOR_EACH_DOF * len(noise))
-        self._signs, self._asymmetry = np.zeros((3, LANES)), np.zeros(LANES)
+        self._signs, self._asymmetry = np.zeros((3, matrices.lanes)), np.zeros(matrices.lanes)
         #: The lanes whose factors are finite, and those that Cholesky refused as not symmetric
-        self.usable, self.asymmetric = np.zeros((2, LANES), bool)
+        self.usable, self.asymmetric = np.zeros((2, matrices.lanes), bool)
 
     @cached_property
     def _factors(self) -> Floats:
-        return lane_array(self._halves, self._plan.entries)
+        return for_kernels(zeros_in_lanes(self.matrices.lanes, self._halves, self._plan.entries))
 
     @cached_property
     def _vectors(self) -> Floats:
-        return lane_array(1 + self._halves, len(self._noise))
+        return zeros_in_lanes(self.matrices.lanes, 1 + self._halves, len(self._noise))
 
     def factor(self, lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if not self.tried[0]:
@@ -70,11 +71,11 @@ class PanelMethod(LaneMethod):
         return self.usable, self._trusted
 
     def _factor(self) -> None:
-        slots, values, signs = self.matrices.slots, self.matrices.values, self._signs
-        roots, probes = self._vectors[0], self._vectors[1:]
-        factor_panels(self._plan, values, self._noise, self._factors, roots, probes, signs)
+        slots, values, signs = self.matrices.slots, for_kernels(self.matrices.values), self._signs
+        roots, probes = for_kernels(self._vectors[0]), for_kernels(self._vectors[1:])
+        factor_panels(self._plan, values, self._noise, self._factors, roots, probes, for_kernels(signs))
         if self._halves == 1:
-            find_asymmetry(slots, values, roots, self._asymmetry)
+            find_asymmetry(slots, values, roots, for_kernels(self._asymmetry))
             self.asymmetric = self._asymmetry > _SYMMETRY_TOLERANCE
         self.usable = (self._asymmetry <= _SYMMETRY_TOLERANCE) & np.isfinite(signs[MAGNIFICATION])
         self._stable = self.usable & (signs[MINUS_LEAST_SHRINKAGE] < -1 / _SUSPECT_RATIO)
@@ -86,6 +87,7 @@ class PanelMethod(LaneMethod):
 
     def solve(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> None:
         first, second = self._factors[-1 if transposed else 0], self._factors[0 if transposed else -1]
+        b, x = for_kernels(b), for_kernels(x)
         for start in range(0, len(b), SIDES_AT_ONCE):
             sides = slice(start, start + SIDES_AT_ONCE)
             copy_free(self.matrices.slots, b[sides], x[sides])
@@ -123,7 +125,7 @@ class PivotingMethod(LaneMethod):
             left, right = (scales[0, free, lane] for scales in self.matrices.scales())
             self._factors[lane].set_values(left[rows] * self.matrices.values[:-1, lane] * right[columns])
             self.tried[lane] = True
-        return self.tried, np.zeros(LANES, bool)
+        return self.tried, np.zeros_like(lanes)
 
     def solve(self, b: Floats, x: Floats, transposed: bool, lanes: np.ndarray) -> None:
         free, x[:] = self._places[0], 0.0

@@ -43,10 +43,10 @@ def find_asymmetry(slots: RowSlots, values: Floats, roots: Floats, asymmetry: Fl
 @kernel
 def find_residuals(
     slots: RowSlots,
+    transposed: bool,
     values: Floats,
     b: Floats,
     x: Floats,
-    transposed: bool,
     units: Floats,
     errors: Floats,
     kept: Floats,

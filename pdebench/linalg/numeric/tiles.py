@@ -15,15 +15,19 @@ from pdebench.linalg.lanes import (
     add_at,
     at,
     fnma,
+    has_one_lane,
+    in_first_lane,
     keep_rolled,
     load,
     prefetch,
     prefetch_near,
     registers,
     splat,
+    stack_rows,
     store,
 )
-from pdebench.linalg.symbolic.updates import CORNER, TILE
+from pdebench.linalg.symbolic.supernodes import MAX_WIDTH
+from pdebench.linalg.symbolic.updates import COLUMN_BLOCK, CORNER, TILE
 
 #: Entries of the panels that come next, which fit in the second-level cache beside the work in hand
 FETCHED_AHEAD = 8000
@@ -32,6 +36,8 @@ FETCHED_AHEAD = 8000
 _FETCHED_PER_TILE = 8 * LANES
 #: How many tiles ahead their addresses are fetched
 _LOOKAHEAD = 24
+#: With one lane, narrower panels do not repay packing their columns; and the room for those
+_PACKED_WIDTH, _PACKED_ROWS = 4, COLUMN_BLOCK * MAX_WIDTH // LANES
 
 
 @inlined
@@ -97,6 +103,42 @@ def subtract_corners(
 
 
 @inlined
+def _subtract_side_by_side(
+    factor: Floats, other: Floats, tiles: Integers, first: int, stop: int, width: int
+) -> None:
+    """With one matrix, the lanes are free to take neighbouring tiles, which share their four rows."""
+    packed, found, sums = stack_rows(_PACKED_ROWS), stack_rows(12), registers()
+    tile, origin, ready, size = first, int64(-1), int64(0), 3 * width
+    while tile < stop:
+        rows, columns, count = int64(at(tiles, tile * TILE)), int64(at(tiles, tile * TILE + 1)), int64(1)
+        while tile + count < stop and at(tiles, (tile + count) * TILE) == rows and 3 * count < COLUMN_BLOCK:
+            if at(tiles, (tile + count) * TILE + 1) != columns + count * size:
+                break
+            count += 1
+        if columns != origin:
+            origin, ready = columns, int64(0)
+        while ready < count:
+            for k in range(size):
+                entry, row = load(other, columns + ready * size + k), ready // LANES * size + k
+                if ready % LANES:
+                    packed[row * LANES + ready % LANES] = in_first_lane(entry)
+                else:
+                    store(packed, row, entry)
+            ready += 1
+        for start in range(0, count, LANES):
+            _products(factor, packed, rows, start // LANES * size, width, width, sums)
+            for place in range(12):
+                store(found, place, load(sums, place))
+            for lane in range(min(LANES, count - start)):
+                keep_rolled()
+                targets = (tile + start + lane) * TILE + 2
+                prefetch(tiles, targets + _LOOKAHEAD * TILE)
+                for place in range(12):
+                    add_at(factor, at(tiles, targets + place), splat(found[place * LANES + lane]))
+        tile += count
+
+
+@inlined
 def subtract_tiles(
     factor: Floats,
     other: Floats,
@@ -109,6 +151,9 @@ def subtract_tiles(
     bordered: bool,
 ) -> int:
     """Meanwhile fetch factor.flat from `fetched` to `horizon`, evenly. Returns how far that got."""
+    if has_one_lane(factor) and width >= _PACKED_WIDTH:
+        _subtract_side_by_side(factor, other, tiles, first, stop, width)
+        return fetched
     direction = 1 if bordered else -1
     sums, step = registers(), min(_FETCHED_PER_TILE, direction * (horizon - fetched) // max(stop - first, 1))
     for tile in range(first, stop):

@@ -18,7 +18,7 @@ from pdebench.parallel.resources import parallel_map
 #: A piece lists the entries at which its two factors start, then its targets as indices of factor.flat.
 CORNER, TILE = 2 + 10, 2 + 12
 #: So many of a panel's rows serve as the tiles' columns at a time, and stay in the second-level cache.
-_COLUMN_BLOCK = 48
+COLUMN_BLOCK = 48
 #: Fewer do not repay a thread of their own.
 _PIECES_PER_THREAD = 50_000
 
@@ -66,11 +66,11 @@ def _fill(layout: PanelLayout, first: int, last: int, corners: Integers, tiles: 
                     corners[corner, 2 + place] = LANES * target
                     place += 1
             corner += 1
-        for block in range(0, below, _COLUMN_BLOCK):
+        for block in range(0, below, COLUMN_BLOCK):
             for top in range(first_top, below, 4):
                 # The rows are looked up only when the columns move on to another panel.
                 known, origins = -1, (0, 0, 0, 0)
-                for left in range(block, min(block + _COLUMN_BLOCK, top), 3):
+                for left in range(block, min(block + COLUMN_BLOCK, top), 3):
                     tiles[tile, 0], tiles[tile, 1] = first_row + top * width, first_row + left * width
                     for j in range(3):
                         column, is_used = rows[left + j], left + j < top

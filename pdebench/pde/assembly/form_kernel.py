@@ -25,7 +25,8 @@ from pdebench.pde.assembly.kernel_layout import SpaceLayout
 from pdebench.pde.assembly.kernel_source import kernel_source
 
 _SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4)  # calls release the GIL
-_lock = threading.Lock()
+#: UFL numbers its objects from global counters, so one thread at a time may use it.
+USING_UFL = threading.RLock()
 _loaded: dict[str, "FormKernel"] = {}
 
 
@@ -49,15 +50,15 @@ class FormKernel:
         engine.detach()  # the code must outlive any thread that is still in it at exit
 
 
-def form_kernel(form: ufl.Form, varying: Collection[Any]) -> FormKernel:
+def form_kernel(form: ufl.Form, varying: Collection[Any], lanes: int) -> FormKernel:
     """The kernel of a form whose integrals are all of one type, and over the whole mesh."""
-    name = digest_name("integral", [_toolchain(), _description(form, varying)], digits=32)
-    with _lock:
+    with USING_UFL:
+        name = digest_name("integral", [_toolchain(), _description(form, varying), lanes], digits=32)
         if name not in _loaded:
             path = cache_folder() / "integrals" / name
             content = _read(path)
             if content is None:
-                content = _compile(form, varying)
+                content = _compile(form, varying, lanes)
                 _write(path, content)
             _loaded[name] = FormKernel(content)
         return _loaded[name]
@@ -101,9 +102,9 @@ def _engine() -> Any:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
 
 
-def _compile(form: ufl.Form, varying: Collection[Any]) -> bytes:
+def _compile(form: ufl.Form, varying: Collection[Any], lanes: int) -> bytes:
     """The graph has already shared, hoisted and unrolled, so LLVM's slow optimiser is not run."""
-    text, facts = kernel_source(form, varying)
+    text, facts = kernel_source(form, varying, lanes)
     with (
         llvm.create_context() as context,
         llvm.parse_assembly(text, context) as module,

@@ -19,11 +19,11 @@ from pdebench.pde.assembly.unrolled_quadrature import Entries, unrolled_entries
 _MOST_PREFETCHES = 40
 
 
-def kernel_source(form: ufl.Form, varying: Collection[Any]) -> tuple[str, dict[str, Any]]:
+def kernel_source(form: ufl.Form, varying: Collection[Any], lanes: int) -> tuple[str, dict[str, Any]]:
     """LLVM's text for the functions `store` and `assemble`, and the facts that `FormKernel` keeps."""
     access = EntityAccess(form, varying)
     assemble, store, width = with_stored_values(regrouped(_assembly(form, access)), access)
-    module = ModuleText()
+    module = ModuleText(lanes)
     module.define("store", store)
     module.define("assemble", rewritten(assemble, vectorised))
     facts = {

@@ -36,43 +36,51 @@ class LaneForm:
         if fault := fault_on_lanes(form):
             raise ValueError(f"the form {fault}, so it cannot be assembled on lanes")
         self._varying = set(varying)
-        #: The shapes of the varying functions that kernels read, in the order of their addresses.
-        self._shapes: dict[dolfinx.fem.Function, tuple[int, int]] = {}
+        #: The sizes of the varying functions that kernels read, in the order of their addresses.
+        self._sizes: dict[dolfinx.fem.Function, int] = {}
         self._fixed: dict[Any, Floats] = {}
         #: Plans hold bare addresses, so the arrays must be kept alive.
         self._arrays: list[np.ndarray] = []
-        self._calls: list[tuple[Any, int]] = []
+        #: Each kernel's form and plan
+        self._parts: list[tuple[ufl.Form, int]] = []
+        #: By the number of lanes, the code of each part, which is compiled when it is first needed
+        self._calls: dict[int, list[tuple[Any, int]]] = {}
         self._scratch_rows = 0
         self._spaces = [] if is_nothing(form) else [each.ufl_function_space() for each in form.arguments()]
         self._rows = dof_count(self._spaces[0]) if len(self._spaces) == 1 else 1
         #: A matrix may have slots that this form does not reach.
         self._may_be_longer = is_nothing(form) or len(self._spaces) == 2
         for part, entities in () if is_nothing(form) else by_subdomain(form):
-            kernel = form_kernel(part, self._varying)
+            kernel = form_kernel(part, self._varying, LANES)
             if not kernel.is_zero:
                 self._plan(kernel, part, entities, slot_of)
-        self._addresses = ctypes.c_void_p * len(self._shapes)
+        self._addresses = ctypes.c_void_p * len(self._sizes)
 
     def add_to(self, out: Floats, values: Mapping[dolfinx.fem.Function, Floats]) -> None:
-        """Add the form to `out`, given each varying function's (dofs, LANES) values.
+        """Add the form to `out`, given each varying function's (dofs, lanes) values, with 1 or LANES lanes.
 
         Threads may call this at once, each with its own `out`.
         """
         rows = max(self._rows, len(out)) if self._may_be_longer else self._rows
-        start = _address(out, (rows, LANES), "out")
+        lanes = 1 if out.shape[1:] == (1,) else LANES
+        start = _address(out, (rows, lanes), "out")
         if not out.flags.writeable:
             raise ValueError("out is read-only")
         addresses = []
-        for function, shape in self._shapes.items():
-            address = _address(values[function], shape, function)
-            if start - shape[0] * _ROW_BYTES < address < start + rows * _ROW_BYTES:
+        for function, size in self._sizes.items():
+            address = _address(values[function], (size, lanes), function)
+            if start - 8 * lanes * size < address < start + 8 * lanes * rows:
                 raise ValueError(f"out shares memory with {function}")
             addresses.append(address)
         packed, scratch_start = self._addresses(*addresses), 0
         if self._scratch_rows:
             scratch = np.empty((self._scratch_rows + 1, LANES))
             scratch_start = scratch.ctypes.data + -scratch.ctypes.data % _ROW_BYTES
-        for assemble, plan in self._calls:
+        if lanes not in self._calls:
+            self._calls[lanes] = [
+                (form_kernel(part, self._varying, lanes).assemble, plan) for part, plan in self._parts
+            ]
+        for assemble, plan in self._calls[lanes]:
             assemble(start, packed, scratch_start, plan)
 
     def _plan(
@@ -103,15 +111,15 @@ class LaneForm:
             if function not in self._varying:
                 fixed.append((values, function, function.x.array))
             elif values in kernel.words:
-                self._shapes[function] = (function.x.array.size, LANES)
-                words[values] = list(self._shapes).index(function)
+                self._sizes[function] = function.x.array.size
+                words[values] = list(self._sizes).index(function)
         for word, owner, array in fixed:  # what only `store` reads needs no copy
             words[word] = self._copied(owner, array) if word in kernel.words else self._kept(array)
         plan = self._kept(np.array([words.get(word, 0) for word in range(max(words) + 1)], np.uint64))
         scratch = np.empty((kernel.scratch_rows, LANES))
         kernel.store(0, 0, scratch.ctypes.data, plan)
         self._scratch_rows = max(self._scratch_rows, kernel.scratch_rows)
-        self._calls.append((kernel.assemble, plan))
+        self._parts.append((form, plan))
 
     def _kept(self, array: np.ndarray) -> int:
         self._arrays.append(np.ascontiguousarray(array))

@@ -36,6 +36,19 @@ _ACCESS = {
     f"{{r}} = fadd contract {ROW_TYPE} {{t}}.old, {{2}}\nstore {ROW_TYPE} {{r}}, ptr {{t}}, align 8",
     "prefetch": _ROW + "call void @llvm.prefetch.p0(ptr {t}, i32 1, i32 3, i32 1)",
 }
+_FENCE = f"{ROW_TYPE} @llvm.arithmetic.fence.v{LANES}f64"
+#: For arrays of one lane. The fences keep LLVM from narrowing the arithmetic, which could change its rounding.
+_ONE_LANE_ACCESS = _ACCESS | {
+    "load_lanes": _ELEMENT + f"{{t}}.one = load double, ptr {{t}}, {_UNCHANGING}\n"
+    f"{{t}}.first = insertelement {ROW_TYPE} poison, double {{t}}.one, i32 0\n"
+    f"{{t}}.all = shufflevector {ROW_TYPE} {{t}}.first, {ROW_TYPE} poison, <{LANES} x i32> zeroinitializer\n"
+    f"{{r}} = call {_FENCE}({ROW_TYPE} {{t}}.all)",
+    "add_lanes": _ELEMENT + "{t}.one = load double, ptr {t}\n"
+    f"{{t}}.old = insertelement {ROW_TYPE} zeroinitializer, double {{t}}.one, i32 0\n"
+    f"{{t}}.sum = fadd contract {ROW_TYPE} {{t}}.old, {{2}}\n{{t}}.all = call {_FENCE}({ROW_TYPE} {{t}}.sum)\n"
+    f"{{r}} = extractelement {ROW_TYPE} {{t}}.all, i32 0\nstore double {{r}}, ptr {{t}}",
+    "prefetch": "",
+}
 
 
 def literal(value: float) -> str:
@@ -61,14 +74,19 @@ def operands_on_lanes(node: Node) -> list[bool]:
 class InstructionWriter:
     """Translates nodes, and collects the tables and functions that they refer to."""
 
-    def __init__(self) -> None:
-        self._declarations = {"declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"}
+    def __init__(self, lanes: int) -> None:
+        """`lanes` is that of the arrays which the code reads and writes."""
+        self._templates = _ARITHMETIC | (_ACCESS if lanes == LANES else _ONE_LANE_ACCESS)
+        self._declarations = {
+            "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)",
+            f"declare {_FENCE}({ROW_TYPE})",
+        }
         self._table_starts: dict[int, int] = {}
         self._numbers: list[float] = []
 
     def lines(self, node: Node, names: list[str], result: str) -> list[str]:
         """Compute `result` from the arguments' `names`."""
-        if template := _ARITHMETIC.get(node.operation) or _ACCESS.get(node.operation):
+        if (template := self._templates.get(node.operation)) is not None:
             kind, truth = llvm_type(node.varying), llvm_type(node.varying, "i1")
             return [template.format(*names, r=result, t=f"{result}.t", d=node.detail, T=kind, B=truth)]
         return getattr(self, f"_{node.operation}")(node, names, result)

@@ -28,8 +28,8 @@ class _LoopText:
 class ModuleText:
     """Functions of (out, values, scratch, plan). Every loop must run at least once."""
 
-    def __init__(self) -> None:
-        self._instructions = InstructionWriter()
+    def __init__(self, lanes: int) -> None:
+        self._instructions = InstructionWriter(lanes)
         self._serials = count()
         self._open: list[_LoopText] = []
         self._definitions: list[str] = []

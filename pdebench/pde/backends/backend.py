@@ -47,8 +47,14 @@ class Backend(ABC):
     threads = 1
     #: Whether the matrix looks symmetric, and several solves at once cost little more than one
     is_symmetric = False
+    #: Those of each factor, if it is on lanes
+    entries = 0
     #: Sentences for a run's summary
     notes: tuple[str, ...] = ()
+
+    def on_one_lane(self) -> "Backend":
+        """For one sample at a time, with the same assemblers and the same results to the bit."""
+        return self
 
     @abstractmethod
     def zeros(self, *shape: int) -> Floats:

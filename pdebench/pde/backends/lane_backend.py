@@ -1,5 +1,6 @@
 """The fast back end: forms and factors with one sample in each SIMD lane."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ from scipy import sparse
 
 from pdebench.core.arrays import Floats
 from pdebench.linalg.checked.accuracy import BACKWARD_TOLERANCE
-from pdebench.linalg.lane_system import LaneAnalysis, LaneSystem
-from pdebench.linalg.lanes import LANES, lane_array
+from pdebench.linalg.lane_system import LaneAnalysis, LaneMatrices, LaneSystem
+from pdebench.linalg.lanes import LANES, lane_array, zeros_in_lanes
 from pdebench.linalg.pattern import Pattern
 from pdebench.pde.assembly.lane_form import LaneForm
 from pdebench.pde.backends.backend import Assembler, Backend, Jacobian, Mask, Values
@@ -31,22 +32,27 @@ class LaneBackend(Backend):
 
     def __init__(self, statement: Statement, analysis: LaneAnalysis, threads: int) -> None:
         self.threads, self._system = threads, LaneSystem(analysis)
-        self.is_symmetric = analysis.symmetric
+        self.is_symmetric, self.entries = analysis.symmetric, self._system.entries
         self._form = LaneForm(statement.jacobian, statement.varying, self._system.slot_of)
 
+    def on_one_lane(self) -> Backend:
+        other = copy.copy(self)
+        other.lanes = 1
+        return other
+
     def zeros(self, *shape: int) -> Floats:
-        return lane_array(*shape)
+        return zeros_in_lanes(self.lanes, *shape)
 
     def assembler(self, form: Any, varying: list[Any]) -> Assembler:
         return LaneForm(form, varying).add_to
 
     def jacobian(self) -> Jacobian:
-        return _LaneJacobian(self._form, self._system)
+        return _LaneJacobian(self._form, self._system.matrices(self.lanes))
 
 
 class _LaneJacobian(Jacobian):
-    def __init__(self, form: LaneForm, system: LaneSystem) -> None:
-        self._form, self._matrices = form, system.matrices()
+    def __init__(self, form: LaneForm, matrices: LaneMatrices) -> None:
+        self._form, self._matrices = form, matrices
 
     def factor(self, values: Values, wanted: Mask) -> Floats:
         entries = self._matrices.values

@@ -25,10 +25,10 @@ from pdebench.pde.edge_solvers.coefficient import (
 from pdebench.pde.edge_solvers.edge_plan import edge_assembly
 from pdebench.pde.edge_solvers.edge_system import EdgeProblem, EdgeSystem
 from pdebench.pde.edge_solvers.interface import Checks, DiffusionSolver, check_samples, relative
-from pdebench.pde.edge_solvers.lone_points import takes_one_lane
 from pdebench.pde.edge_solvers.sensitivity import set_sensitivities
 from pdebench.pde.edge_solvers.weighted_sum import WeightedSum, complete_adjoint, set_functional
 from pdebench.pde.engine import States
+from pdebench.pde.lone_points import LonePoints
 from pdebench.pde.placed_fields.expansion import Expansion
 from pdebench.pde.placed_fields.mode_sums import SumArrays
 
@@ -124,6 +124,7 @@ class BatchedSolver(DiffusionSolver):
         )
         node_of_unknown = self._number[np.append(~system.fixed, [True, True])]
         self.plan, self.threads = plan._replace(nodes=aligned_copy(node_of_unknown[plan.nodes])), threads
+        self._lone_points = LonePoints(plan.entries)
         self._idle = defaultdict[bool, deque[_Workspace]](deque)  # by whether they have one lane
         self._has_negative_edges = bool((system.edge_weight < 0).any())
         # With edges of one sign nothing can cancel in f, so values need no check against u and p.
@@ -158,7 +159,7 @@ class BatchedSolver(DiffusionSolver):
         results = np.empty((-(-len(x) // LANES), 4, LANES))
         slopes = np.empty((len(x), x.shape[1] if gradients else 0))
         with_states = gradients or keep_states or self._can_cancel
-        one_lane = not keep_states and takes_one_lane(len(x), self.plan.entries)
+        one_lane = not keep_states and self._lone_points.take_one_lane(len(x))
 
         def solve(span: tuple[int, int]) -> None:
             rows, parts = slice(*span), slice(span[0] // LANES, -(-span[1] // LANES))

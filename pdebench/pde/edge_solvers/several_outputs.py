@@ -26,7 +26,6 @@ from pdebench.pde.edge_solvers.kept_factor import (
     solve_misfits,
     solve_part,
 )
-from pdebench.pde.edge_solvers.lone_points import takes_one_lane
 from pdebench.pde.edge_solvers.sides import SparseRows, sides_of, touched_nodes
 from pdebench.pde.edge_solvers.weighted_sum import WeightedSum
 from pdebench.pde.engine import States
@@ -107,10 +106,11 @@ class SeveralOutputsSolver(BatchedSolver):
         solves, count = self._solves, self.count
         results = np.empty((-(-len(x) // LANES), count, 4, LANES))
         slopes = np.empty((len(x), count, x.shape[1] * gradients))
+        one_lane = self._lone_points.take_one_lane(len(x))
 
         def solve(span: tuple[int, int]) -> None:
             in_lanes = np.empty((count * LANES, slopes.shape[2]))
-            with self._arrays(expansion, takes_one_lane(len(x), self.plan.entries)) as arrays:
+            with self._arrays(expansion, one_lane) as arrays:
                 for part, start in enumerate(range(*span, LANES)):
                     own, stop = results[start // LANES], min(start + LANES, span[1])
                     solve_part(solves, expansion, arrays, x[slice(*span)], part, own)

@@ -46,8 +46,9 @@ class Adjoint:
         self._forms, self._statement, self._zeros = forms, forms.statement, forms.backend.zeros
         self.trajectory, self._weights = Trajectory(forms, companions), forms.statement.outputs.weights
         dofs, functions = self._statement.unknowns.size, self._statement.inputs.columns
+        self.lanes = forms.backend.lanes
         #: How many adjoints are solved together
-        self.together = adjoints_together(self._statement, forms.backend.lanes)
+        self.together = adjoints_together(self._statement, self.lanes)
         self._vectors = self._zeros(3, self.together, dofs)
         self._sensitivities = [
             {each: self._zeros(each.x.array.size) for each in functions} for _ in range(self.together)

@@ -1,6 +1,6 @@
 """A statement's forms and their derivatives, each compiled when it is first needed."""
 
-import threading
+import copy
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,13 +11,12 @@ import ufl
 
 from pdebench.core.arrays import Floats
 from pdebench.pde.assembly.dof_maps import coupling
+from pdebench.pde.assembly.form_kernel import USING_UFL
 from pdebench.pde.backends.backend import Assembler, Backend, Values
 from pdebench.pde.statement.checked_forms import derivative
 from pdebench.pde.statement.nodal_values import NodalValues
 from pdebench.pde.statement.problem import Statement
-
-#: UFL numbers its objects from global counters, so one thread at a time may use it.
-_USING_UFL = threading.Lock()
+from pdebench.pde.stepping.vector_kernels import set_rows
 
 
 class Differentiable:
@@ -38,7 +37,7 @@ class Differentiable:
 
     def _assembler(self, function: Any) -> Assembler | None:
         if function not in self._assemblers:
-            with _USING_UFL:
+            with USING_UFL:
                 if function not in self._assemblers:
                     form = self._form if function is None else derivative(self._number(), function)
                     self._assemblers[function] = None if form.empty() else self._compile(form)
@@ -83,6 +82,12 @@ class CompiledForms:
         shared = {id(quantities[j]): self.differentiable(quantities[j].form) for j in others}
         self.integrals = {j: shared[id(quantities[j])] for j in others}
 
+    def on_one_lane(self) -> "CompiledForms":
+        other = copy.copy(self)
+        other.backend = self.backend.on_one_lane()
+        other.guide = self.guide and self.guide._replace(forms=self.guide.forms.on_one_lane())
+        return other
+
     def new_values(self) -> dict[Any, Floats]:
         """Room for the inputs and the time."""
         functions = (self.statement.time, *self.statement.inputs.columns)
@@ -101,7 +106,7 @@ class CompiledForms:
     @cached_property
     def tangent(self) -> Differentiable:
         """The Jacobian times `multiplier`."""
-        with _USING_UFL:
+        with USING_UFL:
             return self._applied(self.statement.jacobian, self.multiplier)
 
     @cached_property
@@ -133,16 +138,15 @@ class CompiledValues:
         self._formulas = [
             (forms.differentiable(form), dofs, weights) for form, dofs, weights in values.formulas
         ]
-        #: (dofs, lanes)
-        self.constant = forms.backend.zeros(self._unknowns.size)
-        self.constant[:] = values.constant[:, None]
+        self._places = np.flatnonzero(values.constant).astype(np.int32)
+        self._constants = values.constant[self._places]
         self.given = np.flatnonzero(values.given)
         inputs = forms.statement.inputs.columns
         self.are_random = any(not form.functions.isdisjoint(inputs) for form, _, _ in self._formulas)
 
     def put(self, u: Floats, values: Values, scratch: Floats) -> None:
         """Set u to the given values, and to 0 elsewhere."""
-        np.copyto(u, self.constant)
+        set_rows(u, self._places, self._constants)
         for form, dofs, weights in self._formulas:
             scratch.fill(0.0)
             form.add_value(scratch, values)

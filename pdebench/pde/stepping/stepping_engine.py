@@ -1,6 +1,6 @@
 """The engine for any statement: it cuts points into batches, and shares those among threads."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,6 +13,7 @@ from pdebench.linalg.compiling import LANES
 from pdebench.parallel.resources import parallel_map
 from pdebench.pde.backends.backend_choice import choose_backend
 from pdebench.pde.engine import Engine, States
+from pdebench.pde.lone_points import LonePoints
 from pdebench.pde.statement.problem import Statement
 from pdebench.pde.stepping.adjoint import Adjoint, vector_bytes
 from pdebench.pde.stepping.compiled_forms import CompiledForms
@@ -30,13 +31,14 @@ class SteppingEngine(Engine):
         self._forms = CompiledForms(statement, backend, find_guide(statement, backend.name))
         self._kind = PairedAdjoint if can_pair(self._forms) else Adjoint
         self._inputs, self._names = statement.inputs.inputs, statement.outputs.names
-        self._idle: deque[Adjoint] = deque()
+        self._lone_points = LonePoints(backend.entries)
+        self._idle = defaultdict[bool, deque[Adjoint]](deque)  # by whether they have one lane
 
     def values(self, x: Floats) -> Floats:
         f = np.empty((len(x), len(self._names)))
 
         def solve(work: Adjoint, rows: slice) -> None:
-            f[rows] = self._outputs(work.solve(self._physical(x[rows])), x[rows])
+            f[rows] = self._outputs(work.solve(self._physical(x[rows], work)), x[rows])
 
         self._in_batches(solve, len(x))
         return f
@@ -46,9 +48,9 @@ class SteppingEngine(Engine):
         f, gradients = np.empty((len(x), q)), np.empty((len(x), q, x.shape[1]))
 
         def solve(work: Adjoint, rows: slice) -> None:
-            physical, measured = self._physical(x[rows]), np.zeros((q, self.batch))
+            physical, measured = self._physical(x[rows], work), np.zeros((q, work.lanes))
             for first, stop in spans(q, work.together):
-                r = np.eye(stop - first, q, first)[:, :, None].repeat(self.batch, axis=2)
+                r = np.eye(stop - first, q, first)[:, :, None].repeat(work.lanes, axis=2)
                 found = work.gradients(r) if first else work.solve_with_gradients(physical, r, measured)
                 if not first:
                     f[rows] = self._outputs(measured, x[rows])
@@ -61,7 +63,7 @@ class SteppingEngine(Engine):
         gradients = np.empty(x.shape)
 
         def solve(work: Adjoint, rows: slice) -> None:
-            found = work.solve_with_gradients(self._physical(x[rows]), self._filled(r[rows]).T[None], None)
+            found = work.solve_with_gradients(self._physical(x[rows], work), _filled(r[rows], work).T[None], None)
             gradients[rows] = self._gradients(found, x[rows])[0]
 
         self._in_batches(solve, len(x))
@@ -71,8 +73,8 @@ class SteppingEngine(Engine):
         f, gradients = np.empty((len(x), len(data))), np.empty(x.shape)
 
         def solve(work: Adjoint, rows: slice) -> None:
-            f[rows] = self._outputs(work.solve(self._physical(x[rows])), x[rows])
-            found = work.gradients(self._filled(precision * (f[rows] - data)).T[None])
+            f[rows] = self._outputs(work.solve(self._physical(x[rows], work)), x[rows])
+            found = work.gradients(_filled(precision * (f[rows] - data), work).T[None])
             gradients[rows] = self._gradients(found, x[rows])[0]
 
         self._in_batches(solve, len(x))
@@ -83,10 +85,10 @@ class SteppingEngine(Engine):
         states = States(np.empty(r.shape), np.empty(x.shape), *np.empty((2, len(x), dofs)))
 
         def solve(work: Adjoint, rows: slice) -> None:
-            count, adjoint = rows.stop - rows.start, np.empty((dofs, self.batch))
-            states.f[rows] = self._outputs(work.solve(self._physical(x[rows])), x[rows])
+            count, adjoint = rows.stop - rows.start, np.empty((dofs, work.lanes))
+            states.f[rows] = self._outputs(work.solve(self._physical(x[rows], work)), x[rows])
             states.u[rows] = work.trajectory.values[self._statement.u].T[:count]
-            found = work.gradients(self._filled(r[rows]).T[None], adjoint)
+            found = work.gradients(_filled(r[rows], work).T[None], adjoint)
             states.gradients[rows] = self._gradients(found, x[rows])[0]
             states.adjoint[rows] = adjoint.T[:count]
 
@@ -103,7 +105,7 @@ class SteppingEngine(Engine):
 
         def solve(work: Adjoint, rows: slice) -> None:
             path, count = work.trajectory, rows.stop - rows.start
-            for step in path.forward(self._physical(x[rows])):
+            for step in path.forward(self._physical(x[rows], work)):
                 if step in place_of:
                     u[rows, place_of[step]] = path.values[self._statement.u].T[:count]
             if 0 in place_of:
@@ -115,18 +117,14 @@ class SteppingEngine(Engine):
     def history(self, x: Floats) -> Iterator[tuple[float, Floats]]:
         if (timeline := self._statement.timeline).end is None:
             return
-        with self._workspace() as work:
-            for step in work.trajectory.forward(self._physical(x[None])):
+        with self._workspace(False) as work:
+            for step in work.trajectory.forward(self._physical(x[None], work)):
                 if step == 1:
                     yield 0.0, work.trajectory.start[:, 0].copy()
                 yield timeline.time(step), work.trajectory.values[self._statement.u][:, 0].copy()
 
-    def _filled(self, rows: Floats) -> Floats:
-        """Spare lanes repeat the last row."""
-        return rows if len(rows) == self.batch else rows[np.minimum(np.arange(self.batch), len(rows) - 1)]
-
-    def _physical(self, x: Floats) -> Floats:
-        return self._inputs.to_physical(self._filled(x))
+    def _physical(self, x: Floats, work: Adjoint) -> Floats:
+        return self._inputs.to_physical(_filled(x, work))
 
     def _total(self, additive: Floats) -> Floats:
         comm = self._statement.comm
@@ -149,9 +147,11 @@ class SteppingEngine(Engine):
         return gradients
 
     def _in_batches(self, solve: Callable[[Adjoint, slice], None], count: int) -> None:
+        one_lane = self._lone_points.take_one_lane(count)
+
         def one(span: tuple[int, int]) -> None:
             # What overflows in a lane is found, and reported as its sample's failure.
-            with self._workspace() as work, np.errstate(all="ignore"):
+            with self._workspace(one_lane) as work, np.errstate(all="ignore"):
                 try:
                     solve(work, slice(*span))
                 except SampleError as error:
@@ -160,13 +160,18 @@ class SteppingEngine(Engine):
         parallel_map(one, spans(count, self.batch), self.threads)
 
     @contextmanager
-    def _workspace(self) -> Iterator[Adjoint]:
+    def _workspace(self, one_lane: bool) -> Iterator[Adjoint]:
         """Arrays for one thread, kept between calls because touching new memory is slow."""
         try:
-            work = self._idle.pop()
+            work = self._idle[one_lane].pop()
         except IndexError:
-            work = self._kind(self._forms)
+            work = self._kind(self._forms.on_one_lane() if one_lane else self._forms)
         try:
             yield work
         finally:
-            self._idle.append(work)
+            self._idle[one_lane].append(work)
+
+
+def _filled(rows: Floats, work: Adjoint) -> Floats:
+    """Spare lanes repeat the last row."""
+    return rows if len(rows) == work.lanes else rows[np.minimum(np.arange(work.lanes), len(rows) - 1)]

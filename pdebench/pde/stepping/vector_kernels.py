@@ -7,6 +7,7 @@ import numpy as np
 from pdebench.core.arrays import Floats, Integers
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import at, fma, larger, load, magnitude, splat, store
+from pdebench.linalg.one_lane import for_kernels
 
 
 @kernel
@@ -23,10 +24,7 @@ def _find_largest(vector: Floats, component_of: Integers, largest: Floats) -> No
 def largest_by_component(vector: Floats, component_of: Integers, components: int) -> Floats:
     """(components, lanes) each one's largest size. NaN counts as infinite."""
     largest = np.zeros((components, vector.shape[1]))
-    if vector.shape[1] == 1:
-        np.maximum.at(largest[:, 0], component_of, np.abs(vector[:, 0]))
-    else:
-        _find_largest(vector, component_of, largest)
+    _find_largest(for_kernels(vector), component_of, for_kernels(largest))
     return np.where(np.isnan(largest), np.inf, largest)
 
 
@@ -43,6 +41,19 @@ def copy_lanes(source: Floats, chosen: np.ndarray, target: Floats) -> None:
     for dof in range(len(source)):
         for lane in range(len(chosen)):
             target[dof, lane] = source[dof, lane] if chosen[lane] else target[dof, lane]
+
+
+@kernel
+def _set_rows(vector: Floats, rows: Integers, levels: Floats) -> None:
+    for dof in range(len(vector)):
+        store(vector, dof, splat(0.0))
+    for k in range(len(rows)):
+        store(vector, at(rows, k), splat(at(levels, k)))
+
+
+def set_rows(vector: Floats, rows: Integers, levels: Floats) -> None:
+    """Give every lane these `levels` in these `rows`, and 0 elsewhere."""
+    _set_rows(for_kernels(vector), rows, levels)
 
 
 @kernel
@@ -69,16 +80,11 @@ def _scatter(
 
 def rows_times(matrix: Any, rows: Integers, u: Floats) -> Floats:
     """matrix[rows] @ u, for a CSR matrix."""
-    if u.shape[1] == 1:
-        return matrix[rows] @ u
     out = np.empty((len(rows), u.shape[1]))
-    _gather(matrix.indptr, matrix.indices, matrix.data, rows, u, out)
+    _gather(matrix.indptr, matrix.indices, matrix.data, rows, for_kernels(u), for_kernels(out))
     return out
 
 
 def add_weighted_rows(matrix: Any, rows: Integers, weights: Floats, out: Floats) -> None:
     """out += matrix[rows].T @ weights"""
-    if out.shape[1] == 1:
-        out += matrix[rows].T @ weights
-    else:
-        _scatter(matrix.indptr, matrix.indices, matrix.data, rows, weights, out)
+    _scatter(matrix.indptr, matrix.indices, matrix.data, rows, for_kernels(weights), for_kernels(out))
