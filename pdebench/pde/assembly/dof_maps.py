@@ -1,6 +1,6 @@
 """Which dofs belong to a cell, and where a matrix keeps their entries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -19,25 +19,31 @@ def dof_count(space: Any) -> int:
 
 
 def cell_dofs(space: Any, cells: Integers | slice) -> Integers:
-    """A row for each cell, with the components of a block spelt out."""
+    """A row for each cell, or for each row of `cells`, with the components of a block spelt out."""
     blocks, size = space.dofmap.list[cells], space.dofmap.bs
-    return (blocks[:, :, None] * size + np.arange(size, dtype=np.int32)).reshape(-1, blocks.shape[1] * size)
+    return (blocks[..., None] * size + np.arange(size, dtype=np.int32)).reshape(len(blocks), -1)
 
 
-def coupling(space: Any) -> scipy.sparse.csr_array:
-    """(dofs, dofs), with sorted indices: 1 where two dofs share a cell."""
-    dofs = cell_dofs(space, slice(None))
-    starts = np.arange(0, dofs.size + 1, dofs.shape[1], dtype=np.int32 if dofs.size < 2**31 else np.int64)
-    shape = (len(dofs), dof_count(space))
-    incidence = scipy.sparse.csr_array((np.ones(dofs.size, bool), dofs.ravel(), starts), shape)
-    shared = incidence.T.tocsr() @ incidence
+def coupling(space: Any, pairs: Iterable[Integers] = ()) -> scipy.sparse.csr_array:
+    """(dofs, dofs), with sorted indices: 1 where two dofs share a cell, or one of these (k, 2) pairs of cells."""
+    shared = _sharing(space, slice(None))
+    for cells in pairs:
+        shared += _sharing(space, cells)
     shared.sort_indices()
     return shared.astype(np.float64)
 
 
+def _sharing(space: Any, cells: Integers | slice) -> scipy.sparse.csr_array:
+    dofs = cell_dofs(space, cells)
+    starts = np.arange(0, dofs.size + 1, dofs.shape[1], dtype=np.int32 if dofs.size < 2**31 else np.int64)
+    shape = (len(dofs), dof_count(space))
+    incidence = scipy.sparse.csr_array((np.ones(dofs.size, bool), dofs.ravel(), starts), shape)
+    return incidence.T.tocsr() @ incidence
+
+
 def slot_table(test: Any, trial: Any, cells: Integers, slot_of: SlotFinder) -> Integers:
-    """The slots of each cell's element matrix, row by row, and then the rows that kernels look ahead to."""
-    height, width = SpaceLayout.of(test).size, SpaceLayout.of(trial).size
+    """For (entities, sides) cells: each element matrix's slots, row by row, then the rows to look ahead to."""
+    height, width = (cells.shape[1] * SpaceLayout.of(space).size for space in (test, trial))
     slots = np.zeros((len(cells) + LOOK_AHEAD, height * width), np.int32)
     step = max(1, _ENTRIES_AT_ONCE // (height * width))
     for start in range(0, len(cells), step):

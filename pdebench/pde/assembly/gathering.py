@@ -1,12 +1,13 @@
 """How a kernel reads one cell's coordinates and coefficients, and where it adds its results."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import ufl
 
 from pdebench.pde.assembly.expression_graph import ENTITY, Graph, Node
 from pdebench.pde.assembly.kernel_layout import (
+    ENTITY_SHAPES,
     LOOK_AHEAD,
     PlanWord,
     SpaceLayout,
@@ -15,8 +16,17 @@ from pdebench.pde.assembly.kernel_layout import (
 )
 
 
+class Side(NamedTuple):
+    """A cell that is integrated over, or one that holds the facet. An interior facet has two."""
+
+    cell: Node
+    facet: Node
+    #: How the facet is turned or mirrored, so that both cells meet its quadrature points in the same order
+    turn: Node
+
+
 class EntityAccess:
-    """The nodes that read and write for the current cell or facet."""
+    """The nodes that read and write for the current cell or facet. The second side's dofs follow the first's."""
 
     def __init__(self, form: ufl.Form, varying: Collection[Any]) -> None:
         self.graph = graph = Graph()
@@ -25,15 +35,19 @@ class EntityAccess:
         self.arguments = [SpaceLayout.of(argument.ufl_function_space()) for argument in form.arguments()]
         self.count = graph.make("word", detail=PlanWord.COUNT)
         self.entity = graph.index(ENTITY)
-        on_facets = form.integrals()[0].integral_type() != "cell"
-        self.cell = self._entry(PlanWord.ENTITIES, self.entity, 1 + on_facets, 0)
-        self.facet = self._entry(PlanWord.ENTITIES, self.entity, 2, 1) if on_facets else graph.integer(0)
+        sides, words = ENTITY_SHAPES[form.integrals()[0].integral_type()]
+        row = [self._entry(PlanWord.ENTITIES, self.entity, sides * words, k) for k in range(sides * words)]
+        lacking = [graph.integer(0)] * (len(Side._fields) - words)
+        self.sides = [Side(*row[k : k + words], *lacking) for k in range(0, len(row), words)]
+
+    def side(self, restriction: str | None) -> Side:
+        return self.sides[restriction == "-"]
 
     def address(self, word: int) -> Node:
         return self.graph.make("array", detail=word)
 
-    def coordinate(self, node: int, axis: int) -> Node:
-        row = self._entry(PlanWord.NODES, self.cell, self.coordinate_element.dim, node)
+    def coordinate(self, side: Side, node: int, axis: int) -> Node:
+        row = self._entry(PlanWord.NODES, side.cell, self.coordinate_element.dim, node)
         return self.graph.make("load", self.address(PlanWord.COORDINATES), self.graph.offset(row, 3, axis))
 
     def constant(self, constant: Any, component: int) -> Node:
@@ -56,7 +70,8 @@ class EntityAccess:
             rows = [self._row(PlanWord.TARGETS, self.arguments[0], dof) for dof in entries]
             return self.for_each(list(map(self._add, rows, entries.values())))
         sums = graph.over("sum", ENTITY, self.count, list(entries.values()))
-        return [self._add(graph.integer(dof), total) for dof, total in zip(entries, sums, strict=True)]
+        size = self.arguments[0].size if self.arguments else 1
+        return [self._add(graph.integer(dof % size), total) for dof, total in zip(entries, sums, strict=True)]
 
     def add_to_matrix(self, row: int, column: Node, value: Node) -> Node:
         return self._add(self._slot(self.entity, row, column), value)
@@ -72,16 +87,16 @@ class EntityAccess:
         return self.graph.make("add_lanes", self.graph.make("out"), row, value)
 
     def _slot(self, entity: Node, row: int, column: Node) -> Node:
-        test, trial = self.arguments
-        place = self.graph.offset(column, 1, row * trial.size)
-        return self._entry(PlanWord.TARGETS, entity, test.size * trial.size, place)
+        height, width = (len(self.sides) * space.size for space in self.arguments)
+        return self._entry(PlanWord.TARGETS, entity, height * width, self.graph.offset(column, 1, row * width))
 
     def _row(self, word: int, space: SpaceLayout, dof: int) -> Node:
+        side, dof = divmod(dof, space.size)
         if space.is_real:
             return self.graph.integer(dof)
         block, component = divmod(dof, space.block_size)
         return self.graph.offset(
-            self._entry(word, self.cell, space.blocks, block), space.block_size, component
+            self._entry(word, self.sides[side].cell, space.blocks, block), space.block_size, component
         )
 
     def _entry(self, word: int, row: Node, width: int, column: Node | int) -> Node:

@@ -14,7 +14,7 @@ from ffcx.options import FFCX_DEFAULT_OPTIONS
 from pdebench.core.arrays import Floats
 from pdebench.pde.assembly.elementary import power
 from pdebench.pde.assembly.expression_graph import POINT, Node
-from pdebench.pde.assembly.gathering import EntityAccess
+from pdebench.pde.assembly.gathering import EntityAccess, Side
 from pdebench.pde.assembly.vocabulary import CELL_VECTORS, OPERATIONS, REFERENCE_GEOMETRY
 
 
@@ -22,20 +22,20 @@ from pdebench.pde.assembly.vocabulary import CELL_VECTORS, OPERATIONS, REFERENCE
 class BasisTable:
     """One component or derivative of a cell's basis functions, at the quadrature points."""
 
-    #: (facets, points, functions). An axis along which nothing changes has length 1.
+    #: (facets in each of their turns, points, functions). An axis along which nothing changes has length 1.
     values: Floats
     #: The functions' numbers in the cell.
     dofs: range
+    #: The index along the first axis
+    facet: Node
 
     @classmethod
-    def of(cls, table: Any) -> "BasisTable":
-        values = table.values[0]
-        stop = table.offset + table.block_size * values.shape[2]
-        return cls(values, range(table.offset, stop, table.block_size))
-
-
-#: Stands for an argument that the form lacks.
-NO_ARGUMENT = BasisTable(np.ones((1, 1, 1)), range(1))
+    def of(cls, table: Any, side: Side) -> "BasisTable":
+        turns, facets, *shape = table.values.shape
+        facet = side.facet if facets > 1 else side.facet.graph.integer(0)
+        facet = facet.graph.offset(side.turn, facets, facet) if turns > 1 else facet
+        stop = table.offset + table.block_size * shape[1]
+        return cls(table.values.reshape(-1, *shape), range(table.offset, stop, table.block_size), facet)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +63,15 @@ def terms_by_rule(form: ufl.Form, access: EntityAccess) -> list[tuple[Floats, li
 def _terms(integrand: dict[str, Any], access: EntityAccess) -> list[IntegrandTerm]:
     factors = _factors(integrand["factorization"], access)
     tables: dict[int, BasisTable] = {}
-    terms = []
+    terms, no_argument = [], BasisTable(np.ones((1, 1, 1)), range(1), access.graph.integer(0))
     for blocks in integrand["block_contributions"].values():
         for block in blocks:
             ((number, _),) = block.factor_indices_comp_indices
-            own = [tables.setdefault(each.ma_index, BasisTable.of(each.tabledata)) for each in block.ma_data]
-            test, trial = [*own, NO_ARGUMENT, NO_ARGUMENT][:2]
+            own = []
+            for each in block.ma_data:
+                side = access.side(integrand["modified_arguments"][each.ma_index].restriction)
+                own.append(tables.setdefault(each.ma_index, BasisTable.of(each.tabledata, side)))
+            test, trial = [*own, no_argument, no_argument][:2]
             terms.append(IntegrandTerm(factors[number], test, trial))
     return [term for term in terms if not term.factor.equals(0)]
 
@@ -108,24 +111,24 @@ def _quotient(*operands: Node, is_shared: bool) -> Node:
 
 def _terminal(modified: Any, table: Any, access: EntityAccess) -> Node:
     graph, terminal = access.graph, modified.terminal
-    name = type(terminal).__name__
+    name, side = type(terminal).__name__, access.side(modified.restriction)
 
     def combination(basis: BasisTable, value: Callable[[int], Node]) -> Node:
-        weights = (graph.table(each.T, access.facet, graph.index(POINT)) for each in basis.values.T)
+        weights = (graph.table(each.T, basis.facet, graph.index(POINT)) for each in basis.values.T)
         return graph.total(value(dof) * weight for dof, weight in zip(basis.dofs, weights, strict=True))
 
     if isinstance(terminal, ufl.Constant):
         return access.constant(terminal, modified.flat_component)
     if isinstance(terminal, ufl.Coefficient):
-        return combination(BasisTable.of(table), lambda dof: access.coefficient(terminal, dof))
+        return combination(BasisTable.of(table, side), lambda dof: access.coefficient(terminal, dof))
     if table is not None:  # the position or the Jacobian
-        basis = BasisTable.of(table)
-        return combination(basis, lambda dof: access.coordinate(basis.dofs.index(dof), table.offset))
+        basis = BasisTable.of(table, side)
+        return combination(basis, lambda dof: access.coordinate(side, basis.dofs.index(dof), table.offset))
     cell = access.coordinate_element.cell_type
     if name in REFERENCE_GEOMETRY:
         values = np.asarray(REFERENCE_GEOMETRY[name](cell), float)
-        return graph.table(values[:, *modified.component], access.facet)
+        return graph.table(values[:, *modified.component], side.facet)
     which, axis = modified.component
     of_vertices = CELL_VECTORS[name](cell)[:, which, None, :]
-    basis = BasisTable(of_vertices, range(of_vertices.shape[2]))
-    return combination(basis, lambda vertex: access.coordinate(vertex, axis))
+    basis = BasisTable(of_vertices, range(of_vertices.shape[2]), side.facet)
+    return combination(basis, lambda vertex: access.coordinate(side, vertex, axis))

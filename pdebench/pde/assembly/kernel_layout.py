@@ -12,11 +12,13 @@ import ufl
 
 #: How many entities ahead a matrix's slots are fetched. The table of slots is longer by as many rows.
 LOOK_AHEAD = 8
+#: For each kind of integral: an entity's sides, and how many of (cell, facet, turn) it lists for each
+ENTITY_SHAPES = {"cell": (1, 1), "exterior_facet": (1, 2), "interior_facet": (2, 3)}
 
 
 class PlanWord(IntEnum):
     COUNT = 0
-    #: int32: cells, or pairs of a cell and its facet.
+    #: int32: a row for each cell or facet, as in ENTITY_SHAPES.
     ENTITIES = 1
     NODES = 2
     COORDINATES = 3

@@ -40,11 +40,11 @@ def _assembly(form: ufl.Form, access: EntityAccess) -> list[Node]:
     sums: Entries = defaultdict(lambda: graph.number(0))
     loops = []
     for weights, terms in terms_by_rule(form, access):
-        entries = unrolled_entries(weights, terms, access.facet)
+        entries = unrolled_entries(weights, terms, access.sides[0].facet) if len(access.sides) == 1 else None
         if entries is None and is_matrix:
             loops += looped_matrix(weights, terms, access)
         elif entries is None:
-            entries = {(row, 0): value for row, value in looped_column(weights, terms, access.facet).items()}
+            entries = {(row, 0): value for row, value in looped_column(weights, terms, access).items()}
         for place, value in (entries or {}).items():
             sums[place] += value
     sums = {place: value for place, value in sorted(sums.items()) if not value.equals(0)}

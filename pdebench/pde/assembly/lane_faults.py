@@ -10,6 +10,7 @@ import ufl
 from ufl.algorithms.apply_geometry_lowering import apply_geometry_lowering
 from ufl.corealg.traversal import traverse_unique_terminals, unique_pre_traversal
 
+from pdebench.pde.assembly.kernel_layout import ENTITY_SHAPES
 from pdebench.pde.assembly.vocabulary import CELL_VECTORS, OPERATIONS, REFERENCE_GEOMETRY
 
 _CELLS = ("interval", "triangle", "quadrilateral", "tetrahedron", "hexahedron")
@@ -19,7 +20,6 @@ _UNKNOWN = (
     ufl.classes.FacetAvg,
     ufl.classes.ComplexValue,
     ufl.classes.Imag,
-    ufl.classes.Restricted,
     ufl.classes.BaseFormOperator,
     ufl.classes.CoordinateDerivative,
 )
@@ -41,9 +41,8 @@ def _faults(form: ufl.Form) -> Iterator[str]:
     if not isinstance(form, ufl.Form):
         yield "is not a sum of integrals"
     for integral in form.integrals():
-        if (kind := integral.integral_type()) not in ("cell", "exterior_facet"):
-            places = {"interior_facet": "interior facets", "vertex": "vertices", "ridge": "ridges"}
-            yield f"has an integral over {places.get(kind, kind)}"
+        if (kind := integral.integral_type()) not in ENTITY_SHAPES:
+            yield f"has an integral over each {kind}"
     nodes = {node: None for each in form.integrals() for node in unique_pre_traversal(each.integrand())}
     domains = {integral.ufl_domain() for integral in form.integrals()}
     for node in nodes:

@@ -24,7 +24,7 @@ class LaneForm:
     """A functional, vector or matrix, with one sample in each lane.
 
     Args:
-        form: Integrals over cells and exterior facets of a DOLFINx mesh.
+        form: Integrals over cells and facets of a DOLFINx mesh.
         varying: The functions that differ between samples. The mesh, other functions and constants are
             read now.
         slot_of: For a matrix, the row of `out` that takes each entry, from the entries' rows and columns.
@@ -100,7 +100,7 @@ class LaneForm:
         elif self._spaces:
             if slot_of is None:
                 raise ValueError("a matrix needs slot_of")
-            slots = slot_table(self._spaces[0], self._spaces[1], entities[:, 0], slot_of)
+            slots = slot_table(self._spaces[0], self._spaces[1], entities[:, :, 0], slot_of)
             self._rows = max(self._rows, int(slots.max()) + 1)
             words[PlanWord.TARGETS] = self._kept(slots)
         fixed = [(PlanWord.COORDINATES.value, form.ufl_domain(), geometry.x)]

@@ -10,12 +10,13 @@ import numpy as np
 import ufl
 
 from pdebench.core.arrays import Integers
+from pdebench.pde.assembly.kernel_layout import ENTITY_SHAPES
 
 
 def by_subdomain(form: ufl.Form) -> Iterator[tuple[ufl.Form, Integers]]:
     """For each subdomain that is not empty: its integrals, as if over the whole mesh, and its entities.
 
-    Entities are int32 rows of a cell, or of a cell and its facet.
+    Entities are an int32 array, (entities, sides, words) as in ENTITY_SHAPES.
     """
     groups = defaultdict(list)
     for integral in form.integrals():
@@ -41,6 +42,9 @@ def _entities(mesh: Any, kind: str, label: int | str, data: Any) -> Integers:
     limits = [cells.size_local + cells.num_ghosts]
     if kind != "cell":
         limits.append(dolfinx.cpp.mesh.cell_num_entities(topology.cell_type, topology.dim - 1))
+        topology.create_entities(topology.dim - 1)
+        topology.create_connectivity(topology.dim - 1, topology.dim)
+        topology.create_connectivity(topology.dim, topology.dim - 1)
     if label not in ("everywhere", "otherwise"):
         if not isinstance(data, list):
             data = dolfinx.fem.forms.get_integration_domains(integral_type, data, [int(label)])
@@ -48,12 +52,15 @@ def _entities(mesh: Any, kind: str, label: int | str, data: Any) -> Integers:
     elif kind == "cell":
         found = np.arange(cells.size_local, dtype=np.int32)
     else:
-        topology.create_entities(topology.dim - 1)
-        topology.create_connectivity(topology.dim - 1, topology.dim)
-        topology.create_connectivity(topology.dim, topology.dim - 1)
-        facets = dolfinx.cpp.mesh.exterior_facet_indices(topology)
+        facets: Any = dolfinx.cpp.mesh.exterior_facet_indices(topology)
+        if kind == "interior_facet":
+            cells_of = topology.connectivity(topology.dim - 1, topology.dim)
+            facets = np.flatnonzero(np.diff(cells_of.offsets) == 2).astype(np.int32)
         found = dolfinx.cpp.fem.compute_integration_domains(integral_type, topology, facets)
-    rows = np.reshape(found, (-1, len(limits)))
+    rows = np.reshape(found, (-1, ENTITY_SHAPES[kind][0], len(limits))).astype(np.int32)
     if ((rows < 0) | (rows >= limits)).any():
         raise ValueError(f"subdomain {label} names cells or facets that the mesh does not have")
-    return np.array(rows, np.int32, order="C")
+    if kind != "interior_facet":
+        return rows
+    topology.create_entity_permutations()
+    return np.dstack([rows, topology.get_facet_permutations()[rows @ np.array([limits[1], 1])]])

@@ -10,6 +10,7 @@ from pdebench.linalg.pattern import Pattern
 from pdebench.parallel.resources import memory_per_rank
 from pdebench.pde.assembly.dof_maps import coupling
 from pdebench.pde.assembly.lane_faults import fault_on_lanes
+from pdebench.pde.assembly.subdomains import by_subdomain
 from pdebench.pde.backends.backend import Backend
 from pdebench.pde.backends.lane_backend import LaneBackend, traits_on_lanes
 from pdebench.pde.statement.problem import Statement
@@ -48,7 +49,8 @@ def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes:
         return _TOO_LARGE
     if vector_bytes > room:
         return _no_room(vector_bytes, room)
-    pattern = Pattern(coupling(unknowns.space))
+    pairs = (each[:, :, 0] for _, each in by_subdomain(statement.jacobian) if each.shape[1] == 2)
+    pattern = Pattern(coupling(unknowns.space, pairs))
     if (matrix_bytes := 8 * LANES * len(pattern.rows)) > room:
         return _no_room(matrix_bytes, room)
     traits = traits_on_lanes(statement, pattern)

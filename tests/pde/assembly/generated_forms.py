@@ -26,6 +26,16 @@ def crooked_mesh(cell, rng, size=2):
     return mesh
 
 
+def shuffled(mesh, rng):
+    """With its nodes numbered at random, and its cells mirrored, so that cells meet in every way."""
+    cells, order = mesh.geometry.dofmaps[0], rng.permutation(len(mesh.geometry.x))
+    corners = np.arange(cells.shape[1])
+    turns = [rng.permutation(corners) if mesh.ufl_cell().is_simplex else corners ^ rng.choice(corners) for _ in cells]
+    cells = np.argsort(order)[np.take_along_axis(cells, np.array(turns), axis=1)]
+    element = ufl.Mesh(mesh.ufl_domain().ufl_coordinate_element())
+    return dolfinx.mesh.create_mesh(MPI.COMM_SELF, cells, element, mesh.geometry.x[order, : mesh.geometry.dim])
+
+
 def function_on(mesh, element, rng):
     function = dolfinx.fem.Function(dolfinx.fem.functionspace(mesh, element))
     function.x.array[:] = rng.uniform(-1, 1, function.x.array.size)
@@ -36,10 +46,10 @@ def lane_values(functions, rng):
     return {each: rng.uniform(-1, 1, (each.x.array.size, LANES)) for each in functions}
 
 
-def on_lanes(form, values):
+def on_lanes(form, values, lanes=LANES):
     """A matrix comes row by row."""
     sizes = [dof_count(argument.ufl_function_space()) for argument in form.arguments()]
-    out = np.zeros((int(np.prod(sizes)), LANES))
+    out = np.zeros((int(np.prod(sizes)), lanes))
     LaneForm(form, values, lambda rows, columns: rows * sizes[1] + columns).add_to(out, values)
     return out
 
@@ -65,15 +75,18 @@ def assert_as_dolfinx(form, values):
     found, expected = on_lanes(form, values), by_dolfinx(form, values)
     assert np.isfinite(expected).all()
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12 * max(1, np.abs(expected).max()))
+    second = {function: array[:, 1:2].copy() for function, array in values.items()}
+    assert np.array_equal(on_lanes(form, second, lanes=1), found[:, 1:2])
 
 
 class FormMaker:
     """Integrands stay of moderate size and slope, so that rounding is not amplified."""
 
-    def __init__(self, cell, seed, highest_degree=2):
+    def __init__(self, cell, seed, highest_degree=2, inside=False):
+        """With `inside`, the integrals are over interior facets."""
         self.rng = rng = np.random.default_rng(seed)
-        self.cell, self.highest_degree = cell, highest_degree
-        self.mesh = mesh = crooked_mesh(cell, rng)
+        self.cell, self.highest_degree, self.inside = cell, highest_degree, inside
+        self.mesh = mesh = shuffled(crooked_mesh(cell, rng), rng) if inside else crooked_mesh(cell, rng)
         self.functions = [function_on(mesh, self.element(), rng) for _ in range(4)]
         self.values = lane_values(self.functions[:3], rng)
         self.constant = dolfinx.fem.Constant(mesh, rng.uniform(-1, 1, (2, 2)))
@@ -83,10 +96,14 @@ class FormMaker:
         pairs = dolfinx.fem.compute_integration_domains(
             dolfinx.fem.IntegralType.exterior_facet, mesh.topology, facets
         ).reshape(-1, 2)
+        between = np.setdiff1d(np.arange(mesh.topology.index_map(dimension - 1).size_local), facets)
+        twins = dolfinx.fem.compute_integration_domains(
+            dolfinx.fem.IntegralType.interior_facet, mesh.topology, between.astype(np.int32)
+        ).reshape(-1, 4)
         cells = np.arange(mesh.topology.index_map(dimension).size_local, dtype=np.int32)
         self.groups = {
             kind: [(k, rows[rng.random(len(rows)) < share].ravel()) for k, share in enumerate((0.7, 0.5, 0))]
-            for kind, rows in (("dx", cells), ("ds", pairs))
+            for kind, rows in (("dx", cells), ("ds", pairs), ("dS", twins))[: 2 + inside]
         }
 
     def pick(self, *options):
@@ -108,6 +125,7 @@ class FormMaker:
         )()
 
     def component(self, tensor):
+        tensor = tensor(self.pick("+", "-")) if self.inside else tensor
         return tensor[tuple(int(self.rng.integers(size)) for size in tensor.ufl_shape)]
 
     def derived(self, function):
@@ -120,10 +138,10 @@ class FormMaker:
         if self.rng.random() < 0.7:
             return self.derived(self.pick(*self.functions))
         geometry = [ufl.SpatialCoordinate, ufl.CellDiameter, ufl.MinCellEdgeLength]
-        geometry += [ufl.FacetNormal] * (kind == "ds")
-        geometry += [ufl.MaxFacetEdgeLength] * (kind == "ds" and self.mesh.topology.dim == 3)
+        geometry += [ufl.FacetNormal] * (kind != "dx")
+        geometry += [ufl.MaxFacetEdgeLength] * (kind != "dx" and self.mesh.topology.dim == 3)
         if self.mesh.ufl_cell().is_simplex:
-            geometry += [ufl.Circumradius, ufl.CellVolume] + [ufl.FacetArea] * (kind == "ds")
+            geometry += [ufl.Circumradius, ufl.CellVolume] + [ufl.FacetArea] * (kind != "dx")
         return self.component(self.pick(self.constant, *(quantity(self.mesh) for quantity in geometry)))
 
     def condition(self, x, y):
@@ -159,7 +177,7 @@ class FormMaker:
         arguments = [ufl.Argument(space, number) for number, space in enumerate(spaces)]
         degree, form = self.pick(1, 2, 3, 5), 0
         for number in range(integrals):
-            kind = self.pick("dx", "dx", "ds")
+            kind = "dS" if self.inside else self.pick("dx", "dx", "ds")
             # FFCx's C code confuses a one-point rule's values with those of another rule in the same domain.
             metadata = {"quadrature_degree": degree + (degree > 1) * self.pick(0, 0, 2)}
             measure = ufl.Measure(kind, self.mesh, subdomain_data=self.groups[kind], metadata=metadata)

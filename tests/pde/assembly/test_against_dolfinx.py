@@ -39,6 +39,13 @@ def test_generated_forms(cell, rank, monkeypatch, tmp_path):
     assert_as_dolfinx(form, maker.values)
 
 
+@pytest.mark.parametrize("rank", [0, 1, 2])
+@pytest.mark.parametrize("cell", CELLS)
+def test_generated_forms_on_interior_facets(cell, rank):
+    maker = FormMaker(cell, 3 * CELLS.index(cell) + rank, 2 if cell in CELLS[:2] else 1, inside=True)
+    assert_as_dolfinx(maker.form(rank, integrals=1, depth=2), maker.values)
+
+
 def test_tangent_of_hyperelasticity_on_quadratic_tetrahedra(rng):
     mesh = crooked_mesh("tetrahedron", rng, size=1)
     u, a = function_on(mesh, ("P", 2, (3,)), rng), function_on(mesh, ("DG", 0), rng)

@@ -165,8 +165,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(p, compiled, tmp_path):
 
 
 FAULTS = {
-    "interior facets": lambda p: ufl.avg(p.u) * ufl.dS,
-    "vertices": lambda p: p.u * ufl.dP,
+    "each vertex": lambda p: p.u * ufl.dP,
     "orientation": lambda p: function_on(p.mesh, ("N1curl", 2), p.rng)[0] * dx,
     "more than one mesh": lambda p: p.u * Problem().u * dx(p.mesh),
     "BesselK": lambda p: ufl.bessel_K(1, p.u) * dx,
