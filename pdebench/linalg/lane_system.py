@@ -11,6 +11,7 @@ from pdebench.linalg.checked.lane_matrices import LaneMatrices
 from pdebench.linalg.lanes import LANES, aligned_copy
 from pdebench.linalg.numeric.by_rows import RowSlots
 from pdebench.linalg.pattern import Pattern, SparseMatrix
+from pdebench.linalg.symbolic.constraints import Constraints
 from pdebench.linalg.symbolic.plan import build_plain_plan, plan_bytes
 from pdebench.linalg.symbolic.supernodes import find_supernodes
 
@@ -31,10 +32,12 @@ class LaneAnalysis:
         free: np.ndarray,
         symmetric: bool,
         points: Floats | None = None,
+        constraints: Constraints | None = None,
     ) -> None:
         """`coupling` says which dofs meet, `free` which are unknown, and `points`, (dofs, d), where they lie.
 
-        `symmetric` says which method to try first. Either way, both triangles are assembled.
+        `symmetric` says which method to try first. Either way, both triangles are assembled. `constraints` are
+        numbered among the free dofs.
         """
         self.pattern = coupling if isinstance(coupling, Pattern) else Pattern(coupling)
         self.symmetric, self.free_dofs = symmetric, np.flatnonzero(free)
@@ -47,8 +50,9 @@ class LaneAnalysis:
         edges = np.column_stack([self.rows, self.columns])[self.rows > self.columns]
         dimension = None if points is None else points.shape[1]
         self.supernodes = find_supernodes(
-            len(self.free_dofs), edges, dimension, every_order=points is not None
+            len(self.free_dofs), edges, dimension, every_order=points is not None, constraints=constraints
         )
+        self.constraint_dofs = self.free_dofs[constraints.unknowns if constraints else slice(0)]
         halves, (tiles, factor) = 1 if symmetric else 2, plan_bytes(self.supernodes, bordered=False)
         #: The memory of the `LaneSystem`
         self.shared_bytes = tiles + _TABLE_BYTES * len(self.entries)
@@ -72,6 +76,7 @@ class LaneSystem:
             columns,
             self.slot_of(columns, rows),
             self.slot_of(every, every),
+            np.isin(every, analysis.constraint_dofs),
         )
         self._slots = RowSlots(*(aligned_copy(table, np.int32) for table in tables))
         plan = build_plain_plan(analysis.supernodes, analysis.rows, analysis.columns, self._slots.mirror)

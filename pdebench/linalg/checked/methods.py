@@ -8,7 +8,7 @@ import numpy as np
 from pdebench.core.arrays import Floats
 from pdebench.linalg.checked.lane_values import LaneValues
 from pdebench.linalg.lanes import zeros_in_lanes
-from pdebench.linalg.numeric.by_rows import copy_free, find_asymmetry
+from pdebench.linalg.numeric.by_rows import copy_free, find_asymmetry, find_roots
 from pdebench.linalg.numeric.factorisation import factor_panels
 from pdebench.linalg.numeric.strips import MAGNIFICATION, MINUS_LEAST_SHRINKAGE, SHRINKAGE
 from pdebench.linalg.numeric.triangular import SIDES_AT_ONCE, solve_in_place
@@ -22,6 +22,8 @@ _SYMMETRY_TOLERANCE = 1e-12
 _SUSPECT_RATIO = 1e4
 #: or if it magnifies rounding errors so much. A sound problem in 2D magnifies them by a few for each unknown.
 _SUSPECT_MAGNIFICATION, _SUSPECT_FOR_EACH_DOF = 4e6, 100
+#: A pivot that is so many times smaller than its diagonal entry may be nothing but rounding.
+_LOST_RATIO = 1e10
 
 
 class LaneMethod(ABC):
@@ -70,9 +72,15 @@ class PanelMethod(LaneMethod):
             self.tried[:] = True
         return self.usable, self._trusted
 
+    def loses_a_pivot(self) -> bool:
+        """Factor the present values, and say whether a pivot cancels in some lane, or is not finite."""
+        self._factor()
+        return not (self.usable & (self._signs[SHRINKAGE] < _LOST_RATIO)).all()
+
     def _factor(self) -> None:
         slots, values, signs = self.matrices.slots, for_kernels(self.matrices.values), self._signs
         roots, probes = for_kernels(self._vectors[0]), for_kernels(self._vectors[1:])
+        find_roots(slots, values, roots)
         factor_panels(self._plan, values, self._noise, self._factors, roots, probes, for_kernels(signs))
         if self._halves == 1:
             find_asymmetry(slots, values, roots, for_kernels(self._asymmetry))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pdebench.core.arrays import NEAR_UNDERFLOW, Floats, Integers
 from pdebench.linalg.compiling import kernel
-from pdebench.linalg.lanes import at, fma, keep_rolled, larger, load, magnitude, splat, store
+from pdebench.linalg.lanes import at, fma, keep_rolled, larger, load, magnitude, splat, sqrt, store
 
 
 class RowSlots(NamedTuple):
@@ -14,6 +14,23 @@ class RowSlots(NamedTuple):
     columns: Integers  # (slots,) ascending in each row, which has its diagonal entry
     mirror: Integers  # (slots,) the slot of each entry's mirror image
     diagonal: Integers  # (dofs,) that of each diagonal entry
+    is_constraint: Integers  # (dofs,)
+
+
+@kernel
+def find_roots(slots: RowSlots, values: Floats, roots: Floats) -> None:
+    """√|A_ii|. A constraint adds what its diagonal would gain from each neighbour by itself."""
+    for i in range(len(roots)):
+        if at(slots.start, i + 1) == at(slots.start, i):
+            continue
+        size = magnitude(load(values, at(slots.diagonal, i)))
+        for slot in range(at(slots.start, i), at(slots.start, i + 1) * at(slots.is_constraint, i)):
+            keep_rolled()
+            j = at(slots.columns, slot)
+            if not at(slots.is_constraint, j):
+                ratio = load(values, slot) / load(values, at(slots.diagonal, j))
+                size = size + magnitude(ratio * load(values, at(slots.mirror, slot)))
+        store(roots, i, sqrt(size))
 
 
 @kernel

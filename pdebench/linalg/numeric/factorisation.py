@@ -4,7 +4,7 @@ from numba import int64
 
 from pdebench.core.arrays import Floats
 from pdebench.linalg.compiling import inlined, kernel
-from pdebench.linalg.lanes import LANES, at, keep_rolled, load, magnitude, prefetch, splat, sqrt, store
+from pdebench.linalg.lanes import LANES, at, keep_rolled, load, prefetch, splat, store
 from pdebench.linalg.numeric.strips import (
     MAGNIFICATION,
     MINUS_LEAST_SHRINKAGE,
@@ -17,7 +17,6 @@ from pdebench.linalg.symbolic.plan import (
     CORNERS_END,
     ENTRIES_END,
     NODES,
-    OFFSET,
     OPENED,
     PANEL_FIELDS,
     SUMMANDS_END,
@@ -44,18 +43,14 @@ def _assemble(lower: Floats, upper: Floats, plan: Plan, values: Floats, first: i
 
 
 @inlined
-def _start_probes(
-    lower: Floats, plan: Plan, group: int, noise: Floats, drawn: int, roots: Floats, probes: Floats
-) -> int:
+def _start_probes(plan: Plan, group: int, noise: Floats, drawn: int, roots: Floats, probes: Floats) -> int:
     """For a group that has just been assembled. Returns how many numbers of `noise` have then been drawn."""
     panels, width, _ = group_shape(plan, group)
     for panel in range(panels[0], panels[1], PANEL_FIELDS):
         for j in range(width):
             keep_rolled()
             node = at(plan.nodes, at(plan.panels, panel + NODES) + j)
-            root = sqrt(magnitude(load(lower, at(plan.panels, panel + OFFSET) + j * (width + 1))))
-            store(roots, node, root)
-            store(probes, node, root * splat(at(noise, drawn)))
+            store(probes, node, load(roots, node) * splat(at(noise, drawn)))
             store(probes[len(probes) - 1], node, load(probes, node))
             drawn += 1
     return drawn
@@ -67,8 +62,8 @@ def factor_panels(
 ) -> None:
     """Overwrite `factors`: (1, entries, LANES) for Cholesky's L, or (2, entries, LANES) for L and Uᵀ.
 
-    `noise` is a random number for each node. `roots`, (nodes, LANES), gets √|A_ii|, and `signs` what the
-    pivots showed. `probes` is room for one vector with each factor.
+    `noise` is a random number for each node. `roots`, (nodes, LANES), are the diagonal's, and `signs` gets what
+    the pivots showed. `probes` is room for one vector with each factor.
     """
     opened = assembled = drawn = corner = tile = int64(0)
     cleared, fetched = plan.entries, LANES * plan.entries
@@ -85,7 +80,7 @@ def factor_panels(
             _assemble(
                 factors[0], factors[last], plan, values, assembled, group_field(plan, other, SUMMANDS_END)
             )
-            drawn = _start_probes(factors[0], plan, other, noise, drawn, roots, probes)
+            drawn = _start_probes(plan, other, noise, drawn, roots, probes)
             cleared, assembled = group_field(plan, other, ENTRIES_END), group_field(plan, other, SUMMANDS_END)
         panels, width, head = group_shape(plan, group)
         for panel in range(panels[0], panels[1], PANEL_FIELDS):

@@ -1,12 +1,15 @@
 """Group the unknowns into supernodes: dense panels of the factor."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pdebench.core.arrays import Integers
 from pdebench.linalg.compiling import compiled
 from pdebench.linalg.symbolic.ordering import candidate_orders
+
+if TYPE_CHECKING:
+    from pdebench.linalg.symbolic.constraints import Constraints
 
 #: Wider panels are split, so that the rows of a tile stay in the first-level cache.
 MAX_WIDTH = 48
@@ -35,7 +38,12 @@ class Supernodes(NamedTuple):
 
 
 def find_supernodes(
-    unknowns: int, edges: Integers, dimension: int | None = None, every_order: bool = False, threads: int = 1
+    unknowns: int,
+    edges: Integers,
+    dimension: int | None = None,
+    every_order: bool = False,
+    threads: int = 1,
+    constraints: "Constraints | None" = None,
 ) -> Supernodes:
     """For a symmetric pattern with entries off the diagonal at `edges` (k, 2), which may repeat.
 
@@ -44,6 +52,8 @@ def find_supernodes(
     """
     start, graph = _neighbours(unknowns, edges)
     orders = candidate_orders(start, graph, dimension, every_order, threads)
+    if constraints:
+        orders = list(map(constraints.delayed, orders))
     candidates = (_supernodes(order.astype(np.int64), start, graph) for order in orders)
     return min(candidates, key=lambda supernodes: supernodes.multiplications)
 

@@ -13,17 +13,17 @@ from pdebench.linalg.lanes import LANES, lane_array, zeros_in_lanes
 from pdebench.linalg.pattern import Pattern
 from pdebench.pde.assembly.lane_form import LaneForm
 from pdebench.pde.backends.backend import Assembler, Backend, Jacobian, Mask, Values
-from pdebench.pde.backends.traits import MatrixTraits, matrix_traits, typical_values
+from pdebench.pde.backends.traits import typical_values
 from pdebench.pde.statement.problem import Statement
 
 _ROUGH = 1e-9
 
 
-def traits_on_lanes(statement: Statement, pattern: Pattern) -> MatrixTraits:
+def typical_matrix(statement: Statement, pattern: Pattern) -> sparse.csr_array:
     entries = lane_array(len(pattern.rows))
     form = LaneForm(statement.jacobian, statement.varying, pattern.find)
     form.add_to(entries, typical_values(statement, LANES))
-    return matrix_traits(sparse.coo_array((entries[:, 0], (pattern.rows, pattern.columns))), statement)
+    return sparse.csr_array((entries[:, 0], (pattern.rows, pattern.columns)))
 
 
 class LaneBackend(Backend):
@@ -34,6 +34,12 @@ class LaneBackend(Backend):
         self.threads, self._system = threads, LaneSystem(analysis)
         self.is_symmetric, self.entries = analysis.symmetric, self._system.entries
         self._form = LaneForm(statement.jacobian, statement.varying, self._system.slot_of)
+
+    def needs_pivoting(self, statement: Statement) -> bool:
+        """Whether the order of elimination meets a pivot of zero, at typical values."""
+        matrices = self._system.matrices()
+        self._form.add_to(matrices.values, typical_values(statement, LANES))
+        return matrices.preferred.loses_a_pivot()
 
     def on_one_lane(self) -> Backend:
         other = copy.copy(self)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from pdebench.core.arrays import Floats
+from pdebench.core.arrays import Floats, Integers
 from pdebench.pde.statement.problem import Statement
 
 _ASYMMETRY = 1e-13
@@ -19,8 +19,6 @@ class MatrixTraits(NamedTuple):
     is_symmetric: bool
     #: Symmetric with a positive diagonal, so that Cholesky's method may work
     may_be_definite: bool
-    #: With zeros on the diagonal, or nearly, so that elimination needs pivoting
-    is_saddle: bool
 
 
 def typical_values(statement: Statement, lanes: int) -> dict[Any, Floats]:
@@ -45,9 +43,21 @@ def matrix_traits(matrix: Any, statement: Statement) -> MatrixTraits:
     inner = sparse.csr_array(matrix)[free][:, free]
     skew, roots = sparse.coo_array(inner - inner.T), np.sqrt(abs(inner).sum(axis=1))
     symmetric = (np.abs(skew.data) <= _ASYMMETRY * roots[skew.row] * roots[skew.col]).all()
-    with np.errstate(all="ignore"):
-        scaled = sparse.diags_array(1 / diagonal) @ inner
-        weak = (diagonal == 0).any() or (np.abs((scaled * scaled.T).data) > _GROWTH).any()
-    faults = np.array([not symmetric, not (diagonal > 0).all(), weak], int)
-    skewed, negative, saddle = unknowns.comm.allreduce(faults)
-    return MatrixTraits(not skewed, not (skewed or negative), bool(saddle))
+    skewed, negative = unknowns.comm.allreduce(np.array([not symmetric, not (diagonal > 0).all()], int))
+    return MatrixTraits(not skewed, not (skewed or negative))
+
+
+def weak_unknowns(inner: Any, parts: Integers) -> np.ndarray | None:
+    """Those whose diagonal entries are zero or nearly, in the free dofs' matrix. None if they hold each other.
+
+    Of two entries that are tiny beside their coupling, that of the smaller part is blamed, as a pressure's is.
+    """
+    is_weak = (diagonal := inner.diagonal()) == 0
+    scaled = sparse.diags_array(~is_weak / np.where(is_weak, 1, diagonal)) @ inner
+    growth = sparse.coo_array(scaled * scaled.T)
+    i, j = (ends[np.abs(growth.data) > _GROWTH] for ends in growth.coords)
+    if (parts[i] == parts[j]).any():
+        return None
+    rank = np.argsort(np.argsort(np.bincount(parts)))[parts]
+    is_weak[np.where(rank[i] < rank[j], i, j)] = True
+    return is_weak
