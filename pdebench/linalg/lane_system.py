@@ -6,12 +6,13 @@ its own `LaneMatrices` from it, to assemble, factor and solve.
 
 import numpy as np
 
-from pdebench.core.arrays import Floats, Integers
+from pdebench.core.arrays import Integers
 from pdebench.linalg.checked.lane_matrices import LaneMatrices
 from pdebench.linalg.lanes import LANES, aligned_copy
 from pdebench.linalg.numeric.by_rows import RowSlots
 from pdebench.linalg.pattern import Pattern, SparseMatrix
 from pdebench.linalg.symbolic.constraints import Constraints
+from pdebench.linalg.symbolic.ordering import Orders
 from pdebench.linalg.symbolic.plan import build_plain_plan, plan_bytes
 from pdebench.linalg.symbolic.supernodes import find_supernodes
 
@@ -31,10 +32,11 @@ class LaneAnalysis:
         coupling: SparseMatrix | Pattern,
         free: np.ndarray,
         symmetric: bool,
-        points: Floats | None = None,
+        dimension: int | None = None,
+        orders: Orders = "likeliest",
         constraints: Constraints | None = None,
     ) -> None:
-        """`coupling` says which dofs meet, `free` which are unknown, and `points`, (dofs, d), where they lie.
+        """`coupling` says which dofs meet, `free` which are unknown, and `dimension` in what space they lie.
 
         `symmetric` says which method to try first. Either way, both triangles are assembled. `constraints` are
         numbered among the free dofs.
@@ -48,9 +50,8 @@ class LaneAnalysis:
             unknown[dofs[self.entries]] for dofs in (self.pattern.rows, self.pattern.columns)
         )
         edges = np.column_stack([self.rows, self.columns])[self.rows > self.columns]
-        dimension = None if points is None else points.shape[1]
         self.supernodes = find_supernodes(
-            len(self.free_dofs), edges, dimension, every_order=points is not None, constraints=constraints
+            len(self.free_dofs), edges, dimension, orders, constraints=constraints
         )
         self.constraint_dofs = self.free_dofs[constraints.unknowns if constraints else slice(0)]
         halves, (tiles, factor) = 1 if symmetric else 2, plan_bytes(self.supernodes, bordered=False)

@@ -29,7 +29,7 @@ def in_every_cell(mesh: Any, reference: Floats) -> Floats:
     frame = [int((own == unit).all(axis=1).argmax()) for unit in np.eye(dimension)]
     points = np.empty((len(nodes), len(reference), dimension))
     for axis, levels in enumerate(np.ascontiguousarray(mesh.geometry.x.T[:dimension])):
-        places = levels.take(nodes)
+        places = levels[nodes]
         steps = places[:, frame] - places[:, :1]
         points[..., axis] = places[:, :1] + steps @ reference.T
         if len(own) > dimension + 1:

@@ -24,6 +24,8 @@ class Domain(ABC):
     cell_type: str
     #: Whether each cell is known to be an affine image of the reference cell
     is_affine = True
+    #: Whether it is a built-in grid in 2D
+    is_square = False
     cell_count: int
     #: With "all", the whole boundary. A file's groups may also be called by number.
     boundary_names: tuple[str, ...]

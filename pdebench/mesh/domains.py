@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import basix.ufl
 import dolfinx
 import numpy as np
+import ufl
 from mpi4py import MPI
 
 from pdebench.core.arrays import Floats, Integers
@@ -35,6 +37,7 @@ class UnitBox(Domain):
     def __init__(self, cell_type: str, divisions: int) -> None:
         self.cell_type, self.divisions = cell_type, divisions
         self.dimension, cells_per_box = _BOXES[cell_type]
+        self.is_square = self.dimension == 2
         self.cell_count = cells_per_box * divisions**self.dimension
         #: As users write it: 8, "quad:8", "cube:8" or "hex:8"
         self.name = built_in_name(cell_type, divisions)
@@ -46,6 +49,8 @@ class UnitBox(Domain):
         return np.zeros(self.dimension), np.ones(self.dimension)
 
     def _built(self, comm: Any, ghost_mode: Any) -> Any:
+        if self.cell_type == "triangle" and comm.size == 1:
+            return _whole_square(comm, self.divisions)
         create: Any = (
             dolfinx.mesh.create_unit_square if self.dimension == 2 else dolfinx.mesh.create_unit_cube
         )
@@ -86,6 +91,23 @@ class UnitBox(Domain):
 
     def with_divisions(self, divisions: int) -> "UnitBox":
         return UnitBox(self.cell_type, divisions)
+
+
+def _whole_square(comm: Any, divisions: int) -> Any:
+    """The cells of `create_unit_square`, row by row. That spends most of its time on sharing and ordering them."""
+    side, cpp = divisions + 1, dolfinx.cpp
+    levels = np.arange(side) * (1 / divisions)
+    points = np.column_stack([np.tile(levels, side), np.repeat(levels, side)])
+    corners = np.arange(side**2, dtype=np.int32).reshape(side, side)[:-1, :-1].reshape(-1, 1)
+    cells = (corners + np.array([0, 1, side + 1, 0, side, side + 1], np.int32)).reshape(-1, 3)
+    point_map, cell_map = (dolfinx.common.IndexMap(comm, len(each)) for each in (points, cells))
+    kind, links = dolfinx.mesh.CellType.triangle, cpp.graph.AdjacencyList_int32(cells)
+    topology = cpp.mesh.Topology(kind, point_map, cell_map, links, np.arange(len(cells)))
+    element = basix.ufl.element("Lagrange", "triangle", 1, basix.LagrangeVariant.unset, shape=(2,))
+    geometry = dolfinx.mesh.create_geometry(
+        point_map, cells, dolfinx.fem.coordinate_element(element.basix_element), points, np.arange(len(points))
+    )
+    return dolfinx.mesh.Mesh(cpp.mesh.Mesh_float64(comm, topology, geometry._cpp_object), ufl.Mesh(element))
 
 
 def open_domain(mesh: int | str) -> Domain:

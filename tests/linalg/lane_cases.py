@@ -42,7 +42,7 @@ class Grid:
 def assembled(each, free, symmetric, points=None):
     """A workspace that holds one of the matrices in each lane."""
     coupling = sum(sparse.csr_array(matrix).astype(bool) for matrix in each)
-    system = LaneSystem(LaneAnalysis(coupling, free, symmetric, points))
+    system = LaneSystem(LaneAnalysis(coupling, free, symmetric, *(() if points is None else (2, "every"))))
     return fill(system, system.matrices(), each)
 
 

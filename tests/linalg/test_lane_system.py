@@ -73,7 +73,7 @@ def awkward(grid, random):
 def test_each_lane_finds_its_method_whatever_its_neighbours(symmetric, seed):
     random, grid = np.random.default_rng(seed), Grid(13, 11)
     kinds, free = awkward(grid, random), grid.off_the_left
-    system = LaneSystem(LaneAnalysis(kinds["definite"], free, symmetric, grid.points))
+    system = LaneSystem(LaneAnalysis(kinds["definite"], free, symmetric, 2, "every"))
     matrices, b = system.matrices(), random.standard_normal((4, grid.size, 1)).repeat(LANES, axis=2)
     alone = {}
     for name, matrix in kinds.items():

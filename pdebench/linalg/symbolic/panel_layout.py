@@ -62,7 +62,7 @@ def lay_out(
         return (np.cumsum(sizes[stored]) - sizes[stored])[np.argsort(stored)]
 
     offset, listing = _FIRST_PANEL + starts(panel_entries(width, below, bordered)), starts(width + below)
-    rows = np.full((width + below).sum(), unknowns + GROUND)
+    rows = np.full((width + below).sum(), unknowns + GROUND, np.int32)
     rows[(listing + width + below - 1)[has_left]] = unknowns + LEFT
     _find_rows(supernodes, position, panel_of, listing.copy(), rows)
     return PanelLayout(offset, width, below, has_left, listing, rows, panel_of, bordered)

@@ -13,6 +13,7 @@ from pdebench.linalg.symbolic.panel_layout import (
     LEFT,
     RIGHT,
     PanelLayout,
+    address,
     addresses,
     lay_out,
     panel_entries,
@@ -75,12 +76,17 @@ def plan_bytes(supernodes: Supernodes, bordered: bool = True) -> tuple[float, fl
 
 def build_plan(supernodes: Supernodes, assembly: Assembly, threads: int) -> Plan:
     """That of a bordered factor."""
-    position = _positions(supernodes)
-    row, column = position[assembly.row], position[assembly.column]
-    row, column = np.maximum(row, column), np.minimum(row, column)
-    layout = lay_out(supernodes, position, row, column, _stored_panels(supernodes), True)
-    targets = LANES * addresses(layout, row, column)
-    return _plan(supernodes, layout, *_in_pairs(targets, assembly.source, assembly.weight), threads)
+    position, unknowns = _positions(supernodes), len(supernodes.nodes)
+    extra = np.flatnonzero((assembly.row >= unknowns) | (assembly.column >= unknowns))
+    column, row = np.sort([position[assembly.row[extra]], position[assembly.column[extra]]], axis=0)
+    inside = column < unknowns
+    layout = lay_out(supernodes, position, row[inside], column[inside], _stored_panels(supernodes), True)
+    _set_keys(layout, position, assembly, keys := np.empty(len(assembly.row), np.int64))
+    source, weight = assembly.source, assembly.weight
+    del assembly  # at degree 2 these arrays are as large as the plan
+    summands, weights = _in_pairs(keys, source, weight)
+    del keys, source, weight
+    return _plan(supernodes, layout, summands, weights, threads)
 
 
 def build_plain_plan(supernodes: Supernodes, rows: Integers, columns: Integers, mirror: Integers) -> Plan:
@@ -139,7 +145,7 @@ def _plan(
         panels=panels.astype(np.int32),
         groups=groups,
         stored=stored.astype(np.int32),
-        nodes=np.pad(_order(supernodes)[layout.rows], (0, NODES_AHEAD)).astype(np.int32),
+        nodes=np.pad(_order(supernodes).astype(np.int32)[layout.rows], (0, NODES_AHEAD)),
         corners=corners,
         tiles=tiles,
         summands=summands,
@@ -148,28 +154,34 @@ def _plan(
     )
 
 
-def _in_pairs(address: Integers, source: Integers, weight: Floats) -> tuple[Integers, Floats]:
+def _in_pairs(keys: Integers, source: Integers, weight: Floats) -> tuple[Integers, Floats]:
     """Entries often have two summands, so they are taken in pairs. One that is left over gets a zero."""
-    # Each number carries its own index, as a plain sort is several times faster than a stable argsort.
-    keys = address << _INDEX_BITS | np.arange(len(address))
     keys.sort()
     summands, weights = aligned_zeros((len(keys), 3), np.uint32), aligned_zeros((len(keys), 2), np.float64)
-    count = _pair_up(keys, source.astype(np.uint32), weight, summands, weights)
+    count = _pair_up(keys, source, weight, summands, weights)
     return summands[:count], weights[:count]
+
+
+@kernel
+def _set_keys(layout: PanelLayout, position: Integers, assembly: Assembly, keys: Integers) -> None:
+    """Each summand's address, and then its own index: a plain sort is several times faster than a stable one."""
+    for k in range(len(keys)):
+        i, j = position[assembly.row[k]], position[assembly.column[k]]
+        keys[k] = LANES * address(layout, int64(max(i, j)), int64(min(i, j)), int64(0)) << _INDEX_BITS | k
 
 
 @kernel
 def _pair_up(keys: Integers, source: Integers, weight: Floats, summands: Integers, weights: Floats) -> int:
     count, waiting = 0, -1
     for key in keys:
-        address, index = key >> _INDEX_BITS, key & (2**_INDEX_BITS - 1)
-        if address == waiting:
+        target, index = key >> _INDEX_BITS, key & (2**_INDEX_BITS - 1)
+        if target == waiting:
             summands[count - 1, 2], weights[count - 1, 1] = source[index], weight[index]
             waiting = -1
         else:
-            summands[count, 0], summands[count, 1], summands[count, 2] = address, source[index], source[index]
+            summands[count, 0], summands[count, 1], summands[count, 2] = target, source[index], source[index]
             weights[count, 0] = weight[index]
-            count, waiting = count + 1, address
+            count, waiting = count + 1, target
     return count
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pdebench.core.arrays import Integers
 from pdebench.linalg.compiling import compiled
-from pdebench.linalg.symbolic.ordering import candidate_orders
+from pdebench.linalg.symbolic.ordering import Orders, candidate_orders
 
 if TYPE_CHECKING:
     from pdebench.linalg.symbolic.constraints import Constraints
@@ -41,20 +41,20 @@ def find_supernodes(
     unknowns: int,
     edges: Integers,
     dimension: int | None = None,
-    every_order: bool = False,
+    orders: Orders = "likeliest",
     threads: int = 1,
     constraints: "Constraints | None" = None,
 ) -> Supernodes:
-    """For a symmetric pattern with entries off the diagonal at `edges` (k, 2), which may repeat.
+    """For a symmetric pattern with entries off the diagonal at `edges` (k, 2), which may repeat. An edge
+    with a negative end is left out.
 
-    `dimension` is that of the space in which the graph lies, if it is known. With `every_order`, every way
-    of ordering is tried.
+    `dimension` is that of the space in which the graph lies, if it is known.
     """
-    start, graph = _neighbours(unknowns, edges)
-    orders = candidate_orders(start, graph, dimension, every_order, threads)
+    start, graph = _neighbours(unknowns, np.ascontiguousarray(edges, np.int32))
+    tried = candidate_orders(start, graph, dimension, orders, threads)
     if constraints:
-        orders = list(map(constraints.delayed, orders))
-    candidates = (_supernodes(order.astype(np.int64), start, graph) for order in orders)
+        tried = list(map(constraints.delayed, tried))
+    candidates = (_supernodes(order.astype(np.int64), start, graph) for order in tried)
     return min(candidates, key=lambda supernodes: supernodes.multiplications)
 
 
@@ -84,12 +84,32 @@ def _supernodes(nodes: Integers, start: Integers, graph: Integers) -> Supernodes
     )
 
 
+@compiled
 def _neighbours(count: int, edges: Integers) -> tuple[Integers, Integers]:
-    i, j = edges.T.astype(np.int64)
-    keys = np.concatenate([i << 32 | j, j << 32 | i])
-    keys.sort()
-    keys = keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
-    return np.searchsorted(keys, np.arange(count + 1) << 32), keys & 0xFFFFFFFF
+    """Each node's, in rising order and once each."""
+    start = np.full(count + 2, 0)
+    for i, j in edges:
+        if min(i, j) >= 0:
+            start[i + 2] += 1
+            start[j + 2] += 1
+    start = start.cumsum()
+    graph = np.empty(start[-1], np.int32)
+    for i, j in edges:
+        if min(i, j) >= 0:
+            graph[start[i + 1]], graph[start[j + 1]] = j, i
+            start[i + 1] += 1
+            start[j + 1] += 1
+    seen_by, first, end = np.full(count, -1, np.int32), 0, 0
+    for node in range(count):
+        for entry in range(first, start[node + 1]):
+            other = graph[entry]
+            if seen_by[other] != node:
+                seen_by[other], place = node, end
+                while place > start[node] and graph[place - 1] > other:
+                    graph[place], place = graph[place - 1], place - 1
+                graph[place], end = other, end + 1
+        first, start[node + 1] = start[node + 1], end
+    return start[:-1], graph[:end].copy()
 
 
 @compiled

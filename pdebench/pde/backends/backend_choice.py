@@ -9,6 +9,7 @@ from pdebench.linalg.lane_system import LaneAnalysis
 from pdebench.linalg.lanes import LANES
 from pdebench.linalg.pattern import Pattern
 from pdebench.linalg.symbolic.constraints import Constraints
+from pdebench.linalg.symbolic.ordering import Orders
 from pdebench.parallel.resources import memory_per_rank
 from pdebench.pde.assembly.dof_maps import coupling
 from pdebench.pde.assembly.lane_faults import fault_on_lanes
@@ -76,15 +77,16 @@ def _on_lanes(statement: Statement, insisting: bool, threads: int, vector_bytes:
 def _analyses(statement: Statement, pattern: Pattern) -> Iterator[LaneAnalysis]:
     """The orders of elimination that may need no pivoting, with the cheapest first."""
     unknowns, free = statement.unknowns, ~statement.dirichlet.values.given
-    matrix = typical_matrix(statement, pattern)
+    matrix, dimension = typical_matrix(statement, pattern), statement.domain.dimension
+    orders: Orders = "levels" if statement.domain.is_square else "every"
     is_weak = weak_unknowns(inner := matrix[free][:, free], unknowns.part_of[free])
     if is_weak is not None and not is_weak.any():
         is_definite = matrix_traits(matrix, statement).may_be_definite
         del matrix, inner
-        yield LaneAnalysis(pattern, free, is_definite, unknowns.points)
+        yield LaneAnalysis(pattern, free, is_definite, dimension, orders)
     elif is_weak is not None and (constraints := Constraints.of(inner, is_weak)):
         for patience in _PATIENCE:
-            yield LaneAnalysis(pattern, free, False, unknowns.points, constraints._replace(patience=patience))
+            yield LaneAnalysis(pattern, free, False, dimension, orders, constraints._replace(patience=patience))
 
 
 def _no_room(needed: float, room: float) -> str:

@@ -13,7 +13,7 @@ from pdebench.linalg.cholesky.fused_pass import fused_pass
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import LANES, aligned_copy, lane_array, load, store
 from pdebench.linalg.symbolic.panel_layout import LEFT, MINUS_PRODUCT
-from pdebench.linalg.symbolic.plan import Assembly, Plan, build_plan
+from pdebench.linalg.symbolic.plan import Plan, build_plan
 from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map, usable_threads
 from pdebench.pde.edge_solvers.coefficient import (
@@ -92,35 +92,44 @@ def _copy_state(states: Floats, number: Integers, offset: float, out: Floats) ->
             out[lane, node] = states[2 * number[node], lane] + offset
 
 
+@kernel
+def _renumber(ends: Integers, number: Integers, order: Integers) -> None:
+    """Number the nodes as `ends` meets them, and then the others. `order` gets the inverse of `number`."""
+    count = 0
+    for place in range(len(ends) + len(number)):
+        node = ends[place] if place < len(ends) else place - len(ends)
+        if number[node] < 0:
+            number[node], order[count], count = count, node, count + 1
+        if place < len(ends):
+            ends[place] = number[node]
+
+
 class BatchedSolver(DiffusionSolver):
     name = "batched"
     batch = LANES
 
     def __init__(self, problem: EdgeProblem, supernodes: Supernodes, threads: int) -> None:
-        system = problem.of_output(0)
-        self._prepare(problem, system, supernodes, edge_assembly(system), threads)
+        self._prepare(problem, problem.of_output(0), supernodes, None, threads)
 
     def _prepare(
         self,
         problem: EdgeProblem,
         system: EdgeSystem,
         supernodes: Supernodes,
-        assembly: Assembly,
+        varying: tuple[Integers, Integers] | None,
         threads: int,
     ) -> None:
-        plan = build_plan(supernodes, assembly, threads)
+        """`varying` is that of `edge_assembly`."""
+        plan = build_plan(supernodes, edge_assembly(system, varying), threads)
         self.count, self._offset, self._further_rows = problem.count, problem.joint_offset, 0
         # Numbered as the edges meet them, the nodes' states are read in order, which the processor foresees.
-        count, ends = len(system.load), system.edge_nodes.ravel()
-        met = np.full(count, len(ends))
-        np.minimum.at(met, ends, np.arange(len(ends)))
-        order = np.argsort(met, kind="stable")
-        self._number = np.argsort(np.append(order, [count, count + 1])).astype(np.int32)
+        self._number, ends = np.full(len(system.load) + 2, -1, np.int32), aligned_copy(system.edge_nodes, np.int32)
+        _renumber(ends.reshape(-1), self._number, order := np.empty(len(self._number), np.int32))
         self.system = EdgeSystem(
             aligned_copy(system.edge_start, np.int32),
-            aligned_copy(self._number[system.edge_nodes]),
-            aligned_copy(system.edge_weight),
-            *(values[order] for values in (system.load, system.functional, system.fixed, system.boundary)),
+            ends,
+            system.edge_weight,
+            *(values[order[:-2]] for values in (system.load, system.functional, system.fixed, system.boundary)),
         )
         node_of_unknown = self._number[np.append(~system.fixed, [True, True])]
         self.plan, self.threads = plan._replace(nodes=aligned_copy(node_of_unknown[plan.nodes])), threads

@@ -2,6 +2,7 @@
 
 from pdebench.linalg.lanes import LANES
 from pdebench.linalg.partition import Partition
+from pdebench.linalg.symbolic.ordering import Orders
 from pdebench.linalg.symbolic.plan import plan_bytes
 from pdebench.parallel.resources import memory_per_rank, require_memory
 from pdebench.pde.edge_solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSolver
@@ -21,7 +22,8 @@ def choose_solver(
     system = problem.system
     nodes, alone = len(system.load), partition.comm.size == 1
     if name == "batched" or (name == "auto" and alone and nodes <= _BATCHED_NODES[dimension]):
-        supernodes = edge_supernodes(system, dimension, problem.points_are_pieces, threads)
+        orders: Orders = "every" if problem.points_are_pieces else "levels" if problem.is_square else "likeliest"
+        supernodes = edge_supernodes(system, dimension, orders, threads)
         shared, each = plan_bytes(supernodes)
         each += 8 * LANES * (2 if problem.count == 1 else 3 + ADJOINTS_AT_ONCE) * (system.points + nodes)
         # Half the memory is left for the mesh, the field and everything else on the host.

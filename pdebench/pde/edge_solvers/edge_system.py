@@ -53,6 +53,8 @@ class EdgeProblem:
     offsets: Floats
     #: Whether many cells share a point, whose weights may then hide a contrast
     points_are_pieces: bool = False
+    #: Whether its mesh is a built-in grid in 2D
+    is_square: bool = False
 
     @property
     def count(self) -> int:

@@ -14,7 +14,7 @@ from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map
 from pdebench.pde.edge_solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSolver
 from pdebench.pde.edge_solvers.coefficient import arrays_for, shared_parts
-from pdebench.pde.edge_solvers.edge_plan import edge_assembly, unknowns_of
+from pdebench.pde.edge_solvers.edge_plan import unknowns_of
 from pdebench.pde.edge_solvers.edge_system import EdgeProblem
 from pdebench.pde.edge_solvers.interface import Checks, check_samples, is_sound, relative
 from pdebench.pde.edge_solvers.kept_factor import (
@@ -40,7 +40,7 @@ class SeveralOutputsSolver(BatchedSolver):
         output, node = touched_nodes(sides_of(bare, problem.functionals, problem.shares), bare)
         touched, first_row = np.unique(node), bare.points + BLOCK
         rows = first_row + np.arange(len(touched))
-        self._prepare(problem, bare, supernodes, edge_assembly(bare, (touched, rows)), threads)
+        self._prepare(problem, bare, supernodes, (touched, rows), threads)
         self._further_rows = len(touched) + 1
         row_of = np.full(len(bare.load), first_row + len(touched), np.int32)
         row_of[self._number[touched]] = rows

@@ -6,14 +6,13 @@ form is symmetric, linear in a, and zero on constants.
 
 from typing import Any, NamedTuple
 
-import basix.ufl
-import dolfinx
 import numpy as np
 import ufl
 
 from pdebench.core.arrays import Floats, Integers
+from pdebench.linalg.compiling import kernel
+from pdebench.pde.fast_case.cell_matrices import CellMatrices
 from pdebench.pde.fast_case.recognition import DiffusionForms, NotFastCase, rule_places
-from pdebench.pde.forms import compile_form
 
 #: As shares of the summed sizes of a point's weights
 _ZERO, _ASYMMETRY = 1e-14, 1e-12
@@ -37,13 +36,30 @@ def find_edges(forms: DiffusionForms, space: Any, order: Integers) -> Edges:
     """Collective. `order` sorts the field's points, which are numbered cell by cell."""
     cell_dofs = space.dofmap.list
     i, j = np.triu_indices(cell_dofs.shape[1], 1)
-    weights = _pair_weights(forms, space, i, j)
+    weights = _pair_weights(forms, space, pairs := np.column_stack([i, j]))
     nodes = space.element.basix_element.points
     sign, conductances = _definite(weights, nodes[i] - nodes[j], space.mesh.comm)
-    dofs, weights = cell_dofs[order // weights.shape[1]], weights.reshape(-1, len(i))[order]
-    kept = np.abs(weights) > _ZERO * _sizes(weights)  # right angles give zeros, but for rounding
-    ends = np.column_stack([dofs.take(end, axis=1)[kept] for end in (i, j)])
-    return Edges(np.append(0, kept.sum(axis=1).cumsum()), ends, sign * weights[kept], sign, conductances)
+    # What is never written takes no memory.
+    start, ends, kept = np.zeros(len(order) + 1, int), np.empty((weights.size, 2), np.int32), np.empty(weights.size)
+    _list_edges(weights, sign, cell_dofs, pairs, order, (start, ends, kept))
+    return Edges(start, ends[: start[-1]], kept[: start[-1]], sign, conductances)
+
+
+@kernel
+def _list_edges(
+    weights: Floats, sign: float, cell_dofs: Integers, pairs: Integers, order: Integers, out: Any
+) -> None:
+    start, ends, kept = out
+    for place in range(len(order)):
+        cell, point = divmod(order[place], len(weights))
+        count, size = start[place], 0.0
+        for pair in range(len(pairs)):
+            size += abs(weights[point, cell, pair])
+        for pair in range(len(pairs)):
+            if abs(weights[point, cell, pair]) > _ZERO * size:  # right angles give zeros, but for rounding
+                ends[count, 0], ends[count, 1] = cell_dofs[cell, pairs[pair, 0]], cell_dofs[cell, pairs[pair, 1]]
+                kept[count], count = sign * weights[point, cell, pair], count + 1
+        start[place + 1] = count
 
 
 def merged(
@@ -57,53 +73,32 @@ def merged(
     return np.searchsorted(keys[:, 0], np.arange(pieces + 1)), keys[:, 1:].astype(np.int32), sums
 
 
-def _sizes(weights: Floats) -> Floats:
-    return (np.abs(weights) @ np.ones(weights.shape[1]))[:, None]
-
-
-def _pair_weights(forms: DiffusionForms, space: Any, i: Integers, j: Integers) -> Floats:
-    """(cells, points, pairs) each point's share of -K_ij, for nodes i and j of its cell.
-
-    On the discontinuous space the matrix is the cells' own blocks; a picks one point of each.
-    """
-    element, a, places = space.ufl_element(), forms.a, rule_places(forms.field)
-    broken = dolfinx.fem.functionspace(space.mesh, _broken(element))
-    v, u = ufl.TestFunction(broken), ufl.TrialFunction(broken)
-    dofs, a_dofs = broken.dofmap.list, a.function_space.dofmap.list
-    weights, skew, matrix = np.zeros((len(dofs), len(places), len(i))), None, None
-    for integral in ufl.replace(
-        forms.stiffness, dict(zip(forms.stiffness.arguments(), (v, u), strict=True))
-    ).integrals():
-        # Over all cells, with a of zero outside its own, so that every matrix has the same pattern
+def _pair_weights(forms: DiffusionForms, space: Any, pairs: Integers) -> Floats:
+    """(points, cells, pairs) each point's share of -K_ij, for each pair of a cell's nodes."""
+    (v, u), a, places = forms.stiffness.arguments(), forms.a, rule_places(forms.field)
+    a_dofs = a.function_space.dofmap.list
+    weights, skew = np.zeros((len(places), len(a_dofs), len(pairs))), None
+    for integral in forms.stiffness.integrals():
         form = integral.integrand() * ufl.Measure("dx", space.mesh, metadata=integral.metadata())
-        cells = dict(integral.subdomain_data() or ()).get(integral.subdomain_id(), slice(None))
-        compiled, in_doubt = (
-            compile_form(form),
-            ufl.replace(form, {u: v, v: u}).signature() != form.signature(),
-        )
-        if matrix is None:
-            matrix = dolfinx.fem.create_matrix(compiled)
-            starts, ranks = matrix.indptr[dofs], np.argsort(np.argsort(dofs))
-            entries = starts[:, i] + ranks[:, j]
+        cells = dict(integral.subdomain_data() or ()).get(integral.subdomain_id())
+        cells = np.arange(len(a_dofs), dtype=np.int32) if cells is None else cells
+        matrices = CellMatrices(form)
+        in_doubt = ufl.replace(form, {u: v, v: u}).signature() != form.signature()
         if in_doubt and skew is None:  # then only the numbers can tell
             skew = np.zeros_like(weights)
         for point, place in enumerate(places):
-            a.x.array[:], matrix.data[:] = 0.0, 0.0
-            a.x.array[a_dofs[cells, place]] = 1.0
-            dolfinx.fem.assemble_matrix(matrix, compiled)
-            weights[:, point] -= matrix.data[entries]
+            a.x.array[:] = 0.0
+            a.x.array[a_dofs[:, place]] = 1.0
+            matrices.subtract(cells, pairs, weights[point])
             if in_doubt and skew is not None:
-                skew[:, point] += matrix.data[entries] - matrix.data[starts[:, j] + ranks[:, i]]
+                matrices.subtract(cells, pairs, skew[point])
+                a.x.array[:] *= -1.0
+                matrices.subtract(cells, pairs[:, ::-1].copy(), skew[point])
     if skew is not None:
-        is_skew = np.abs(skew.reshape(-1, len(i))) > _ASYMMETRY * _sizes(weights.reshape(-1, len(i)))
+        is_skew = np.abs(skew) > _ASYMMETRY * np.abs(weights).sum(axis=2, keepdims=True)
         if space.mesh.comm.allreduce(bool(is_skew.any())):
             raise NotFastCase("its matrix is not symmetric")
     return weights
-
-
-def _broken(element: Any) -> Any:
-    variant = element.lagrange_variant
-    return basix.ufl.element("P", element.cell_type, element.degree, variant, discontinuous=True)
 
 
 def _definite(weights: Floats, steps: Floats, comm: Any) -> tuple[float, Floats]:
@@ -122,5 +117,5 @@ def _definite(weights: Floats, steps: Floats, comm: Any) -> tuple[float, Floats]
             tensors[k + 1 :, k + 1 :] -= tensors[k + 1 :, k, None] * (tensors[k, k + 1 :] / tensors[k, k])
     for sign in (1.0, -1.0):
         if not comm.allreduce(not (sound & (sign * traces > 0)).all()):
-            return sign, (sign * traces * size ** (1 / d)).reshape(weights.shape[:2]).sum(axis=1)
+            return sign, (sign * traces * size ** (1 / d)).reshape(weights.shape[:2]).sum(axis=0)
     raise NotFastCase("its matrix is not definite")

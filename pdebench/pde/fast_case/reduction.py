@@ -96,7 +96,8 @@ def reduce_to_edges(statement: Statement) -> Reduced:
     boundary = np.column_stack([values.constant, np.zeros(unknowns.size)])
     system = EdgeSystem(*edges[:3], load, np.zeros(unknowns.size), values.given, boundary)
     shares, offsets = _fluxes(statement)
-    problem = EdgeProblem(system, functionals, edges.sign * shares, offsets, isinstance(coefficient, Pieces))
+    kind = isinstance(coefficient, Pieces), statement.domain.is_square
+    problem = EdgeProblem(system, functionals, edges.sign * shares, offsets, *kind)
     return Reduced(problem, unknowns.partition, statement.domain.dimension, edges.sign, coefficient)
 
 
