@@ -6,7 +6,9 @@ import sys
 MODULES = (
     "throughput",
     "weighted_points",
+    "other_libraries",
     "any_pde",
+    "wide_pde",
     "misfit",
     "example_runs",
     "field_statistics",

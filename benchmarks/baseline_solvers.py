@@ -38,10 +38,13 @@ def cholmod(matrix: csc_array, mode: str, order: str) -> Solve:
     return solve
 
 
-def conjugate_gradients(matrix: csc_array, options: dict) -> Solve:
+def conjugate_gradients(matrix: csc_array, options: dict, rigid_modes: np.ndarray | None = None) -> Solve:
     arrays = (matrix.indptr, matrix.indices, matrix.data)
     operator = PETSc.Mat().createAIJWithArrays(matrix.shape, arrays, comm=PETSc.COMM_SELF)
     operator.setOption(PETSc.Mat.Option.SPD, True)
+    if rigid_modes is not None:
+        vectors = [PETSc.Vec().createWithArray(mode.copy(), comm=PETSc.COMM_SELF) for mode in rigid_modes]
+        operator.setNearNullSpace(PETSc.NullSpace().create(vectors=vectors, comm=PETSc.COMM_SELF))
     ksp = PETSc.KSP().create(PETSc.COMM_SELF)
     ksp.setOptionsPrefix(f"baseline_{options['pc_type']}_")
     database = PETSc.Options(ksp.getOptionsPrefix())
@@ -56,8 +59,9 @@ def conjugate_gradients(matrix: csc_array, options: dict) -> Solve:
     ksp.setFromOptions()
     solution, load = operator.createVecs()
 
-    def solve(loads: np.ndarray) -> np.ndarray:
-        operator.stateIncrease()  # it shares the matrix's values, which have changed
+    def solve(loads: np.ndarray, is_new: bool = True) -> np.ndarray:
+        if is_new:
+            operator.stateIncrease()  # it shares the matrix's values, which have changed
         solutions = np.empty_like(loads)
         for k in range(loads.shape[1]):
             load.array[:] = loads[:, k]
@@ -66,6 +70,19 @@ def conjugate_gradients(matrix: csc_array, options: dict) -> Solve:
         return solutions
 
     return solve
+
+
+class ConjugateGradients:
+    """In place of a factor, for the loop of any PDE."""
+
+    def __init__(self, matrix: csc_array, options: dict, rigid_modes: np.ndarray | None) -> None:
+        self._solve, self._size = conjugate_gradients(matrix, options, rigid_modes), matrix.shape[0]
+
+    def update(self) -> None:
+        self._solve(np.zeros((self._size, 1)))
+
+    def solve(self, b: np.ndarray, transposed: bool = False) -> np.ndarray:
+        return self._solve(b[:, None], is_new=False)[:, 0]
 
 
 def candidates(unknowns: int, dimension: int) -> Iterator[tuple[str, Callable[[csc_array], Solve]]]:

@@ -23,6 +23,8 @@ Clock = Callable[[], float]
 
 def run_cases(description: str, cases: dict[str, Callable[[], None]], slow: Collection[str] = ()) -> None:
     """Run the cases named on the command line, or all but the slow ones."""
+    if os.environ.pop("OPENBLAS_CORETYPE", None):  # it would keep the baselines from their best kernels
+        os.execv(sys.executable, sys.orig_argv)
     parser = argparse.ArgumentParser(description=description)
     listing = ", ".join(f"{name} (only when named)" if name in slow else name for name in cases)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=listing)

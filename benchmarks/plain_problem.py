@@ -65,7 +65,9 @@ class PlainProblem:
             self.boundary_values[dofs] = value(nodes) if callable(value) else value
 
     def _place_inputs(self, degree: int) -> None:
-        self.fields = {name: own for name, own in self.given.inputs.items() if isinstance(own, pb.RandomField)}
+        self.fields = {
+            name: own for name, own in self.given.inputs.items() if isinstance(own, pb.RandomField)
+        }
         scalars = {name: own for name, own in self.given.inputs.items() if name not in self.fields}
         self.scalar_names = list(scalars)
         ranges = np.array([(each.a, each.b) for each in (pb.Inputs(scalars) if scalars else ())])
@@ -93,7 +95,9 @@ class PlainProblem:
         by_terms = [by_fields[:, k] @ modes for k, modes in enumerate(self._modes)]
         return np.hstack([*by_terms, by_scalars * self._reaches])
 
-    def forms(self, u: Any, previous: Any, fields: list[Any], scalars: list[Any]) -> tuple[ufl.Form, Callable]:
+    def forms(
+        self, u: Any, previous: Any, fields: list[Any], scalars: list[Any]
+    ) -> tuple[ufl.Form, Callable]:
         """The residual, and a function that makes the first output's form from a solution."""
         numbers = {name: k + 1 for k, name in enumerate(self._facets)}
         facets = np.concatenate(list(self._facets.values()))
@@ -115,6 +119,13 @@ class PlainProblem:
         output = next(iter(self.given.outputs.values()))
         return self.given.residual(u, ufl.TestFunction(self.space), w), lambda solution: output(solution, w)
 
+    def rigid_modes(self, dofs: np.ndarray) -> np.ndarray | None:
+        """(6, dofs) if u is a displacement in 3D."""
+        if self.space.dofmap.bs != 3:
+            return None
+        places, shifts = self.space.tabulate_dof_coordinates()[dofs // 3], np.eye(3)[dofs % 3]
+        return np.hstack([shifts, np.cross(places, shifts)]).T
+
     def rows_at_points(self) -> sparse.csr_array | None:
         """If the first output is a list of points, the (points, dofs) rows that give a scalar u there."""
         if callable(given := next(iter(self.given.outputs.values()))):
@@ -126,5 +137,7 @@ class PlainProblem:
         for k, cell in enumerate(inside.array[inside.offsets[:-1]]):
             corners = nodes.x[nodes.dofmaps[0][cell], : self.dimension]
             reference = nodes.cmaps[0].pull_back(points[k : k + 1, : self.dimension], corners)
-            rows[k, self.space.dofmap.list[cell]] = self.space.element.basix_element.tabulate(0, reference).ravel()
+            rows[k, self.space.dofmap.list[cell]] = self.space.element.basix_element.tabulate(
+                0, reference
+            ).ravel()
         return rows.tocsr()

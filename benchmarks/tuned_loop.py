@@ -16,6 +16,7 @@ from dolfinx import fem
 from scipy import sparse
 from ufl.algorithms import expand_derivatives
 
+from benchmarks.baseline_solvers import PRECONDITIONERS, ConjugateGradients
 from benchmarks.baselines import compiled
 from benchmarks.direct_solvers import Factor, Umfpack, direct_solvers
 from benchmarks.harness import interleaved
@@ -171,6 +172,9 @@ class TunedLoop:
         symmetric = abs(matrix - matrix.T).max() <= 1e-12 * abs(matrix).max()
         definite, is_large = symmetric and matrix.diagonal().min() > 0, self._problem.dimension == 3
         makers = dict(direct_solvers(symmetric, definite, is_large or matrix.shape[0] > 100_000))
+        for name, options in PRECONDITIONERS.items() if definite and is_large else ():
+            modes = self._problem.rigid_modes(self._free)
+            makers[f"CG with {name}"] = partial(ConjugateGradients, options=options, rigid_modes=modes)
         self.solver_name = min(makers, key=lambda name: self._trial(makers[name](matrix)))
         self.factor = makers[self.solver_name](matrix)
         if not self.is_linear:
@@ -181,7 +185,7 @@ class TunedLoop:
         """The time of one factor and the solves that go with it."""
         b, pairs = self.matrix @ np.ones(len(self._free)), self._problem.steps if self.is_linear else 2
         factor.update()
-        if not np.abs(factor.solve(b) - 1).max() < 1e-8:  # without pivoting, a saddle point may fail
+        if not np.abs(factor.solve(b) - 1).max() < 1e-7:  # without pivoting, a saddle point may fail
             return np.inf
         works = factor.update, lambda: (factor.solve(b), factor.solve(b, transposed=self.is_linear))
         factoring, solving = interleaved(*works, clock=time.process_time)

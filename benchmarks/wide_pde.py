@@ -25,6 +25,7 @@ KINDS: dict[str, tuple[Maker, int, int, int]] = {
     "degree2": (partial(problems.advection, element=("P", 2)), 6, 35, 110),
     "elasticity": (partial(problems.example, "elasticity"), 9, 60, 190),
     "solid": (problems.solid, 4, 11, 24),
+    "cube": (problems.in_a_cube, 4, 16, 35),
     "nonlinear": (partial(problems.example, "nonlinear_diffusion"), 9, 60, 190),
     "heat": (partial(problems.example, "heat"), 9, 40, 126),
     "stokes": (partial(problems.example, "stokes"), 6, 20, 63),

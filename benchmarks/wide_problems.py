@@ -1,4 +1,4 @@
-"""Problems that stretch pb.PDE in one way each. A function takes a folder and a size, and gives its arguments."""
+"""Problems that each stretch pb.PDE in one way, as functions from a folder and a size to its arguments."""
 
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,10 @@ def solid(folder: Path, divisions: int) -> Arguments:
     return example("elasticity", folder, f"cube:{divisions}", **changes)
 
 
+def in_a_cube(folder: Path, divisions: int) -> Arguments:
+    return advection(folder, f"cube:{divisions}")
+
+
 def unstructured(folder: Path, side: int) -> Arguments:
     return advection(folder, str(write_unstructured_square(folder / "square.msh", side)))
 
@@ -42,7 +46,9 @@ def curved(folder: Path, side: int) -> Arguments:
     """Triangles of second order, whose nodes a smooth map of the square onto itself has moved."""
     straight = meshio.read(write_unstructured_square(folder / "straight.msh", side), "gmsh")
     cells = straight.cells_dict["triangle"]
-    edges, middle = np.unique(np.sort(cells[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2)), True, True, axis=0)[::2]
+    edges, middle = np.unique(np.sort(cells[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2)), True, True, axis=0)[
+        ::2
+    ]
     nodes = np.vstack([straight.points, straight.points[edges].mean(axis=1)])
     nodes[:, :2] += 0.03 * np.sin(2 * np.pi * nodes[:, :2]).prod(axis=1, keepdims=True)
     cells = np.hstack([cells, len(straight.points) + middle.reshape(-1, 3)])
@@ -92,6 +98,8 @@ def discontinuous(folder: Path, mesh: int) -> Arguments:
         inside = ufl.avg(k * penalty) * ufl.dot(step, test_step)
         inside -= ufl.dot(ufl.avg(k * ufl.grad(u)), test_step) + ufl.dot(ufl.avg(k * ufl.grad(v)), step)
         wall = k * (penalty * u * v - ufl.dot(ufl.grad(u), w.n) * v - ufl.dot(ufl.grad(v), w.n) * u)
-        return (k * ufl.dot(ufl.grad(u), ufl.grad(v)) - w.speed * v) * w.dx + inside * w.dS + wall * w.ds("left")
+        return (
+            (k * ufl.dot(ufl.grad(u), ufl.grad(v)) - w.speed * v) * w.dx + inside * w.dS + wall * w.ds("left")
+        )
 
     return advection(folder, mesh, residual=residual, element=("DG", 1), dirichlet={})

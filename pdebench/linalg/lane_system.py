@@ -36,7 +36,7 @@ class LaneAnalysis:
         orders: Orders = "likeliest",
         constraints: Constraints | None = None,
     ) -> None:
-        """`coupling` says which dofs meet, `free` which are unknown, and `dimension` in what space they lie.
+        """`coupling` says which dofs meet, `free` which are unknown, and `dimension` is their space's.
 
         `symmetric` says which method to try first. Either way, both triangles are assembled. `constraints` are
         numbered among the free dofs.

@@ -158,3 +158,16 @@ for name in ("quad:6", "cube:3", sys.argv[1]):
 def test_ranks_with_ghosts_share_boundaries_points_and_fields():
     command = ["mpiexec", "-n", "2", sys.executable, "-m", "mpi4py", "-c", SHARED, L_SHAPE]
     subprocess.run(command, check=True, timeout=300)
+
+
+@pytest.mark.parametrize("divisions", [2, 7])
+def test_the_square_has_the_cells_of_dolfinx(divisions):
+    meshes = (
+        open_domain(divisions).build(MPI.COMM_SELF),
+        dolfinx.mesh.create_unit_square(MPI.COMM_SELF, divisions, divisions),
+    )
+    ours, theirs = (
+        mesh.geometry.x[mesh.geometry.dofmaps[0]][np.argsort(mesh.topology.original_cell_index)]
+        for mesh in meshes
+    )
+    assert np.array_equal(ours, theirs)

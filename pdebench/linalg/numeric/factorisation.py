@@ -62,8 +62,8 @@ def factor_panels(
 ) -> None:
     """Overwrite `factors`: (1, entries, LANES) for Cholesky's L, or (2, entries, LANES) for L and Uᵀ.
 
-    `noise` is a random number for each node. `roots`, (nodes, LANES), are the diagonal's, and `signs` gets what
-    the pivots showed. `probes` is room for one vector with each factor.
+    `noise` is a random number for each node. `roots`, (nodes, LANES), are the diagonal's, and `signs` gets
+    what the pivots showed. `probes` is room for one vector with each factor.
     """
     opened = assembled = drawn = corner = tile = int64(0)
     cleared, fetched = plan.entries, LANES * plan.entries

@@ -32,7 +32,9 @@ class CheckedMatrix:
         partition: Partition,
         parts: Integers,
         methods: Sequence[Method],
+        soft_modes: Floats | None = None,
     ) -> None:
+        self._soft_modes = soft_modes
         self._partition, self._methods, self._parts = partition, list(methods), parts
         self._part_count, size = int(self._largest(parts)) + 1, len(parts)
         self._matrix = sparse.csr_array((np.arange(len(rows)), (rows, columns)), (size, size))
@@ -131,7 +133,9 @@ class CheckedMatrix:
     def _distributed(self, method: Method, flipped: bool) -> DistributedMatrix:
         if (method, flipped) not in self._matrices:
             rows, columns = (self._columns, self._rows) if flipped else (self._rows, self._columns)
-            self._matrices[method, flipped] = DistributedMatrix(rows, columns, self._partition, method)
+            self._matrices[method, flipped] = DistributedMatrix(
+                rows, columns, self._partition, method, self._soft_modes
+            )
         return self._matrices[method, flipped]
 
     def _summed(self, additive: Floats) -> Floats:

@@ -39,7 +39,15 @@ class DistributedMatrix:
     entry of the matrix or of a right-hand side is added up.
     """
 
-    def __init__(self, rows: Integers, columns: Integers, partition: Partition, method: Method) -> None:
+    def __init__(
+        self,
+        rows: Integers,
+        columns: Integers,
+        partition: Partition,
+        method: Method,
+        soft_modes: Floats | None = None,
+    ) -> None:
+        """`soft_modes` (k, unknowns) are those that multigrid must keep, if they are more than a constant."""
         index, sizes = partition.global_index.astype(PETSc.IntType), (partition.owned, None)
         self._matrix = PETSc.Mat().create(partition.comm)
         self._matrix.setSizes((sizes, sizes))
@@ -51,7 +59,12 @@ class DistributedMatrix:
             )
         self._right = PETSc.Vec().createGhost(index[partition.owned :], sizes, comm=partition.comm)
         self._solution = self._right.duplicate()
-        self._krylov, self._is_tuned = _krylov(self._matrix, method), False
+        if soft_modes is not None:
+            vectors = [self._matrix.createVecRight() for _ in soft_modes]
+            for vector, mode in zip(vectors, soft_modes, strict=True):
+                vector.array[:] = mode[: partition.owned]
+            self._matrix.setNearNullSpace(PETSc.NullSpace().create(vectors=vectors, comm=partition.comm))
+        self._krylov, self._is_tuned = _krylov(self._matrix, method, soft_modes is not None), False
 
     def set_values(self, values: Floats) -> None:
         """One for each of `rows` and `columns`. The next solve factors them, and later ones reuse that."""
@@ -82,7 +95,7 @@ class DistributedMatrix:
             return local.array_r.copy()
 
 
-def _krylov(matrix: Any, method: Method) -> Any:
+def _krylov(matrix: Any, method: Method, has_soft_modes: bool) -> Any:
     """Users can change any of this through PETSC_OPTIONS, with the prefix pdebench_, or pdebench_lu_."""
     krylov = PETSc.KSP().create(matrix.comm)
     krylov.setOptionsPrefix("pdebench_lu_" if method == "lu" else "pdebench_")
@@ -103,8 +116,11 @@ def _krylov(matrix: Any, method: Method) -> Any:
         krylov.pc.setFactorSolverType("petsc")  # twice as fast as MUMPS here, and repeatable to the bit
     elif method == "incomplete-cholesky":
         krylov.pc.setType("icc")
+    elif has_soft_modes or not PETSc.Sys.hasExternalPackage("hypre"):
+        krylov.pc.setType("gamg")
+        _suggest("pdebench_pc_gamg_", reuse_interpolation=False)  # or a sample would depend on the first
     else:
-        krylov.pc.setType("hypre" if PETSc.Sys.hasExternalPackage("hypre") else "gamg")
+        krylov.pc.setType("hypre")
         # hypre's defaults give coarse levels that are far too dense in 3D.
         _suggest("pdebench_pc_hypre_boomeramg_", coarsen_type="HMIS", interp_type="ext+i", P_max=4)
     krylov.setFromOptions()

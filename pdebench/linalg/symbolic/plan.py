@@ -164,7 +164,7 @@ def _in_pairs(keys: Integers, source: Integers, weight: Floats) -> tuple[Integer
 
 @kernel
 def _set_keys(layout: PanelLayout, position: Integers, assembly: Assembly, keys: Integers) -> None:
-    """Each summand's address, and then its own index: a plain sort is several times faster than a stable one."""
+    """Each summand's address and then its index, as a plain sort is far faster than a stable argsort."""
     for k in range(len(keys)):
         i, j = position[assembly.row[k]], position[assembly.column[k]]
         keys[k] = LANES * address(layout, int64(max(i, j)), int64(min(i, j)), int64(0)) << _INDEX_BITS | k

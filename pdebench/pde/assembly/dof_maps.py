@@ -25,7 +25,7 @@ def cell_dofs(space: Any, cells: Integers | slice) -> Integers:
 
 
 def coupling(space: Any, pairs: Iterable[Integers] = ()) -> scipy.sparse.csr_array:
-    """(dofs, dofs), with sorted indices: 1 where two dofs share a cell, or one of these (k, 2) pairs of cells."""
+    """(dofs, dofs), with sorted indices: 1 where two dofs share a cell, or one of (k, 2) pairs of cells."""
     shared = _sharing(space, slice(None))
     for cells in pairs:
         shared += _sharing(space, cells)
@@ -42,7 +42,7 @@ def _sharing(space: Any, cells: Integers | slice) -> scipy.sparse.csr_array:
 
 
 def slot_table(test: Any, trial: Any, cells: Integers, slot_of: SlotFinder) -> Integers:
-    """For (entities, sides) cells: each element matrix's slots, row by row, then the rows to look ahead to."""
+    """For (entities, sides) cells: each element matrix's slots, then the rows that kernels look ahead to."""
     height, width = (cells.shape[1] * SpaceLayout.of(space).size for space in (test, trial))
     slots = np.zeros((len(cells) + LOOK_AHEAD, height * width), np.int32)
     step = max(1, _ENTRIES_AT_ONCE // (height * width))

@@ -26,7 +26,7 @@ class Side(NamedTuple):
 
 
 class EntityAccess:
-    """The nodes that read and write for the current cell or facet. The second side's dofs follow the first's."""
+    """The nodes that read and write for the current cell or facet. Dofs are counted through its sides."""
 
     def __init__(self, form: ufl.Form, varying: Collection[Any]) -> None:
         self.graph = graph = Graph()
@@ -88,7 +88,9 @@ class EntityAccess:
 
     def _slot(self, entity: Node, row: int, column: Node) -> Node:
         height, width = (len(self.sides) * space.size for space in self.arguments)
-        return self._entry(PlanWord.TARGETS, entity, height * width, self.graph.offset(column, 1, row * width))
+        return self._entry(
+            PlanWord.TARGETS, entity, height * width, self.graph.offset(column, 1, row * width)
+        )
 
     def _row(self, word: int, space: SpaceLayout, dof: int) -> Node:
         side, dof = divmod(dof, space.size)

@@ -37,7 +37,7 @@ _ACCESS = {
     "prefetch": _ROW + "call void @llvm.prefetch.p0(ptr {t}, i32 1, i32 3, i32 1)",
 }
 _FENCE = f"{ROW_TYPE} @llvm.arithmetic.fence.v{LANES}f64"
-#: For arrays of one lane. The fences keep LLVM from narrowing the arithmetic, which could change its rounding.
+#: For arrays of one lane. Fences keep LLVM from narrowing the arithmetic, which could change its rounding.
 _ONE_LANE_ACCESS = _ACCESS | {
     "load_lanes": _ELEMENT + f"{{t}}.one = load double, ptr {{t}}, {_UNCHANGING}\n"
     f"{{t}}.first = insertelement {ROW_TYPE} poison, double {{t}}.one, i32 0\n"
@@ -45,7 +45,8 @@ _ONE_LANE_ACCESS = _ACCESS | {
     f"{{r}} = call {_FENCE}({ROW_TYPE} {{t}}.all)",
     "add_lanes": _ELEMENT + "{t}.one = load double, ptr {t}\n"
     f"{{t}}.old = insertelement {ROW_TYPE} zeroinitializer, double {{t}}.one, i32 0\n"
-    f"{{t}}.sum = fadd contract {ROW_TYPE} {{t}}.old, {{2}}\n{{t}}.all = call {_FENCE}({ROW_TYPE} {{t}}.sum)\n"
+    f"{{t}}.sum = fadd contract {ROW_TYPE} {{t}}.old, {{2}}\n"
+    f"{{t}}.all = call {_FENCE}({ROW_TYPE} {{t}}.sum)\n"
     f"{{r}} = extractelement {ROW_TYPE} {{t}}.all, i32 0\nstore double {{r}}, ptr {{t}}",
     "prefetch": "",
 }

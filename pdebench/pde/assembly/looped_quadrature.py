@@ -19,7 +19,9 @@ def looped_column(weights: Floats, terms: list[IntegrandTerm], access: EntityAcc
     by_test: dict[BasisTable, Node] = defaultdict(lambda: graph.number(0))
     for term in terms:
         weighted = term.trial.values * weights[:, None]
-        if term.factor.loops & POINT or len(access.sides) > 1:  # integrals would be tabled for pairs of facets
+        if (
+            term.factor.loops & POINT or len(access.sides) > 1
+        ):  # integrals would be tabled for pairs of facets
             trial = graph.table(weighted.transpose(0, 2, 1), term.trial.facet, column, point)
             by_test[term.test] += term.factor * trial
             continue

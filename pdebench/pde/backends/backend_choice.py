@@ -86,7 +86,9 @@ def _analyses(statement: Statement, pattern: Pattern) -> Iterator[LaneAnalysis]:
         yield LaneAnalysis(pattern, free, is_definite, dimension, orders)
     elif is_weak is not None and (constraints := Constraints.of(inner, is_weak)):
         for patience in _PATIENCE:
-            yield LaneAnalysis(pattern, free, False, dimension, orders, constraints._replace(patience=patience))
+            yield LaneAnalysis(
+                pattern, free, False, dimension, orders, constraints._replace(patience=patience)
+            )
 
 
 def _no_room(needed: float, room: float) -> str:

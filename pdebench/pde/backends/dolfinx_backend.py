@@ -1,6 +1,7 @@
 """The general back end: DOLFINx assembles and PETSc solves, one sample at a time, on any number of ranks."""
 
 from collections import defaultdict
+from itertools import combinations
 from typing import Any
 
 import dolfinx
@@ -11,7 +12,7 @@ from scipy import sparse
 from pdebench.core.arrays import Floats
 from pdebench.core.wording import option
 from pdebench.linalg.petsc.checked_matrix import CheckedMatrix
-from pdebench.linalg.petsc.distributed import Method, has_mumps
+from pdebench.linalg.petsc.distributed import ITERATIVE, Method, has_mumps
 from pdebench.parallel.resources import require_memory
 from pdebench.pde.backends.backend import Assembler, Backend, Jacobian, Mask, Values
 from pdebench.pde.backends.traits import MatrixTraits, matrix_traits, typical_values
@@ -90,7 +91,12 @@ class _PetscJacobian(Jacobian):
             number[columns[self._kept]],
             unknowns.part_of[is_free],
         )
-        self._solver = CheckedMatrix(rows, columns, unknowns.partition_of(is_free), parts, methods)
+        modes = (
+            _soft_modes(statement)[:, is_free]
+            if methods[0] in ITERATIVE and unknowns.shapes != [()]
+            else None
+        )
+        self._solver = CheckedMatrix(rows, columns, unknowns.partition_of(is_free), parts, methods, modes)
         self._solver.drop_unsuited(entries[self._kept])
 
     def _assembled(self, values: Values) -> Floats:
@@ -109,6 +115,16 @@ class _PetscJacobian(Jacobian):
                 return wanted
             solution[self._free] = found
         return np.zeros(1, bool)
+
+
+def _soft_modes(statement: Statement) -> Floats:
+    """(k, dofs) a constant in each component, and the rotations if u may be a displacement."""
+    unknowns, (lower, upper) = statement.unknowns, statement.domain.bounds()
+    modes = [1.0 * (unknowns.component_of == k) for k in range(len(unknowns.components))]
+    if unknowns.shapes == [(len(lower),)]:
+        arms = (unknowns.points - (lower + upper) / 2).T / (upper - lower).max()
+        modes += [arms[i] * modes[j] - arms[j] * modes[i] for i, j in combinations(range(len(lower)), 2)]
+    return np.array(modes)
 
 
 def _methods(statement: Statement, traits: MatrixTraits) -> list[Method]:

@@ -48,9 +48,9 @@ def matrix_traits(matrix: Any, statement: Statement) -> MatrixTraits:
 
 
 def weak_unknowns(inner: Any, parts: Integers) -> np.ndarray | None:
-    """Those whose diagonal entries are zero or nearly, in the free dofs' matrix. None if they hold each other.
+    """Those whose diagonal entries in the free dofs' matrix are zero or nearly. None if that is unclear.
 
-    Of two entries that are tiny beside their coupling, that of the smaller part is blamed, as a pressure's is.
+    Of two entries that are tiny beside their coupling, the smaller part's is blamed, as a pressure's is.
     """
     is_weak = (diagonal := inner.diagonal()) == 0
     scaled = sparse.diags_array(~is_weak / np.where(is_weak, 1, diagonal)) @ inner

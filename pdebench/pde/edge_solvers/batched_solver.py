@@ -123,13 +123,19 @@ class BatchedSolver(DiffusionSolver):
         plan = build_plan(supernodes, edge_assembly(system, varying), threads)
         self.count, self._offset, self._further_rows = problem.count, problem.joint_offset, 0
         # Numbered as the edges meet them, the nodes' states are read in order, which the processor foresees.
-        self._number, ends = np.full(len(system.load) + 2, -1, np.int32), aligned_copy(system.edge_nodes, np.int32)
+        self._number, ends = (
+            np.full(len(system.load) + 2, -1, np.int32),
+            aligned_copy(system.edge_nodes, np.int32),
+        )
         _renumber(ends.reshape(-1), self._number, order := np.empty(len(self._number), np.int32))
         self.system = EdgeSystem(
             aligned_copy(system.edge_start, np.int32),
             ends,
             system.edge_weight,
-            *(values[order[:-2]] for values in (system.load, system.functional, system.fixed, system.boundary)),
+            *(
+                values[order[:-2]]
+                for values in (system.load, system.functional, system.fixed, system.boundary)
+            ),
         )
         node_of_unknown = self._number[np.append(~system.fixed, [True, True])]
         self.plan, self.threads = plan._replace(nodes=aligned_copy(node_of_unknown[plan.nodes])), threads

@@ -22,7 +22,9 @@ def choose_solver(
     system = problem.system
     nodes, alone = len(system.load), partition.comm.size == 1
     if name == "batched" or (name == "auto" and alone and nodes <= _BATCHED_NODES[dimension]):
-        orders: Orders = "every" if problem.points_are_pieces else "levels" if problem.is_square else "likeliest"
+        orders: Orders = (
+            "every" if problem.points_are_pieces else "levels" if problem.is_square else "likeliest"
+        )
         supernodes = edge_supernodes(system, dimension, orders, threads)
         shared, each = plan_bytes(supernodes)
         each += 8 * LANES * (2 if problem.count == 1 else 3 + ADJOINTS_AT_ONCE) * (system.points + nodes)

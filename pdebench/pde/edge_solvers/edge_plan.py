@@ -54,7 +54,9 @@ def edge_assembly(system: EdgeSystem, varying: tuple[Integers, Integers] | None 
         summands.append((functional, unknown[varying[0]], varying[1], np.ones(1)))
     rest = [np.concatenate(each) for each in zip(*(np.broadcast_arrays(*t) for t in summands), strict=True)]
     inner, kept = len(system.edge_weight) - len(outer), rest[3] != 0
-    assembly = Assembly(*(np.empty(inner + kept.sum(), kind) for kind in (np.int32, np.int32, np.int32, float)))
+    assembly = Assembly(
+        *(np.empty(inner + kept.sum(), kind) for kind in (np.int32, np.int32, np.int32, float))
+    )
     _list_inner_edges(system.edge_start, system.edge_nodes, system.edge_weight, unknown, assembly)
     for whole, part in zip(assembly, rest, strict=True):
         whole[inner:] = part[kept]
@@ -62,7 +64,9 @@ def edge_assembly(system: EdgeSystem, varying: tuple[Integers, Integers] | None 
 
 
 @kernel
-def _list_inner_edges(start: Integers, nodes: Integers, weight: Floats, unknown: Integers, out: Assembly) -> None:
+def _list_inner_edges(
+    start: Integers, nodes: Integers, weight: Floats, unknown: Integers, out: Assembly
+) -> None:
     count = 0
     for point in range(len(start) - 1):
         for edge in range(start[point], start[point + 1]):

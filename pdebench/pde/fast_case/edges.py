@@ -40,7 +40,11 @@ def find_edges(forms: DiffusionForms, space: Any, order: Integers) -> Edges:
     nodes = space.element.basix_element.points
     sign, conductances = _definite(weights, nodes[i] - nodes[j], space.mesh.comm)
     # What is never written takes no memory.
-    start, ends, kept = np.zeros(len(order) + 1, int), np.empty((weights.size, 2), np.int32), np.empty(weights.size)
+    start, ends, kept = (
+        np.zeros(len(order) + 1, int),
+        np.empty((weights.size, 2), np.int32),
+        np.empty(weights.size),
+    )
     _list_edges(weights, sign, cell_dofs, pairs, order, (start, ends, kept))
     return Edges(start, ends[: start[-1]], kept[: start[-1]], sign, conductances)
 
@@ -57,7 +61,10 @@ def _list_edges(
             size += abs(weights[point, cell, pair])
         for pair in range(len(pairs)):
             if abs(weights[point, cell, pair]) > _ZERO * size:  # right angles give zeros, but for rounding
-                ends[count, 0], ends[count, 1] = cell_dofs[cell, pairs[pair, 0]], cell_dofs[cell, pairs[pair, 1]]
+                ends[count, 0], ends[count, 1] = (
+                    cell_dofs[cell, pairs[pair, 0]],
+                    cell_dofs[cell, pairs[pair, 1]],
+                )
                 kept[count], count = sign * weights[point, cell, pair], count + 1
         start[place + 1] = count
 

@@ -63,7 +63,9 @@ class SteppingEngine(Engine):
         gradients = np.empty(x.shape)
 
         def solve(work: Adjoint, rows: slice) -> None:
-            found = work.solve_with_gradients(self._physical(x[rows], work), _filled(r[rows], work).T[None], None)
+            found = work.solve_with_gradients(
+                self._physical(x[rows], work), _filled(r[rows], work).T[None], None
+            )
             gradients[rows] = self._gradients(found, x[rows])[0]
 
         self._in_batches(solve, len(x))

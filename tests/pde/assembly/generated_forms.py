@@ -30,10 +30,15 @@ def shuffled(mesh, rng):
     """With its nodes numbered at random, and its cells mirrored, so that cells meet in every way."""
     cells, order = mesh.geometry.dofmaps[0], rng.permutation(len(mesh.geometry.x))
     corners = np.arange(cells.shape[1])
-    turns = [rng.permutation(corners) if mesh.ufl_cell().is_simplex else corners ^ rng.choice(corners) for _ in cells]
+    turns = [
+        rng.permutation(corners) if mesh.ufl_cell().is_simplex else corners ^ rng.choice(corners)
+        for _ in cells
+    ]
     cells = np.argsort(order)[np.take_along_axis(cells, np.array(turns), axis=1)]
     element = ufl.Mesh(mesh.ufl_domain().ufl_coordinate_element())
-    return dolfinx.mesh.create_mesh(MPI.COMM_SELF, cells, element, mesh.geometry.x[order, : mesh.geometry.dim])
+    return dolfinx.mesh.create_mesh(
+        MPI.COMM_SELF, cells, element, mesh.geometry.x[order, : mesh.geometry.dim]
+    )
 
 
 def function_on(mesh, element, rng):

@@ -83,7 +83,6 @@ CASES = {
     ),
     "interior facets": (penalised_jumps, 4, ("P", 1), *SCALAR),
 }
-NOTES = {"stokes": "saddle point", "interior facets": "interior facets"}
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -92,7 +91,7 @@ def test_values_agree(case):
     place = (0.31, 0.62, 0.43)[: 3 if str(mesh).startswith(("cube", "hex")) else 2]
     models = [
         pb.PDE(residual, mesh, element, INPUTS, dirichlet, {"energy": energy, "u": place}, solver=solver)
-        for solver in ("auto", "petsc")[: 1 if case in NOTES else 2]
+        for solver in ("auto", "petsc")
     ]
     plain = Plain(mesh, element, x := points(models[0], 1)[0])
     for condition in fixed:
@@ -103,9 +102,7 @@ def test_values_agree(case):
     for other in others:
         assert other[0] == pytest.approx(f, rel=1e-9)
         assert other[1] == pytest.approx(gradients, rel=1e-8, abs=1e-12)
-    notes = " ".join(models[0].details()["notes"])
-    assert models[0].solver_name == ("petsc" if case in NOTES else "batched")
-    assert ("DOLFINx and PETSc" in notes and NOTES[case] in notes) if case in NOTES else not notes
+    assert models[0].solver_name == "batched" and not models[0].details()["notes"]
 
 
 def test_a_one_point_rule_beside_another():

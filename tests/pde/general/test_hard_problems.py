@@ -252,12 +252,12 @@ def test_a_mesh_too_large_goes_to_multigrid_and_says_so(speed, monkeypatch):
         make({}).values(x)
 
 
-def test_a_penalised_saddle_point_goes_to_petsc():
+def test_a_penalised_saddle_point_needs_no_pivoting():
     def residual(both, tests, w):
         return flow(both, tests, w) - 1e-11 * both[2] * tests[2] * w.dx
 
     model = pb.PDE(residual, 3, TAYLOR_HOOD, S, {("left", "right", "bottom"): ((0, 0), None)}, (0.5, 0.5))
-    assert "needs pivoting" in model.details()["notes"][0]
+    assert model.solver_name == "batched"
     assert model.values([0.0]) == pytest.approx([0, 0, 1], abs=1e-9)
 
 

@@ -117,7 +117,7 @@ def test_residuals(residual, message):
                 "dirichlet": {},
                 "solver": "batched",
             },
-            "saddle point",
+            "needs pivoting",
         ),
         (
             {"mesh": "quad:2", "outputs": lambda u, w: ufl.CellVolume(w.mesh) * u * w.dx},
