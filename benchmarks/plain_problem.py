@@ -71,7 +71,7 @@ class PlainProblem:
         scalars = {name: own for name, own in self.given.inputs.items() if name not in self.fields}
         self.scalar_names = list(scalars)
         ranges = np.array([(each.a, each.b) for each in (pb.Inputs(scalars) if scalars else ())])
-        self._centres, self._reaches = (ranges.reshape(-1, 2) @ [[0.5, -0.5], [0.5, 0.5]]).T
+        self._centres, self.reaches = (ranges.reshape(-1, 2) @ [[0.5, -0.5], [0.5, 0.5]]).T
         # A field lies at the centroids, or beside quadratic elements at the points of a rule.
         self._rule = {"degree": 4 if self.dimension == 2 else 2} if degree == 2 else {}
         cell = self.domain.basix_cell()
@@ -79,21 +79,21 @@ class PlainProblem:
         self.field_space = fem.functionspace(self.domain, element)
         places = self.field_space.tabulate_dof_coordinates()[:, : self.dimension]
         box = np.zeros(self.dimension), np.ones(self.dimension)
-        self._modes = [build_field(field.settings, *box).modes(places) for field in self.fields.values()]
+        self.modes = [build_field(field.settings, *box).modes(places) for field in self.fields.values()]
 
     def physical(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (n, fields, places) values of the fields, and the (n, scalars) values of the scalars."""
-        *terms, scalars = np.hsplit(x, np.cumsum([modes.shape[1] for modes in self._modes]))
-        fields = np.empty((len(x), len(terms), len(self._modes[0])))
+        *terms, scalars = np.hsplit(x, np.cumsum([modes.shape[1] for modes in self.modes]))
+        fields = np.empty((len(x), len(terms), len(self.modes[0])))
         for k, field in enumerate(self.fields.values()):
-            np.matmul(terms[k], self._modes[k].T, out=fields[:, k])
+            np.matmul(terms[k], self.modes[k].T, out=fields[:, k])
             fields[:, k] += field.settings.mean
-        return fields, self._centres + self._reaches * scalars
+        return fields, self._centres + self.reaches * scalars
 
     def gradients(self, by_fields: np.ndarray, by_scalars: np.ndarray) -> np.ndarray:
         """The chain rule through `physical`."""
-        by_terms = [by_fields[:, k] @ modes for k, modes in enumerate(self._modes)]
-        return np.hstack([*by_terms, by_scalars * self._reaches])
+        by_terms = [by_fields[:, k] @ modes for k, modes in enumerate(self.modes)]
+        return np.hstack([*by_terms, by_scalars * self.reaches])
 
     def forms(
         self, u: Any, previous: Any, fields: list[Any], scalars: list[Any]

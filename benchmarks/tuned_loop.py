@@ -63,7 +63,11 @@ class TunedLoop:
         if (rows := problem.rows_at_points()) is None:
             rows = vector_of(output(test), size)()[None]
         self._outputs = rows
-        self._loads = -sparse.csr_array(rows)[:, self._free].toarray()
+        self._free_outputs = sparse.csr_array(rows)[:, self._free]
+        self._loads = -self._free_outputs.toarray()
+        if len(self._loads) > 1:
+            self._direction = fem.Function(problem.field_space)
+            self._along_field = vector_of(ufl.derivative(residual, self._fields[0], self._direction), size)
         self._by_scalars = [vector_of(ufl.diff(residual, each), size) for each in variables]
         self._by_fields = [
             vector_of(ufl.derivative(ufl.action(residual, adjoint), field), field.x.array.size)
@@ -123,6 +127,9 @@ class TunedLoop:
             if q == 1:  # then all samples share one product with the modes
                 self._differentiate(self._loads[0], places, own)
                 continue
+            if q > x.shape[1]:
+                gradients[row] = self._by_tangents()
+                continue
             for arguments in zip(self._loads, by_fields, by_scalars, strict=True):
                 self._differentiate(*arguments)
             gradients[row] = self._problem.gradients(by_fields, by_scalars)
@@ -164,6 +171,16 @@ class TunedLoop:
             by_scalars += [vector() @ adjoint for vector in self._by_scalars]
             if self._mass is not None:
                 load = self._mass_transposed @ own
+
+    def _by_tangents(self) -> np.ndarray:
+        """(q, m) from one solve for each input, in a steady problem with one field."""
+        self._u.x.array[:], loads = self._states[-1], []
+        for mode in self._problem.modes[0].T:
+            self._direction.x.array[:] = mode
+            loads.append(self._along_field()[self._free])
+        for vector, reach in zip(self._by_scalars, self._problem.reaches, strict=True):
+            loads.append(reach * vector()[self._free])
+        return self._free_outputs @ -np.column_stack([self.factor.solve(load) for load in loads])
 
     def tune(self, x: np.ndarray) -> None:
         """Try each solver on a matrix of these points, and each way of keeping Newton's factors."""

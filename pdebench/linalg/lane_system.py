@@ -38,8 +38,8 @@ class LaneAnalysis:
     ) -> None:
         """`coupling` says which dofs meet, `free` which are unknown, and `dimension` is their space's.
 
-        `symmetric` says which method to try first. Either way, both triangles are assembled. `constraints` are
-        numbered among the free dofs.
+        `symmetric` says which method to try first. Either way, both triangles are assembled. `constraints`
+        are numbered among the free dofs.
         """
         self.pattern = coupling if isinstance(coupling, Pattern) else Pattern(coupling)
         self.symmetric, self.free_dofs = symmetric, np.flatnonzero(free)

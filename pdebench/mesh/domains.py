@@ -107,7 +107,7 @@ def _whole_square(comm: Any, divisions: int) -> Any:
     geometry = dolfinx.mesh.create_geometry(
         point_map,
         cells,
-        dolfinx.fem.coordinate_element(element.basix_element),
+        dolfinx.fem.coordinate_element(kind, 1),
         points,
         np.arange(len(points)),
     )

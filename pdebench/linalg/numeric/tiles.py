@@ -108,15 +108,15 @@ def _subtract_side_by_side(
 ) -> None:
     """With one matrix, the lanes are free to take neighbouring tiles, which share their four rows."""
     packed, found, sums = stack_rows(_PACKED_ROWS), stack_rows(12), registers()
-    tile, origin, ready, size = first, int64(-1), int64(0), 3 * width
+    tile, origin, ready, size = first, int64(-1), 0, 3 * width
     while tile < stop:
-        rows, columns, count = int64(at(tiles, tile * TILE)), int64(at(tiles, tile * TILE + 1)), int64(1)
+        rows, columns, count = int64(at(tiles, tile * TILE)), int64(at(tiles, tile * TILE + 1)), 1
         while tile + count < stop and at(tiles, (tile + count) * TILE) == rows and 3 * count < COLUMN_BLOCK:
             if at(tiles, (tile + count) * TILE + 1) != columns + count * size:
                 break
             count += 1
         if columns != origin:
-            origin, ready = columns, int64(0)
+            origin, ready = columns, 0
         while ready < count:
             for k in range(size):
                 entry, row = load(other, columns + ready * size + k), ready // LANES * size + k

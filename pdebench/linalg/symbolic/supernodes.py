@@ -92,7 +92,8 @@ def _neighbours(count: int, edges: Integers) -> tuple[Integers, Integers]:
         if min(i, j) >= 0:
             start[i + 2] += 1
             start[j + 2] += 1
-    start = start.cumsum()
+    for node in range(count):  # `cumsum` would load Numba's compiler along with the cached code
+        start[node + 2] += start[node + 1]
     graph = np.empty(start[-1], np.int32)
     for i, j in edges:
         if min(i, j) >= 0:

@@ -74,6 +74,10 @@ class DiffusionSolver(ABC):
     ) -> tuple[States, Checks]:
         """From one solve for Σ r_j f_j, unchecked. f is right only if there is one output."""
 
+    def _by_adjoints(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats]:
+        """`evaluate`, with an adjoint for each output."""
+        return self.evaluate(expansion, x, True)
+
     def _one_by_one(
         self, expansion: Expansion, x: Floats, doubtful: np.ndarray
     ) -> Iterator[tuple[Integers, Floats]]:
@@ -82,7 +86,7 @@ class DiffusionSolver(ABC):
         for span in spans(len(rows), rows_per_chunk(self.count * x.shape[1])):
             some = rows[slice(*span)]
             try:
-                yield some, self.evaluate(expansion, x[some], True)[1]
+                yield some, self._by_adjoints(expansion, x[some])[1]
             except SampleError as error:
                 raise SampleError(int(some[error.sample]), error.cause) from None
 

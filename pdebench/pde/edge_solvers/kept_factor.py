@@ -45,28 +45,28 @@ class SolveArrays(NamedTuple):
 
 
 @njit(inline="always")  # a kernel's own calls cannot return views
-def _state(pairs: Floats, number: int) -> Floats:
+def state_in(pairs: Floats, number: int) -> Floats:
     return pairs[number >> 1][number & 1 :]
 
 
 @inlined
-def _clear(pairs: Floats, count: int) -> None:
+def clear_states(pairs: Floats, count: int) -> None:
     for row in range((count + 1) // 2 * pairs.shape[1]):
         store(pairs, row, splat(0.0))
 
 
 @kernel
 def _set_sides(solves: Solves, sides: Sides, first: int, count: int, a: Floats, pairs: Floats) -> None:
-    _clear(pairs, count)
+    clear_states(pairs, count)
     for number in range(count):
-        state = _state(pairs, number)
+        state = state_in(pairs, number)
         add_side(sides, first + number, splat(1.0), a, state, solves.state_rows)
         clear_boundary(sides, state)
         add_boundary(sides, first + number, splat(1.0), state)
 
 
 @kernel
-def _substitute(solves: Solves, factor: Floats, pairs: Floats, count: int, first_output: int) -> None:
+def substitute(solves: Solves, factor: Floats, pairs: Floats, count: int, first_output: int) -> None:
     """Solve for `count` states. They are outputs' adjoints, unless `first_output` is negative."""
     plan, paths, used = solves.plan, solves.paths, (count + 1) // 2
     for pair in range(used):
@@ -101,9 +101,9 @@ def solve_part(
                 arrays.factor, solves.plan, arrays.solutions[0], int64(at(solves.plan.stored, place)), BORDER
             )
     else:
-        _substitute(solves, arrays.factor, arrays.solutions, offsets, int64(-1))
+        substitute(solves, arrays.factor, arrays.solutions, offsets, int64(-1))
     for output in range(len(results)):
-        u = _state(arrays.solutions, solves.offset_of[output])
+        u = state_in(arrays.solutions, solves.offset_of[output])
         average, flux, size = measure(solves.total.outputs, output, a, u)
         flux = flux + splat(solves.total.constants[output])
         store(results[output], VALUE, average + flux)
@@ -139,11 +139,11 @@ def solve_adjoints(
     a, sensitivities = arrays.coefficient.a[part % len(arrays.coefficient.a)], arrays.sensitivities
     count = min(len(sensitivities.a), len(results) - first)
     _set_sides(solves, solves.total.outputs, first, count, a, arrays.adjoints)
-    _substitute(solves, arrays.factor, arrays.adjoints, count, first)
+    substitute(solves, arrays.factor, arrays.adjoints, count, first)
     for number in range(count):
-        own, u = results[first + number], _state(arrays.solutions, solves.offset_of[first + number])
+        own, u = results[first + number], state_in(arrays.solutions, solves.offset_of[first + number])
         flux, size = load(own, ERROR), load(own, SCALE)
-        p = _state(arrays.adjoints, number)
+        p = state_in(arrays.adjoints, number)
         _weigh_residual(solves.system, u, p, a, sensitivities.a[number], flux, size, own)
     project_gradients(expansion, sensitivities, gradients[LANES * first : LANES * (first + count)])
 
@@ -164,11 +164,11 @@ def solve_misfits(
     `target` is (2, q), the data and their precisions. `checks` (parts, 4) gets its rows from ERROR on.
     """
     outputs, results = solves.total.outputs, arrays.results
-    u, p = _state(arrays.solutions, solves.joint_offset), _state(arrays.adjoints, 0)
+    u, p = state_in(arrays.solutions, solves.joint_offset), state_in(arrays.adjoints, 0)
     for part in range(len(checks)):
         solve_part(solves, expansion, arrays, x, part, results)
         a, first = arrays.coefficient.a[part % len(arrays.coefficient.a)], LANES * part
-        _clear(arrays.adjoints, 1)
+        clear_states(arrays.adjoints, 1)
         flux = size = splat(0.0)
         for output in range(len(results)):
             for lane in range(min(LANES, len(x) - first)):
@@ -181,16 +181,15 @@ def solve_misfits(
         clear_boundary(outputs, p)
         for output in range(len(results)):
             add_boundary(outputs, output, load(results, 4 * output + VALUE), p)
-        _substitute(solves, arrays.factor, arrays.adjoints, int64(1), int64(-1))
+        substitute(solves, arrays.factor, arrays.adjoints, int64(1), int64(-1))
         _weigh_residual(solves.system, u, p, a, arrays.sensitivities.a[0], flux, size, checks[part])
         store(checks[part], EXTREME_LOG, load(results, EXTREME_LOG))
         project_gradients(expansion, arrays.sensitivities, gradients[first : first + LANES])
 
 
 @inlined
-def _set_residual(system: EdgeSystem, a: Floats, u: Floats, residual: Floats) -> None:
-    for node in range(len(system.load)):
-        store(residual, 2 * node, splat(at(system.load, node)))
+def subtract_flows(system: EdgeSystem, a: Floats, u: Floats, residual: Floats) -> None:
+    """Subtract K(a) u."""
     for point in range(len(system.edge_start) - 1):
         for edge in range(int64(at(system.edge_start, point)), int64(at(system.edge_start, point + 1))):
             keep_rolled()
@@ -204,12 +203,15 @@ def _set_residual(system: EdgeSystem, a: Floats, u: Floats, residual: Floats) ->
 def estimate_errors(solves: Solves, arrays: SolveArrays, part: int, results: Floats) -> None:
     """After solve_part: the same errors as solve_adjoints finds, from one solve with u's residual."""
     a, offsets = arrays.coefficient.a[part % len(arrays.coefficient.a)], len(solves.loads.loads.start) - 1
-    _clear(arrays.adjoints, offsets)
+    clear_states(arrays.adjoints, offsets)
     for number in range(offsets):
-        _set_residual(solves.system, a, _state(arrays.solutions, number), _state(arrays.adjoints, number))
-        clear_boundary(solves.loads, _state(arrays.adjoints, number))
-    _substitute(solves, arrays.factor, arrays.adjoints, offsets, int64(-1))
+        residual = state_in(arrays.adjoints, number)
+        for node in range(len(solves.system.load)):
+            store(residual, 2 * node, splat(at(solves.system.load, node)))
+        subtract_flows(solves.system, a, state_in(arrays.solutions, number), residual)
+        clear_boundary(solves.loads, residual)
+    substitute(solves, arrays.factor, arrays.adjoints, offsets, int64(-1))
     for output in range(len(results)):
-        correction = _state(arrays.adjoints, solves.offset_of[output])
+        correction = state_in(arrays.adjoints, solves.offset_of[output])
         average, flux, _ = measure(solves.total.outputs, output, a, correction)
         store(results[output], ERROR, average + flux)

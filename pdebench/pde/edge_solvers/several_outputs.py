@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +17,8 @@ from pdebench.pde.edge_solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSo
 from pdebench.pde.edge_solvers.coefficient import arrays_for, shared_parts
 from pdebench.pde.edge_solvers.edge_plan import unknowns_of
 from pdebench.pde.edge_solvers.edge_system import EdgeProblem
-from pdebench.pde.edge_solvers.interface import Checks, check_samples, is_sound, relative
+from pdebench.pde.edge_solvers.edge_tangents import solve_tangents
+from pdebench.pde.edge_solvers.interface import ACCURACY, Checks, check_samples, is_sound, relative
 from pdebench.pde.edge_solvers.kept_factor import (
     ERROR,
     SolveArrays,
@@ -30,6 +32,9 @@ from pdebench.pde.edge_solvers.sides import SparseRows, sides_of, touched_nodes
 from pdebench.pde.edge_solvers.weighted_sum import WeightedSum
 from pdebench.pde.engine import States
 from pdebench.pde.placed_fields.expansion import BLOCK, Expansion
+
+#: With more outputs than so many for each term, it is quicker to solve for each term's tangent.
+_OUTPUTS_PER_TERM = 3
 
 
 class SeveralOutputsSolver(BatchedSolver):
@@ -60,14 +65,31 @@ class SeveralOutputsSolver(BatchedSolver):
         self._idle_arrays = defaultdict[bool, deque[SolveArrays]](deque)
 
     def evaluate(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats]:
-        f, slopes, checks = self._solve_all(expansion, x, gradients)
-        if gradients:
-            check_samples(*checks)
-        else:
-            # An output whose own terms are tiny is judged more fairly beside those of its adjoint.
-            for _ in self._one_by_one(expansion, x, ~is_sound(*checks)):
-                pass
+        by_tangents = gradients and self.count > _OUTPUTS_PER_TERM * x.shape[1]
+        if gradients and not by_tangents:
+            return self._by_adjoints(expansion, x)
+        f, slopes, checks = self._solve_all(expansion, x, "tangents" if by_tangents else None)
+        sound = is_sound(*checks) & (not by_tangents or self._agree_with_an_adjoint(expansion, x, f, slopes))
+        # An output whose own terms are tiny is judged more fairly beside those of its adjoint.
+        for rows, checked in self._one_by_one(expansion, x, ~sound):
+            slopes[rows] = checked[:, :, : slopes.shape[2]]
         return f, slopes
+
+    def _by_adjoints(self, expansion: Expansion, x: Floats) -> tuple[Floats, Floats]:
+        f, slopes, checks = self._solve_all(expansion, x, "adjoints")
+        check_samples(*checks)
+        return f, slopes
+
+    def _agree_with_an_adjoint(
+        self, expansion: Expansion, x: Floats, f: Floats, slopes: Floats
+    ) -> np.ndarray:
+        """Tangents have no check of their own. So try a sum of the outputs, in which each counts alike."""
+        with np.errstate(all="ignore"):
+            sizes = np.abs(slopes).max(axis=2) + 1e-4 * np.abs(f)
+            r = np.where(sizes > 0, np.cos(np.arange(self.count) ** 2) / sizes, 0.0)
+            states, checks = self._one_adjoint(expansion, x, r, False)
+            misses = np.abs((r[:, None] @ slopes)[:, 0] - states.gradients).max(axis=1)
+        return is_sound(*checks) & (misses <= ACCURACY)
 
     def solutions(self, expansion: Expansion, x: Floats) -> Floats:
         first = np.zeros((-(-len(x) // LANES), self.count, LANES))
@@ -102,10 +124,12 @@ class SeveralOutputsSolver(BatchedSolver):
         finite = np.isfinite(f).all(axis=1) & np.isfinite(gradients).all(axis=1)
         return f, gradients, (extreme_log, finite, relative(error, scale))
 
-    def _solve_all(self, expansion: Expansion, x: Floats, gradients: bool) -> tuple[Floats, Floats, Checks]:
+    def _solve_all(
+        self, expansion: Expansion, x: Floats, gradients: Literal["adjoints", "tangents"] | None
+    ) -> tuple[Floats, Floats, Checks]:
         solves, count = self._solves, self.count
         results = np.empty((-(-len(x) // LANES), count, 4, LANES))
-        slopes = np.empty((len(x), count, x.shape[1] * gradients))
+        slopes = np.empty((len(x), count, x.shape[1] if gradients else 0))
         one_lane = self._lone_points.take_one_lane(len(x))
 
         def solve(span: tuple[int, int]) -> None:
@@ -114,7 +138,9 @@ class SeveralOutputsSolver(BatchedSolver):
                 for part, start in enumerate(range(*span, LANES)):
                     own, stop = results[start // LANES], min(start + LANES, span[1])
                     solve_part(solves, expansion, arrays, x[slice(*span)], part, own)
-                    if gradients:
+                    if gradients == "tangents":
+                        slopes[start:stop] = self._tangents(expansion, arrays, part).T[: stop - start]
+                    if gradients == "adjoints":
                         for first in range(0, count, ADJOINTS_AT_ONCE):
                             solve_adjoints(solves, expansion, arrays, part, first, own, in_lanes)
                         slopes[start:stop] = in_lanes.reshape(count, LANES, -1).swapaxes(0, 1)[: stop - start]
@@ -123,12 +149,20 @@ class SeveralOutputsSolver(BatchedSolver):
                     else:
                         own[:, ERROR] = 0.0  # with edges of one sign, u is exact to rounding
 
-        passes = 1 + count * gradients // ADJOINTS_AT_ONCE
+        passes = 1 + min(count, slopes.shape[2] * _OUTPUTS_PER_TERM) // ADJOINTS_AT_ONCE
         step = self._samples_per_call(len(x), shared_parts(expansion), passes)
         parallel_map(solve, spans(len(x), step), self.threads)
         f, error, scale, extreme_log = results.transpose(2, 0, 3, 1).reshape(4, -1, count)[:, : len(x)]
         finite = np.isfinite(f).all(axis=1) & np.isfinite(slopes).all(axis=(1, 2))
         return f.copy(), slopes, (extreme_log[:, 0], finite, relative(error, scale).max(axis=1))
+
+    def _tangents(self, expansion: Expansion, arrays: SolveArrays, part: int) -> Floats:
+        """(terms, q, LANES)"""
+        modes, gradients = expansion._replace(mean=0.0), np.empty((expansion.terms, self.count, LANES))
+        for first, stop in spans(expansion.terms, ADJOINTS_AT_ONCE):
+            units = np.eye(stop - first, expansion.terms, first).repeat(LANES, axis=0)
+            solve_tangents(self._solves, modes, arrays, part, units, gradients[first:stop])
+        return gradients
 
     @contextmanager
     def _arrays(self, expansion: Expansion, one_lane: bool = False) -> Iterator[SolveArrays]:

@@ -40,6 +40,10 @@ class PlacedField(ABC):
         """Write the field for x (lanes, terms), in physical units, to `out` (dofs, lanes)."""
 
     @abstractmethod
+    def fill_change(self, x: Floats, out: Floats) -> None:
+        """The same, less the field at x = 0."""
+
+    @abstractmethod
     def pull(self, sensitivity: Floats) -> Floats:
         """Derivatives by the dofs, (dofs, lanes) -> this rank's share of those by x, (lanes, terms)."""
 

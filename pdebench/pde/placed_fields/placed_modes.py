@@ -92,9 +92,15 @@ class PlacedModes(PlacedField):
         self._idle: deque[SumArrays] = deque()
 
     def fill(self, x: Floats, out: Floats) -> None:
+        self._fill(self.expansion, x, out)
+
+    def fill_change(self, x: Floats, out: Floats) -> None:
+        self._fill(self.expansion._replace(mean=0.0), x, out)
+
+    def _fill(self, expansion: Expansion, x: Floats, out: Floats) -> None:
         assert x.shape == (out.shape[1], self.field.terms)
         with self._arrays(out) as arrays:
-            _fill(self.expansion, arrays, self.point_dofs, np.array(x, float, order="C"), out)
+            _fill(expansion, arrays, self.point_dofs, np.array(x, float, order="C"), out)
 
     def pull(self, sensitivity: Floats) -> Floats:
         gradients = np.empty((sensitivity.shape[1], self.field.terms))

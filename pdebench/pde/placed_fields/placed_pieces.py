@@ -39,7 +39,13 @@ class PlacedPieces(PlacedField):
         self._dofs_of_input = members[np.flatnonzero(self.is_input)]
 
     def fill(self, x: Floats, out: Floats) -> None:
-        values = np.repeat(self.fixed[:, None], len(x), axis=1)
+        self._fill(self.fixed, x, out)
+
+    def fill_change(self, x: Floats, out: Floats) -> None:
+        self._fill(np.zeros(len(self.fixed)), x, out)
+
+    def _fill(self, fixed: Floats, x: Floats, out: Floats) -> None:
+        values = np.repeat(fixed[:, None], len(x), axis=1)
         values[self.is_input] = x.T
         values.take(self._piece_of_dof, axis=0, out=out, mode="clip")  # the default mode copies `out`
 

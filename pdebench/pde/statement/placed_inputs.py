@@ -54,7 +54,7 @@ class PlacedInputs:
                 field = self.fields[name] = place_field(name, item, domain, mesh, degree)
                 self.columns[field.function] = slice(count, count := count + len(field.inputs))
                 listed += field.inputs
-        self.inputs = Inputs(listed)
+        self.inputs, self._numbers = Inputs(listed), np.arange(count)
         #: What each name stands for in a form
         self.symbols = {name: field.function for name, field in self.fields.items()}
         if scalars:
@@ -84,6 +84,17 @@ class PlacedInputs:
                 field.fill(np.ascontiguousarray(physical[:, columns]), values[function])
             else:
                 values[function][:] = physical[:, columns].T
+
+    def direction(self, column: int, room: Mapping[Any, Floats]) -> tuple[Any, Floats]:
+        """The Function that this column of x enters, and its derivative by that, in the Function's `room`."""
+        function = next(each for each, own in self.columns.items() if column in self._numbers[own])
+        out = room[function]
+        unit = np.tile(self._numbers[self.columns[function]] == column, (out.shape[1], 1)).astype(float)
+        if field := self._field_of.get(function):
+            field.fill_change(unit, out)
+        else:
+            out[:] = unit.T
+        return function, out
 
     def pull(self, sensitivities: Mapping[Any, Floats], gradients: Floats) -> None:
         """The transpose of `fill`."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
+from pdebench.core.samples import spans
 from pdebench.pde.backends.backend import Values
 from pdebench.pde.statement.problem import Statement
 from pdebench.pde.stepping.compiled_forms import CompiledForms
@@ -67,6 +68,14 @@ class Adjoint:
         for step in self.trajectory.forward(physical):
             self._measure(step, f)
         return f
+
+    def jacobian(self, physical: Floats, f: Floats) -> Floats:
+        """Solve, and add the outputs to `f`. Returns each one's additive gradient, (q, lanes, m)."""
+        gradients = np.empty((*f.shape, physical.shape[1]))
+        for first, stop in spans(len(f), self.together):
+            r = np.eye(stop - first, len(f), first)[:, :, None].repeat(self.lanes, axis=2)
+            gradients[first:stop] = self.gradients(r) if first else self.solve_with_gradients(physical, r, f)
+        return gradients
 
     def solve_with_gradients(self, physical: Floats, r: Floats, f: Floats | None) -> Floats:
         """`solve` and then `gradients`. The outputs are added to `f`, if it is given."""

@@ -70,6 +70,7 @@ class CompiledForms:
         #: Takes the place of v in every derivative
         self.multiplier = dolfinx.fem.Function(statement.unknowns.space, name="multiplier")
         self._varying = [*statement.varying, self.multiplier]
+        self._variations: dict[Any, tuple[Any, Differentiable]] = {}
         self.residual = self.differentiable(statement.residual)
         self.dirichlet, self.initial = (
             CompiledValues(self, values) for values in (statement.dirichlet.values, statement.initial)
@@ -103,11 +104,15 @@ class CompiledForms:
         out.fill(0.0)
         self.residual.add_value(out, {**values, self.statement.u: u})
 
-    @cached_property
-    def tangent(self) -> Differentiable:
-        """The Jacobian times `multiplier`."""
-        with USING_UFL:
-            return self._applied(self.statement.jacobian, self.multiplier)
+    def add_variation(self, function: Any, direction: Floats, out: Floats, values: Values) -> None:
+        """Add the residual's derivative by a Function, in a direction that is shaped as its values are."""
+        if function not in self._variations:
+            with USING_UFL:
+                self._varying.append(symbol := dolfinx.fem.Function(function.function_space))
+                matrix = derivative(self.statement.residual, function)
+                self._variations.setdefault(function, (symbol, self._applied(matrix, symbol)))
+        symbol, form = self._variations[function]
+        form.add_value(out, {**values, symbol: direction})
 
     @cached_property
     def neighbours(self) -> Any:
@@ -119,7 +124,7 @@ class CompiledForms:
         return pairs
 
     def _applied(self, matrix: Any, function: Any) -> Differentiable:
-        return self.differentiable(ufl.replace(matrix, {matrix.arguments()[1]: function}))
+        return self.differentiable(ufl.replace(matrix, dict.fromkeys(matrix.arguments()[1:], function)))
 
     def differentiable(self, form: Any) -> Differentiable:
         return Differentiable(form, lambda each: self.backend.assembler(each, self._varying), self.multiplier)

@@ -41,7 +41,7 @@ class Linearised:
         self._jacobian, self._unknowns = backend.jacobian(), unknowns
         self.all = np.ones(backend.lanes, bool)
         #: The lanes whose solves need refining
-        self.doubtful, self._has_doubts = ~self.all, np.False_
+        self.doubtful, self._has_doubts = ~self.all, False
         self._residual, self._correction = backend.zeros(2, 1, unknowns.size)
 
     @property
@@ -52,7 +52,7 @@ class Linearised:
         """Returns the wanted lanes whose matrix is singular, and those where it is not finite."""
         errors = self._jacobian.factor(values, wanted)
         self.doubtful = wanted & (errors > _REFINED)
-        self._has_doubts = self.doubtful.any()
+        self._has_doubts = bool(self.doubtful.any())
         return wanted & (errors >= 1), wanted & np.isnan(errors)
 
     def factor(self, values: Values) -> None:

@@ -84,10 +84,10 @@ class NonlinearSolver:
         change.fill(0.0)
         change[fixed] = self._boundary[fixed] - start[fixed]
         if (moved := lanes & self._linear.sizes(change).any(axis=0)).any():
-            values = {**values, forms.statement.u: start, forms.multiplier: change}
+            values = {**values, forms.statement.u: start}
             moved &= ~np.logical_or(*self._linear.try_factor(values, moved))
             self._scratch.fill(0.0)
-            forms.tangent.add_value(self._scratch, values)
+            forms.add_variation(forms.statement.u, change, self._scratch, values)
             moved &= ~self._linear.try_solve(self._scratch, change, moved)
             step_back(start, change, moved.astype(float), start)
         start[fixed], self._moved = self._boundary[fixed], moved

@@ -19,6 +19,7 @@ from pdebench.pde.stepping.adjoint import Adjoint, vector_bytes
 from pdebench.pde.stepping.compiled_forms import CompiledForms
 from pdebench.pde.stepping.guides import find_guide
 from pdebench.pde.stepping.paired_adjoint import PairedAdjoint, can_pair
+from pdebench.pde.stepping.tangents import Tangents, prefers_tangents
 
 
 class SteppingEngine(Engine):
@@ -29,7 +30,9 @@ class SteppingEngine(Engine):
         self.threads, self.batch = backend.threads, backend.lanes
         self._statement = statement
         self._forms = CompiledForms(statement, backend, find_guide(statement, backend.name))
-        self._kind = PairedAdjoint if can_pair(self._forms) else Adjoint
+        self._kind: type[Adjoint] = PairedAdjoint if can_pair(self._forms) else Adjoint
+        if prefers_tangents(self._forms):
+            self._kind = Tangents
         self._inputs, self._names = statement.inputs.inputs, statement.outputs.names
         self._lone_points = LonePoints(backend.entries)
         self._idle = defaultdict[bool, deque[Adjoint]](deque)  # by whether they have one lane
@@ -48,13 +51,9 @@ class SteppingEngine(Engine):
         f, gradients = np.empty((len(x), q)), np.empty((len(x), q, x.shape[1]))
 
         def solve(work: Adjoint, rows: slice) -> None:
-            physical, measured = self._physical(x[rows], work), np.zeros((q, work.lanes))
-            for first, stop in spans(q, work.together):
-                r = np.eye(stop - first, q, first)[:, :, None].repeat(work.lanes, axis=2)
-                found = work.gradients(r) if first else work.solve_with_gradients(physical, r, measured)
-                if not first:
-                    f[rows] = self._outputs(measured, x[rows])
-                gradients[rows, first:stop] = self._gradients(found, x[rows]).swapaxes(0, 1)
+            found = work.jacobian(self._physical(x[rows], work), measured := np.zeros((q, work.lanes)))
+            f[rows] = self._outputs(measured, x[rows])
+            gradients[rows] = self._gradients(found, x[rows]).swapaxes(0, 1)
 
         self._in_batches(solve, len(x))
         return f, gradients

@@ -67,7 +67,7 @@ class Trajectory:
                 for _ in self._solve_stretch(stretch):
                     pass
             self._go_to(step)
-            self._factor(step)
+            self.factor(step)
             yield step
         self.values[self._statement.time].fill(0.0)
 
@@ -90,7 +90,8 @@ class Trajectory:
         self.values[statement.time].fill(statement.timeline.time(step))
         return u
 
-    def _factor(self, step: int) -> None:
+    def factor(self, step: int) -> None:
+        """Make sure that `linear` holds the matrix at the present `values`, which are this step's."""
         if self._factored != step and not (self._factored and self._statement.has_constant_matrix):
             self.linear.factor(self.values)
             self._factored = step
@@ -102,7 +103,7 @@ class Trajectory:
             self._nonlinear.solve(self.values)
             return
         self._forms.dirichlet.put(u, self.values, self._step)
-        self._factor(step)
+        self.factor(step)
         self._set_load(step, u)
         self.linear.solve(self.right_sides[: self._sides], self.solutions[: self._sides], self.linear.all)
         u -= self._step

@@ -55,6 +55,25 @@ def test_neighbours_and_threads_change_no_bit(field):
         assert np.array_equal(other.pullback(x[rows], r[rows]), pulled[rows])
 
 
+@pytest.mark.parametrize(("degree", "variance"), [(1, 1), (2, 1), (1, 400)])
+def test_tangents_give_what_adjoints_give(degree, variance, monkeypatch):
+    outputs = MIXED + [f"point:{s},0.45" for s in np.linspace(0.01, 0.9, 25)]
+    settings = FLOW | {"terms": 10, "mesh": 7, "degree": degree, "variance": variance, "mean": -20}
+    model, x = pb.Diffusion(**settings, output=outputs), points(11)[:, :10]
+    solver, repeated = model._engine.solver, []
+    expected = solver._by_adjoints(model._engine.expansion, x)
+    monkeypatch.setattr(
+        solver, "_by_adjoints", lambda *given, own=solver._by_adjoints: repeated.append(1) or own(*given)
+    )
+    f, gradients = model.evaluate(x)
+    sizes = np.abs(expected[1]).max(axis=2) + 1e-4 * np.abs(f)
+    assert (
+        np.array_equal(f, expected[0]) and (np.abs(gradients - expected[1]).max(axis=2) <= 1e-7 * sizes).all()
+    )
+    assert variance > 1 or not repeated
+    assert np.array_equal(model.evaluate(x[[9, 2]])[1], gradients[[9, 2]])
+
+
 def exact_solution(fields, cells_a, divisions):
     """u in rational arithmetic, and the flux out of each node, for u = 1 on the left and 0 on the right."""
     grid = np.rint(fields.points * divisions).astype(int)

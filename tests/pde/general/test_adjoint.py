@@ -8,6 +8,7 @@ from ufl import exp, sin
 import pdebench as pb
 from pdebench.pde.stepping import adjoint, trajectory
 from pdebench.pde.stepping.paired_adjoint import PairedAdjoint
+from pdebench.pde.stepping.tangents import Tangents
 from tests.pde.general.plain_dolfinx import points, stiffness
 
 INPUTS = {
@@ -84,6 +85,23 @@ def test_taylor_remainders_fall_as_the_square(model, name):
     x, direction = points(model, 2, seed=1)
     assert np.abs(model.evaluate(x)[1][:, own]).max() > 1e-4
     assert remainder_slopes(model, x, own * direction) == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("residual", "solver"),
+    [(steady, "batched"), (linear_in_time, "batched"), (nonlinear_in_time, "batched"), (steady, "petsc")],
+)
+def test_tangents_give_what_adjoints_give(residual, solver, monkeypatch):
+    monkeypatch.setattr(adjoint, "KEPT_BYTES", 20_000)  # so that the inputs are taken in several lots
+    probes = np.random.default_rng(0).uniform(0, 1, (30, 2)).tolist()
+    timing = {} if residual is steady else {"steps": 5, "end": 0.1, "initial": 1}
+    outputs = {"probe": probes, "mean": pb.Output("domain", time="mean") if timing else "domain"}
+    model = pb.PDE(residual, 4, ("P", 1), INPUTS, {"left": 1}, outputs, solver=solver, **timing)
+    assert model._engine._kind is Tangents
+    x, r = points(model, 9), np.random.default_rng(1).standard_normal((9, 31))
+    f, gradients = model.evaluate(x)
+    assert np.array_equal(f, model.values(x))
+    assert np.einsum("nq,nqm->nm", r, gradients) == pytest.approx(model.pullback(x, r), rel=1e-9, abs=1e-11)
 
 
 def test_petsc_gives_the_same_gradients():
@@ -177,7 +195,7 @@ def test_adjoints_that_are_solved_with_the_states(steps):
     x = points(paired, 6)
     x[::2, -3], x[:, -1] = 0.95, [-1, -1, 0, 0, 1, 1]
     (f, gradients), expected = paired.evaluate(x), plain.evaluate(x)
-    assert isinstance(paired._engine._idle[0], PairedAdjoint)
+    assert isinstance(paired._engine._idle[False][0], PairedAdjoint)
     assert f == pytest.approx(expected[0], rel=1e-9)
     assert gradients == pytest.approx(expected[1], rel=1e-7, abs=1e-9)
     assert paired.pullback(x, np.eye(10)[9]) == pytest.approx(gradients[:, 9], rel=1e-9, abs=1e-12)
