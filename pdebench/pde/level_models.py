@@ -48,9 +48,8 @@ def modelled_seconds(pde: PDE, domain: Domain) -> tuple[float, float]:
     if not isinstance(pde._engine, EdgeEngine):
         steps, solves = pde.settings.steps or 1, 1 if pde._statement.is_linear else _NEWTON
         sweeps, factors = sweeps * _GENERAL * steps * solves, 1 if solves == 1 else 2 * steps * solves
-    return sweeps * each * unknowns + factors * factor * unknowns**power, _SETUP + _SETUP_EACH[
-        dimension
-    ] * unknowns
+    sample = sweeps * each * unknowns + factors * factor * unknowns**power
+    return sample, _SETUP + _SETUP_EACH[dimension] * unknowns
 
 
 def cell_size(domain: Domain) -> float:

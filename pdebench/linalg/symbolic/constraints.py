@@ -1,8 +1,8 @@
 """Saddle points without pivoting.
 
 A constraint, such as a pressure, has no diagonal entry to speak of. It gains one as the unknowns that it
-constrains are eliminated, so it waits for them. Waiting for all is safe if the constraints are independent
-(Bridson 2007). Waiting for some often is too, and keeps the factor far sparser.
+constrains are eliminated, so it waits for them. Waiting for all is safe if the constraints are
+independent. Waiting for some often is too, and keeps the factor far sparser.
 """
 
 from typing import Any, NamedTuple

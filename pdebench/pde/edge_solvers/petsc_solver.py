@@ -201,9 +201,8 @@ def _assembly_map(system: EdgeSystem) -> tuple[Any, Any, Any]:
         weights.append(sign * weight[free])
     unique, entry = np.unique(np.concatenate(keys), return_inverse=True)
     shape = (len(unique), system.points + 1)
-    return sparse.csr_array((np.concatenate(weights), (entry, np.concatenate(points))), shape), *np.divmod(
-        unique, nodes
-    )
+    assembly = sparse.csr_array((np.concatenate(weights), (entry, np.concatenate(points))), shape)
+    return assembly, *np.divmod(unique, nodes)
 
 
 def _method(partition: Partition, dimension: int) -> Method:
