@@ -62,8 +62,8 @@ class Blocks:
         """Where blocks overlap, the later one counts."""
         result = np.empty(0)
         for first, last, rows, offset in self.placed:
-            # A long run has thousands of blocks, so the first tests are the cheap ones.
-            if first < stop and start < last and (low := max(first, start)) < (high := min(last, stop)):
+            low, high = max(first, start), min(last, stop)
+            if low < high:
                 part = rows.read(column, low - first + offset, high - first + offset, outputs)
                 if len(part) == stop - start and part.flags.owndata:
                     result = part
