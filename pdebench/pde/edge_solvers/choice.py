@@ -11,7 +11,7 @@ from pdebench.pde.edge_solvers.edge_system import EdgeProblem
 from pdebench.pde.edge_solvers.interface import DiffusionSolver
 
 #: PETSc takes as long for each entry of the matrix as the batched solver does for this many multiplications.
-_ITERATIVE_COST = 2100 * LANES
+_ITERATIVE_COST = 1400 * LANES
 #: Beyond these many nodes, in 2D and 3D, even ordering the unknowns for the batched solver is wasted.
 _BATCHED_NODES = {2: 5_000_000, 3: 200_000}
 
