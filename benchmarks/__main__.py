@@ -22,6 +22,8 @@ MODULES = (
     "solver_choice",
     "growth_data",
     "growth_pde",
+    "wide_estimates",
+    "wide_reports",
 )
 
 statuses = [subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode for name in MODULES]

@@ -10,6 +10,8 @@ from benchmarks.harness import cores, execute, figure, run_cases
 _STAGES = """
 import sys, time
 
+mesh, degree = map(int, sys.argv[1:])
+
 def lap():
     global began
     print(time.perf_counter() - began)
@@ -20,26 +22,29 @@ import numpy as np
 import pdebench as pb
 
 x = np.zeros((16, 100))
-pb.Diffusion(mesh=8).evaluate(x)
+pb.Diffusion(mesh=8, degree=degree).evaluate(x)
 lap()
-model = pb.Diffusion(mesh=int(sys.argv[1]), threads=2)
+model = pb.Diffusion(mesh=mesh, degree=degree, threads=2)
 lap()
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 for _ in range(2):
     model.evaluate(x)
     lap()
 """
 
 
-def stages(mesh: int) -> None:
+def stages(mesh: int, degree: int = 1) -> None:
     with cores(2):
-        runs = [execute(sys.executable, "-c", _STAGES, mesh).split() for _ in range(3)]
-    loading, building, first, second = (
+        runs = [execute(sys.executable, "-c", _STAGES, mesh, degree).split() for _ in range(3)]
+    loading, building, kibibytes, first, second = (
         statistics.median(map(float, laps)) for laps in zip(*runs, strict=True)
     )
     figure("from `import pdebench` to a small model's first solve", loading, "s")
     figure(f"building mesh {mesh} then", building, "s")
+    figure("the peak memory so far", kibibytes * 1024 / 1e6, "MB")
     figure("what its first solve takes beyond the second", first - second, "s")
 
 
 if __name__ == "__main__":
-    run_cases(__doc__, {str(mesh): partial(stages, mesh) for mesh in (32, 256, 512, 1001)}, slow=["1001"])
+    cases = {str(mesh): partial(stages, mesh) for mesh in (32, 256, 512, 1001)}
+    run_cases(__doc__, cases | {"256-degree2": partial(stages, 256, 2)}, slow=["1001", "256-degree2"])

@@ -22,7 +22,6 @@ from pdebench.linalg.cholesky.fused_pass import fused_pass
 from pdebench.linalg.lanes import LANES, lane_array
 from pdebench.pde.edge_solvers.coefficient import arrays_for, set_coefficient
 from pdebench.pde.edge_solvers.edge_plan import edge_supernodes
-from pdebench.pde.lone_points import expect_lone_points
 
 NAMES = {DolfinxLoop: "tuned DOLFINx loop", AssemblyMap: "assembly map"}
 
@@ -61,12 +60,10 @@ def single() -> None:
         return (lambda x: [evaluate(row[None]) for row in x]), 1
 
     model, loop = pb.Diffusion(threads=1), DolfinxLoop(Problem(128))
-    for stage in ("at first", "on one lane"):
-        ours, theirs = seconds_per_sample(one_by_one(model.evaluate), one_by_one(loop.evaluate))
-        figure(f"pdebench, one sample a call, {stage}", 1e3 * ours, "ms")
-        figure(f"tuned DOLFINx loop ({loop.solver_name})", 1e3 * theirs, "ms")
-        figure("speed-up", theirs / ours, "×", at_least=1.5)
-        expect_lone_points()
+    ours, theirs = seconds_per_sample(one_by_one(model.evaluate), one_by_one(loop.evaluate))
+    figure("pdebench, one sample a call", 1e3 * ours, "ms")
+    figure(f"tuned DOLFINx loop ({loop.solver_name})", 1e3 * theirs, "ms")
+    figure("speed-up", theirs / ours, "×", at_least=1.5)
 
 
 def dgemm() -> None:
@@ -111,13 +108,15 @@ def linalg() -> None:
 def avx2() -> None:
     """The headline case with Numba, but not the baseline's BLAS, kept from wider vectors."""
     limits = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
-    code = "from benchmarks.throughput import *; compare(128, {DolfinxLoop: 0})"
+    code = "from benchmarks.throughput import *; compare(128, {DolfinxLoop: 25})"
     print(execute(sys.executable, "-c", code, OMP_NUM_THREADS="1", **limits), end="")
 
 
 CASES = {
     "mesh32": partial(compare, 32, {DolfinxLoop: 25, AssemblyMap: 0}, (16 * BLOCK, BLOCK)),
-    "mesh128": partial(compare, 128, {DolfinxLoop: 20, AssemblyMap: 10}, (BLOCK, BLOCK)),
+    "mesh128": partial(
+        compare, 128, {DolfinxLoop: 32 if LANES == 8 else 25, AssemblyMap: 10}, (BLOCK, BLOCK)
+    ),
     "mesh512": partial(compare, 512, {DolfinxLoop: 8}, (16, 4)),
     "unstructured": unstructured,
     "cube24": partial(compare, "cube:24", {DolfinxLoop: 3}, (16, 8)),

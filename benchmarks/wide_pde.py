@@ -1,6 +1,6 @@
 """Many kinds of pb.PDE on one core, at a small size and at ten times the usual one, beside the tuned loop.
 
-Each is timed in full batches, with one sample a call, and with the solver that `auto` did not pick.
+Each is timed in full batches, with one sample a call, and through PETSc, which `auto` should not have picked.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,6 @@ from benchmarks.any_pde import each_sample
 from benchmarks.harness import figure, run_cases, scratch, seconds
 from benchmarks.plain_problem import PlainProblem, typical_points
 from benchmarks.tuned_loop import TunedLoop
-from pdebench.pde.lone_points import expect_lone_points
 
 Maker = Callable[[Path, int], problems.Arguments]
 #: For each kind: what makes it, and its small, usual and large sizes. The last has ten times the usual work.
@@ -51,7 +50,6 @@ def lasting(evaluate: Callable, x: np.ndarray, step: int) -> tuple[Callable, np.
 
 
 def compare(make: Maker, size: int) -> None:
-    expect_lone_points()
     with scratch() as folder:
         arguments = make(folder, size)
         model, loop = pb.PDE(**arguments, threads=1), TunedLoop(PlainProblem(arguments))
@@ -69,7 +67,7 @@ def compare(make: Maker, size: int) -> None:
     figure(f"pdebench ({model.solver_name}), size {size}", batched, "ms")
     figure(f"speed-up over the tuned loop ({loop.solver_name})", looped / batched, "×", at_least=1)
     figure("the same with one sample a call", looped_singly / single, "×", at_least=1)
-    figure(f"auto over the {other.solver_name} solver", batched / rival, "×", at_most=1.2)
+    figure("auto over the petsc solver", batched / rival, "×", at_most=1.2)
 
 
 CASES = {

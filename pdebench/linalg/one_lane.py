@@ -13,6 +13,13 @@ from numba.core import types
 
 #: A double, under a type of its own
 ONE_LANE = np.dtype([("lane", np.float64)], align=True)
+#: A smaller factor stays in the cache with all its lanes, and would not repay the compiling.
+_FEWEST_ENTRIES = 2**12
+
+
+def takes_one_lane(matrices: int, entries: int) -> bool:
+    """For a call with so many matrices, whose factors have so many entries each."""
+    return matrices == 1 and entries >= _FEWEST_ENTRIES
 
 
 def for_kernels(array: np.ndarray) -> np.ndarray:

@@ -8,7 +8,6 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError
 from pdebench.core.model import Model, is_built_in
 from pdebench.models.pointwise import Pointwise
-from pdebench.pde.lone_points import expect_lone_points
 from pdebench.pde.solution_model import ONLY_FOR_RUNS
 from pdebench.serving.physical_model import cause_of, log, physical_answers, unwrapped
 from pdebench.serving.queries import Operation, Query
@@ -24,7 +23,6 @@ def warm_up(model: Model) -> tuple[Operation, ...]:
     """The operations that the model supports. One that fails here may work elsewhere, and is served."""
     if is_continuous(model):
         raise InputError(ONLY_FOR_RUNS)
-    expect_lone_points()
     if not isinstance(inner := unwrapped(model), Pointwise):
         declared = _ALL if model.has_gradients else _VALUES
         return tuple(operation for operation in declared if _is_supported(model, operation))

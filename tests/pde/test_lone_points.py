@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pdebench as pb
-from pdebench.pde import lone_points
+from pdebench.linalg import one_lane
 from tests.pde.general import test_adjoint
 from tests.pde.general.plain_dolfinx import INPUTS, points
 from tests.pde.general.test_against_dolfinx import CASES
@@ -12,8 +12,7 @@ from tests.pde.general.test_against_dolfinx import CASES
 
 @pytest.fixture
 def always(monkeypatch):
-    monkeypatch.setattr(lone_points, "_FEWEST_ENTRIES", 0)
-    monkeypatch.setattr(lone_points, "_are_expected", True)
+    monkeypatch.setattr(one_lane, "_FEWEST_ENTRIES", 0)
 
 
 def assert_same_bits(model, x):
@@ -47,10 +46,3 @@ def test_any_pde_has_the_same_bits_alone_as_in_a_batch(always, case, mesh):
 def test_steps_in_time_have_the_same_bits(always):
     model = test_adjoint.make(test_adjoint.nonlinear_in_time)
     assert_same_bits(model, points(model, 2))
-
-
-def test_the_kernels_are_compiled_only_for_a_loop_of_single_calls(monkeypatch):
-    monkeypatch.setattr(lone_points, "_are_expected", False)
-    large, small = lone_points.LonePoints(10**6), lone_points.LonePoints(100)
-    assert [large.take_one_lane(count) for count in (1, 1, 8, 1, 1, 1, 8, 1)] == [0, 0, 0, 0, 0, 1, 0, 1]
-    assert not any(small.take_one_lane(1) for _ in range(9))

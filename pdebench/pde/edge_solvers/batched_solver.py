@@ -12,6 +12,7 @@ from pdebench.core.samples import spans
 from pdebench.linalg.cholesky.fused_pass import fused_pass
 from pdebench.linalg.compiling import kernel
 from pdebench.linalg.lanes import LANES, aligned_copy, lane_array, load, store
+from pdebench.linalg.one_lane import takes_one_lane
 from pdebench.linalg.symbolic.panel_layout import LEFT, MINUS_PRODUCT
 from pdebench.linalg.symbolic.plan import Plan, build_plan
 from pdebench.linalg.symbolic.supernodes import Supernodes
@@ -28,7 +29,6 @@ from pdebench.pde.edge_solvers.interface import Checks, DiffusionSolver, check_s
 from pdebench.pde.edge_solvers.sensitivity import set_sensitivities
 from pdebench.pde.edge_solvers.weighted_sum import WeightedSum, complete_adjoint, set_functional
 from pdebench.pde.engine import States
-from pdebench.pde.lone_points import LonePoints
 from pdebench.pde.placed_fields.expansion import Expansion
 from pdebench.pde.placed_fields.mode_sums import SumArrays
 
@@ -139,7 +139,6 @@ class BatchedSolver(DiffusionSolver):
         )
         node_of_unknown = self._number[np.append(~system.fixed, [True, True])]
         self.plan, self.threads = plan._replace(nodes=aligned_copy(node_of_unknown[plan.nodes])), threads
-        self._lone_points = LonePoints(plan.entries)
         self._idle = defaultdict[bool, deque[_Workspace]](deque)  # by whether they have one lane
         self._has_negative_edges = bool((system.edge_weight < 0).any())
         # With edges of one sign nothing can cancel in f, so values need no check against u and p.
@@ -174,7 +173,7 @@ class BatchedSolver(DiffusionSolver):
         results = np.empty((-(-len(x) // LANES), 4, LANES))
         slopes = np.empty((len(x), x.shape[1] if gradients else 0))
         with_states = gradients or keep_states or self._can_cancel
-        one_lane = not keep_states and self._lone_points.take_one_lane(len(x))
+        one_lane = not keep_states and takes_one_lane(len(x), self.plan.entries)
 
         def solve(span: tuple[int, int]) -> None:
             rows, parts = slice(*span), slice(span[0] // LANES, -(-span[1] // LANES))

@@ -11,6 +11,7 @@ from scipy import sparse
 from pdebench.core.arrays import Floats, Integers
 from pdebench.core.samples import spans
 from pdebench.linalg.lanes import LANES, lane_array
+from pdebench.linalg.one_lane import takes_one_lane
 from pdebench.linalg.symbolic.supernodes import Supernodes
 from pdebench.parallel.resources import parallel_map
 from pdebench.pde.edge_solvers.batched_solver import ADJOINTS_AT_ONCE, BatchedSolver
@@ -130,7 +131,7 @@ class SeveralOutputsSolver(BatchedSolver):
         solves, count = self._solves, self.count
         results = np.empty((-(-len(x) // LANES), count, 4, LANES))
         slopes = np.empty((len(x), count, x.shape[1] if gradients else 0))
-        one_lane = self._lone_points.take_one_lane(len(x))
+        one_lane = takes_one_lane(len(x), self.plan.entries)
 
         def solve(span: tuple[int, int]) -> None:
             in_lanes = np.empty((count * LANES, slopes.shape[2]))

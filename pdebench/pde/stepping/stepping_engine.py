@@ -10,10 +10,10 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import SampleError
 from pdebench.core.samples import spans
 from pdebench.linalg.compiling import LANES
+from pdebench.linalg.one_lane import takes_one_lane
 from pdebench.parallel.resources import parallel_map
 from pdebench.pde.backends.backend_choice import choose_backend
 from pdebench.pde.engine import Engine, States
-from pdebench.pde.lone_points import LonePoints
 from pdebench.pde.statement.problem import Statement
 from pdebench.pde.stepping.adjoint import Adjoint, vector_bytes
 from pdebench.pde.stepping.compiled_forms import CompiledForms
@@ -34,7 +34,6 @@ class SteppingEngine(Engine):
         if prefers_tangents(self._forms):
             self._kind = Tangents
         self._inputs, self._names = statement.inputs.inputs, statement.outputs.names
-        self._lone_points = LonePoints(backend.entries)
         self._idle = defaultdict[bool, deque[Adjoint]](deque)  # by whether they have one lane
 
     def values(self, x: Floats) -> Floats:
@@ -148,7 +147,7 @@ class SteppingEngine(Engine):
         return gradients
 
     def _in_batches(self, solve: Callable[[Adjoint, slice], None], count: int) -> None:
-        one_lane = self._lone_points.take_one_lane(count)
+        one_lane = takes_one_lane(count, self._forms.backend.entries)
 
         def one(span: tuple[int, int]) -> None:
             # What overflows in a lane is found, and reported as its sample's failure.
