@@ -81,9 +81,8 @@ def cross_validated(folds: Floats, is_thin: bool) -> Floats:
         if wanted and is_thin:
             vectors = leading_of_low_rank(total - fold, _MOST_VALIDATED)
         else:
-            vectors = eigh(total - fold, subset_by_index=wanted, driver="evr" if wanted else "evd")[1][
-                :, ::-1
-            ]
+            rising = eigh(total - fold, subset_by_index=wanted, driver="evr" if wanted else "evd")[1]
+            vectors = rising[:, ::-1]
         scores += np.einsum("ik,ik->k", vectors, fold @ vectors)
     return np.maximum(scores, 0)
 
