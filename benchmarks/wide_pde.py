@@ -21,7 +21,7 @@ Maker = Callable[[Path, int], problems.Arguments]
 #: For each kind: what makes it, and its small, usual and large sizes. The last has ten times the usual work.
 KINDS: dict[str, tuple[Maker, int, int, int]] = {
     "advection": (problems.advection, 9, 70, 220),
-    "degree2": (partial(problems.advection, element=("P", 2)), 6, 35, 110),
+    "degree2": (problems.quadratic, 6, 35, 110),
     "elasticity": (partial(problems.example, "elasticity"), 9, 60, 190),
     "solid": (problems.solid, 4, 11, 24),
     "cube": (problems.in_a_cube, 4, 16, 35),

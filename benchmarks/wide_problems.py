@@ -24,6 +24,16 @@ def advection(folder: Path, mesh: int | str, **changes: Any) -> Arguments:
     return example("advection_diffusion", folder, mesh, **changes)
 
 
+def quadratic(folder: Path, mesh: int | str) -> Arguments:
+    """With the rule at whose points the loop holds the field."""
+
+    def residual(u: Any, v: Any, w: Any) -> Any:
+        flow = w.speed * 4 * w.x[1] * (1 - w.x[1]) * u.dx(0) * v
+        return (ufl.exp(w.log_k) * ufl.dot(ufl.grad(u), ufl.grad(v)) + flow) * w.dx(degree=4)
+
+    return advection(folder, mesh, residual=residual, element=("P", 2))
+
+
 def solid(folder: Path, divisions: int) -> Arguments:
     def residual(u: Any, v: Any, w: Any) -> Any:
         strain = ufl.sym(ufl.grad(u))
@@ -53,7 +63,7 @@ def curved(folder: Path, side: int) -> Arguments:
     nodes[:, :2] += 0.03 * np.sin(2 * np.pi * nodes[:, :2]).prod(axis=1, keepdims=True)
     cells = np.hstack([cells, len(straight.points) + middle.reshape(-1, 3)])
     meshio.Mesh(nodes, [("triangle6", cells)]).write(path := folder / "curved.vtu")
-    return advection(folder, str(path), element=("P", 2))
+    return quadratic(folder, str(path))
 
 
 def many_steps(folder: Path, steps: int) -> Arguments:
