@@ -16,6 +16,7 @@ dependencies:
   # The rest of pyproject.toml's dependencies, and its extra
   - aiohttp>=3.10,<4
   - arviz-stats-core=1
+  - fonttools=4
   - h5py>=3.11,<4
   - jinja2=3
   - matplotlib-base>=3.8,<4

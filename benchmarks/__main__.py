@@ -15,6 +15,7 @@ MODULES = (
     "commands",
     "start_up",
     "multilevel",
+    "own_function",
     "serving",
     "scaling",
     "shared_misfits",

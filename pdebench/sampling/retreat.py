@@ -84,7 +84,7 @@ def _outcomes(evaluate: Call, x: Floats) -> Iterator[Answers | SampleError]:
             elif error.finished:
                 yield error.finished
                 yield error
-                todo.append(points[row + 1 :])
+                todo += np.array_split(points[row + 1 :], 2)[::-1]  # or each call would convert all the rest
             else:
                 # The point that is blamed is tried alone, since an exception may not say which it was.
                 # The rest is halved, or a call that is lost whole would make the work quadratic.
