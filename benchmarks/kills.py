@@ -12,6 +12,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import psutil
 
 from benchmarks.harness import ALLOWED_CORES, cores, run_cases, scratch, seconds
 from benchmarks.jobs import Job, assert_same_run
@@ -36,6 +37,37 @@ from pdebench.io.runs import checkpoint
 checkpoint.SAVE_SECONDS = 0.2
 model = pb.Diffusion(mesh=16)
 """
+OWN_MODELS = """
+import pdebench as pb
+from pdebench.io.runs import checkpoint
+from pdebench.io.solutions import stored_sums
+from ufl import dot, exp, grad
+
+checkpoint.SAVE_SECONDS = stored_sums.SAVE_SECONDS = 0.2
+
+def residual(u, v, w):
+    return (exp(w.log_k) * dot(grad(u), grad(v)) - v) * w.dx
+
+field = {"log_k": pb.RandomField(length=0.3, terms=10)}
+pde = pb.PDE(residual, mesh=32, inputs=field, dirichlet={"left": 0}, outputs={"probe": (0.5, 0.5)})
+"""
+PURE_FUNCTION = """
+import math
+from pdebench.io.runs import checkpoint
+
+checkpoint.SAVE_SECONDS = 0.2
+
+def series(a, b):
+    return sum(math.sin(a * k + b) / k**3 for k in range(1, 1000))
+"""
+COMMANDS = (
+    "run --model own.py:pde --samples 32768",
+    "run --model own.py:pde --method multilevel --tolerance 0.2%",
+    "run --model pure.py:series --inputs a=0:1,b=0:1 --differences --samples 8192",
+    "probability --model own.py:pde --above 6 --tolerance 2%",
+    "infer --model own.py:pde --data 0.5 --noise 0.05 --samples 30000",
+    "solve --statistics --model own.py:pde --samples 50000",
+)
 
 
 class RepeatedRun:
@@ -129,11 +161,60 @@ def each_write(keeping: bool = False) -> None:
             print(f"  killed at each of {nth - 1} {call} calls: every resumed run is right", flush=True)
 
 
+def datasets(folder: Path) -> dict[str, np.ndarray]:
+    """All but the record for resuming, which depends on when the job saved."""
+    (path,) = folder.glob("*.h5")
+    with h5py.File(path) as file:
+        names: list[str] = []
+        file.visit(names.append)
+        found = {name: file[name] for name in names if not name.startswith("resume")}
+        return {name: item[()] for name, item in found.items() if isinstance(item, h5py.Dataset)}
+
+
+def stop_alone(job: Job, number: signal.Signals) -> int:
+    """Signal only the job's first process. Returns the number of its descendants, which must end too."""
+    descendants = psutil.Process(job.process.pid).children(recursive=True)
+    job.process.send_signal(number)
+    job.finish()
+    assert not psutil.wait_procs(descendants, timeout=20)[1], f"{number.name} left orphans"
+    return len(descendants)
+
+
+def each_command(rounds: int = 2) -> None:
+    """Each job is stopped three times as it saves, on 0 to 3 ranks; with 0 there is no launcher."""
+    rng = np.random.default_rng(0)
+    with scratch() as folder, cores(len(ALLOWED_CORES)):
+        (folder / "own.py").write_text(OWN_MODELS)
+        (folder / "pure.py").write_text(PURE_FUNCTION)
+        out = folder / "out"
+        for command in COMMANDS:
+            name = "result.xdmf" if command.startswith("solve") else "result.h5"
+            start = partial(Job, *command.split(), "--out", out / name, folder=folder)
+            start().succeed()
+            expected, stops, forked = datasets(out), 0, 0
+            for _ in range(rounds):
+                shutil.rmtree(out)
+                for number, ranks in ((signal.SIGKILL, 0), (signal.SIGINT, 0), (None, rng.integers(1, 4))):
+                    saved = set(out.glob("*.partial/*"))
+                    with start(ranks=ranks) as job:
+                        while not ends_within(job, 0.01) and not set(out.glob("*.partial/*")) - saved:
+                            pass
+                        if not ends_within(job, rng.uniform(0.3, 1)):
+                            stops += 1
+                            forked += bool(number and stop_alone(job, number))
+                start(ranks=rng.integers(0, 4)).succeed()
+                np.testing.assert_equal(datasets(out), expected)
+                assert not any(out.glob("*.partial")), "the finished job left files behind"
+            shutil.rmtree(out)
+            print(f"  {command}: the same after {stops} stops, {forked} with forked processes", flush=True)
+
+
 CASES = {
     "random": random_moments,
     "writes": each_write,
     "keep-random": partial(random_moments, keeping=True, wanted=40),
     "keep-writes": partial(each_write, keeping=True),
+    "commands": each_command,
 }
 
 if __name__ == "__main__":
