@@ -8,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
+from pdebench.core.singular_values import svd
 from pdebench.parallel.resources import serial_blas
 
 #: Beyond this many rows, a second decomposition costs far more than a careful first one.
@@ -104,7 +105,7 @@ def _graded_eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
     scale = np.sqrt(np.abs(np.diag(matrix)))
     divisor = np.where(scale > 0, scale, 1.0)
     values, vectors = np.linalg.eigh(matrix / divisor / divisor[:, None])
-    _, singular, right = np.linalg.svd((vectors * np.sqrt(np.maximum(values, 0))).T * scale)
+    _, singular, right = svd((vectors * np.sqrt(np.maximum(values, 0))).T * scale)
     return singular**2, right.T
 
 

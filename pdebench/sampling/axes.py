@@ -3,6 +3,7 @@
 import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
+from pdebench.core.singular_values import svd
 
 _FEW_INPUTS = 256
 #: Scores that differ by less than this count as tied.
@@ -22,7 +23,7 @@ def principal_axes(vectors: Floats, count: int, least: float) -> Floats:
         axes = span @ principal_axes(vectors @ span, count, least)
     else:
         square = np.linalg.qr(vectors, mode="r") if rows > inputs else vectors
-        _, singular, right = np.linalg.svd(square, full_matrices=False)
+        _, singular, right = svd(square)
         axes = right[:count][singular[:count] > least].T
     return axes * np.sign(reference @ axes)
 

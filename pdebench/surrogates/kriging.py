@@ -7,6 +7,7 @@ so the cost is linear in the rows; with fewer rows than centres the expansion is
 import numpy as np
 
 from pdebench.core.arrays import Floats
+from pdebench.core.singular_values import pseudo_inverse
 
 #: Correlation lengths to try, smoothest first, for points in [-1, 1]ⁿ
 LENGTHS = (2.0, 1.0, 0.5, 0.25, 0.12)
@@ -60,7 +61,7 @@ class Kriging:
         detrended = triangle[trend_terms:, trend_terms:]
         self._nugget = _likeliest_nugget(detrended[:, :-1], detrended[:, -1], len(points) - trend_terms)
         prior = np.sqrt(self._nugget) * np.eye(system.shape[1] - 1)[trend_terms:]
-        self._inverse = np.linalg.pinv(np.vstack([triangle[:, :-1], prior]), rcond=1e-12)
+        self._inverse = pseudo_inverse(np.vstack([triangle[:, :-1], prior]), 1e-12)
         self._coefficients = self._inverse[:, : len(triangle)] @ triangle[:, -1]
 
     def _basis(self, points: Floats) -> Floats:

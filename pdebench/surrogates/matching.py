@@ -8,6 +8,7 @@ from pdebench.core.arrays import Floats, Integers
 from pdebench.core.errors import InputError
 from pdebench.core.inputs import Inputs
 from pdebench.core.model import Model
+from pdebench.core.singular_values import pseudo_inverse
 from pdebench.surrogates.design import Design, designs, output_values, require_same_inputs
 from pdebench.surrogates.extremes import extreme_points
 from pdebench.surrogates.ridge import Ridge, require_ridge
@@ -29,7 +30,7 @@ class _SearchPaths:
         normal = ~ridge.inputs.bounded
         inactive = np.where(normal, self.starts, 0)
         active = ridge.basis[normal]
-        inactive[:, normal] -= inactive[:, normal] @ active @ np.linalg.pinv(active, rcond=1e-12)
+        inactive[:, normal] -= inactive[:, normal] @ active @ pseudo_inverse(active, 1e-12)
         self.to_largest, self.to_smallest = (
             end + inactive - self.starts for end in extreme_points(ridge, _NORMAL_RADIUS)
         )

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pdebench.core.arrays import Floats
+from pdebench.core.singular_values import pseudo_inverse
 
 
 def term_count(variables: int, degree: int) -> int:
@@ -22,7 +23,7 @@ class Polynomial:
         system = np.column_stack([self._basis(points), values - self._offset]) * scale[:, None]
         triangle = np.linalg.qr(system, mode="r")
         # Inputs with few distinct levels leave high degrees undetermined.
-        self._inverse = np.linalg.pinv(triangle[:-1, :-1], rcond=1e-10)
+        self._inverse = pseudo_inverse(triangle[:-1, :-1], 1e-10)
         self._coefficients = self._inverse @ triangle[:-1, -1]
 
     def _basis(self, points: Floats) -> Floats:

@@ -8,6 +8,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.results import ZERO, Subspace
 from pdebench.core.run import Run
 from pdebench.core.samples import Rows, rows_per_chunk, spans, take
+from pdebench.core.singular_values import svd
 from pdebench.estimators.intervals import student_factor
 from pdebench.estimators.tails import Tail
 from pdebench.parallel.resources import serial_blas
@@ -61,7 +62,7 @@ class EstimateTerms:
             if std <= ROUNDING * abs(mean) or (slopes.size and is_constant(values, sizes, weights)):
                 continue
             with serial_blas():
-                _, singular, right = np.linalg.svd(roots[:, None] * slopes, full_matrices=False)
+                _, singular, right = svd(roots[:, None] * slopes)
             frames[output] = _Frame(mean, std, *_nonzero(right.T, singular**2, eigenvalues))
         return cls(frames)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pdebench.core.arrays import Floats, largest_entry_positive
+from pdebench.core.singular_values import svd
 from pdebench.sampling.chains.posterior_density import Density, squares
 
 
@@ -21,5 +22,5 @@ def informed_directions(
     # A steady slope only shifts a normal input, but narrows a bounded one against its bound.
     pressing = mean * np.sqrt(squares(mean[bounded]) / (squares(mean) + 1e-300))
     rows = np.vstack([np.sqrt(weights)[:, None] * (slopes - mean), pressing])
-    _, values, directions = np.linalg.svd(np.linalg.qr(rows, mode="r"), full_matrices=False)
+    _, values, directions = svd(np.linalg.qr(rows, mode="r"))
     return values * (values + np.hypot(values, 2)) / 2, largest_entry_positive(directions.T)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pdebench.core.arrays import Floats
+from pdebench.core.singular_values import svd
 
 #: A direction whose scores differ from the prior's by a smaller mean square keeps the prior's scale.
 _UNINFORMED = 1e-4
@@ -27,7 +28,7 @@ class Metric:
     @classmethod
     def of_curvature(cls, centre: Floats, root: Floats) -> "Metric":
         """The Gaussian whose precision is I + rootᵀ root."""
-        _, values, rows = np.linalg.svd(root, full_matrices=False)
+        _, values, rows = svd(root)
         kept = values**2 > _UNINFORMED
         return cls(centre, rows[kept].T, 1 / np.hypot(1, values[kept]))
 
@@ -47,7 +48,7 @@ class Metric:
         root = _power(_covariance((pull - mean_pull) * size), 0.5)
         middle = _power(root @ _covariance((along - mean) / size) @ root, 0.25)
         factor = size[:, None] * np.linalg.solve(root, middle)
-        turn, scales, _ = np.linalg.svd(factor)
+        turn, scales, _ = svd(factor)
         return cls(basis @ (mean - factor @ (factor.T @ mean_pull)), basis @ turn, scales)
 
     @property

@@ -10,6 +10,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from pdebench.core.arrays import Floats, Integers
+from pdebench.core.singular_values import svd
 from pdebench.core.weights import effective_sample_size
 from pdebench.sampling.axes import principal_axes
 from pdebench.sampling.proposal import Component
@@ -45,7 +46,7 @@ def fit_gaussian(z: Floats, weights: Floats, anchor: Floats, normals: Floats) ->
     rest, width = _mean_and_scale(across, weights, others, noise) if others else (0 * anchor, 1.0)
 
     correlation = _shrunk_correlation((along - mean) / scales, weights, groups, noise)
-    vectors, stretches, _ = np.linalg.svd(scales[:, None] * correlation)
+    vectors, stretches, _ = svd(scales[:, None] * correlation)
     stretches = np.maximum(stretches, _NARROWEST)
     return Component(1.0, anchor + axes @ mean + rest, axes @ vectors, stretches, width)
 
