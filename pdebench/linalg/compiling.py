@@ -17,6 +17,7 @@ from pdebench.core.errors import InputError
 from pdebench.parallel.resources import cache_folder
 
 _config: Any = numba.config  # its names are made at run time
+intrinsic: Any = numba.extending.intrinsic  # its stubs count the typing context among the arguments
 CPU_FEATURES = codegen.get_host_cpu_features() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
 
 

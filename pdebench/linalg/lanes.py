@@ -6,17 +6,15 @@ import operator
 from contextlib import suppress
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 
 from pdebench.core.arrays import Floats
-from pdebench.linalg.compiling import LANES
+from pdebench.linalg.compiling import LANES, intrinsic
 from pdebench.linalg.one_lane import ONE_LANE, first_lane, in_every_lane, is_one_lane
 
-intrinsic: Any = numba.extending.intrinsic  # its stubs count the typing context among the arguments
 _HUGE_PAGE = 2**21
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
@@ -175,17 +173,6 @@ def keep_rolled(_: Any) -> Any:
 def splat(_: Any, value: Any) -> Any:
     """The same number in every lane."""
     return _lanes(types.float64), lambda c, b, s, a: in_every_lane(b, a[0], LANES)
-
-
-@intrinsic
-def has_one_lane(_: Any, array: Any) -> Any:
-    """Known when compiling, so the other branch costs nothing."""
-    return types.boolean(array), lambda c, b, s, a: c.get_constant(types.boolean, is_one_lane(array))
-
-
-@intrinsic
-def in_first_lane(_: Any, x: Any) -> Any:
-    return types.float64(x), lambda c, b, s, a: first_lane(b, a[0])
 
 
 @intrinsic

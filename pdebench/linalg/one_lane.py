@@ -11,6 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
+from pdebench.linalg.compiling import intrinsic
+
 #: A double, under a type of its own
 ONE_LANE = np.dtype([("lane", np.float64)], align=True)
 #: A smaller factor stays in the cache with all its lanes, and would not repay the compiling.
@@ -38,3 +40,14 @@ def first_lane(builder: Any, vector: Any) -> Any:
 def in_every_lane(builder: Any, number: Any, lanes: int) -> Any:
     first = builder.insert_element(ir.VectorType(number.type, lanes)(None), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+@intrinsic
+def has_one_lane(_: Any, array: Any) -> Any:
+    """Known when compiling, so the other branch costs nothing."""
+    return types.boolean(array), lambda c, b, s, a: c.get_constant(types.boolean, is_one_lane(array))
+
+
+@intrinsic
+def in_first_lane(_: Any, x: Any) -> Any:
+    return types.float64(x), lambda c, b, s, a: first_lane(b, a[0])

@@ -88,8 +88,8 @@ OTHER_OUTPUTS = {
 def test_values_are_those_of_plain_dolfinx(name, example):
     model, problem = example(name), PlainProblem(example_arguments(name))
     u, previous, field = map(fem.Function, (problem.space, problem.space, problem.field_space))
-    (field.x.array[:],), (scalars,) = problem.physical(x := typical_points(model, 1))
-    residual, output = problem.forms(u, previous, field, [fem.Constant(problem.domain, s) for s in scalars])
+    ((field.x.array[:],),), (scalars,) = problem.physical(x := typical_points(model, 1))
+    residual, output = problem.forms(u, previous, [field], [fem.Constant(problem.domain, s) for s in scalars])
     forms, free = fem.form([residual, ufl.derivative(residual, u)]), np.isnan(problem.boundary_values)
     u.x.array[:], states = np.where(free, problem.given.initial, problem.boundary_values), []
     for _ in range(problem.steps):

@@ -15,8 +15,6 @@ from pdebench.linalg.lanes import (
     add_at,
     at,
     fnma,
-    has_one_lane,
-    in_first_lane,
     keep_rolled,
     load,
     prefetch,
@@ -26,6 +24,7 @@ from pdebench.linalg.lanes import (
     stack_rows,
     store,
 )
+from pdebench.linalg.one_lane import has_one_lane, in_first_lane
 from pdebench.linalg.symbolic.supernodes import MAX_WIDTH
 from pdebench.linalg.symbolic.updates import COLUMN_BLOCK, CORNER, TILE
 

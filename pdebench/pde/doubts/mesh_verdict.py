@@ -9,6 +9,7 @@ from pdebench.core.arrays import Floats
 from pdebench.core.errors import InputError, SampleError
 from pdebench.core.run import Run
 from pdebench.core.samples import Samples, rows_per_chunk, take
+from pdebench.core.wording import counted
 from pdebench.mesh.domain import Domain
 from pdebench.mesh.domains import UnitBox
 from pdebench.parallel.resources import memory_per_rank
@@ -111,8 +112,8 @@ def _verdict(name: str, change: float, large: float, count: int, remedy: str) ->
         return ()
     size = f"{abs(error_of_mesh):.0%}" if abs(error_of_mesh) < 2 else "200% or more"
     return (
-        f"the mesh is too coarse: it puts an error of about {size} into {name}, judging by {count} "
-        f"samples on a mesh twice as fine; {remedy}",
+        f"the mesh is too coarse: it puts an error of about {size} into {name}, judging by "
+        f"{counted(count, 'sample')} on a mesh twice as fine; {remedy}",
     )
 
 

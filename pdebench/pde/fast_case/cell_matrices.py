@@ -11,8 +11,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from pdebench.core.arrays import Floats, Integers
-from pdebench.linalg.compiling import compiled
-from pdebench.linalg.lanes import intrinsic
+from pdebench.linalg.compiling import compiled, intrinsic
 from pdebench.pde.forms import compile_form
 
 
