@@ -23,6 +23,8 @@ _BOXES = {"triangle": (2, 2), "quadrilateral": (2, 1), "tetrahedron": (3, 6), "h
 _LEAST_TO_COARSEN = 8
 #: By dimension, the most divisions of a coarse box
 _COARSE_DIVISIONS = {2: 24, 3: 8}
+#: Up to these divisions a square keeps DOLFINx's order of vertices, which users' stored fields have.
+_MOST_REORDERED = 512
 
 
 def _no_region(name: str) -> InputError:
@@ -49,7 +51,7 @@ class UnitBox(Domain):
         return np.zeros(self.dimension), np.ones(self.dimension)
 
     def _built(self, comm: Any, ghost_mode: Any) -> Any:
-        if self.cell_type == "triangle" and comm.size == 1:
+        if self.cell_type == "triangle" and comm.size == 1 and self.divisions > _MOST_REORDERED:
             return _whole_square(comm, self.divisions)
         create: Any = (
             dolfinx.mesh.create_unit_square if self.dimension == 2 else dolfinx.mesh.create_unit_cube

@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from mpi4py import MPI
 
+import pdebench as pb
 from pdebench.core.errors import InputError
+from pdebench.mesh import domains
 from pdebench.mesh.domains import open_domain
 from pdebench.mesh.locate import locate_points
 from pdebench.mesh.names import mesh_name
@@ -123,6 +125,7 @@ import sys
 import numpy as np, pytest
 from mpi4py import MPI
 import pdebench as pb
+from pdebench.mesh import domains
 from pdebench.mesh.domains import UnitBox, open_domain
 from pdebench.mesh.locate import locate_points
 from pdebench.pde.placed_fields.placing import place_field
@@ -161,7 +164,8 @@ def test_ranks_with_ghosts_share_boundaries_points_and_fields():
 
 
 @pytest.mark.parametrize("divisions", [2, 7])
-def test_the_square_has_the_cells_of_dolfinx(divisions):
+def test_a_large_square_has_the_cells_of_dolfinx(divisions, monkeypatch):
+    monkeypatch.setattr(domains, "_MOST_REORDERED", 0)
     meshes = (
         open_domain(divisions).build(MPI.COMM_SELF),
         dolfinx.mesh.create_unit_square(MPI.COMM_SELF, divisions, divisions),
@@ -171,3 +175,15 @@ def test_the_square_has_the_cells_of_dolfinx(divisions):
         for mesh in meshes
     )
     assert np.array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+def test_a_large_square_gives_the_same_answers(degree, monkeypatch):
+    def answers():
+        outputs = ["boundary:right", "flux:left", "point:0.3,0.6"]
+        return pb.Diffusion(mesh=7, terms=5, degree=degree, output=outputs).evaluate(np.ones(5))
+
+    expected = answers()
+    monkeypatch.setattr(domains, "_MOST_REORDERED", 0)
+    for found, own in zip(answers(), expected, strict=True):
+        assert found == pytest.approx(own, rel=1e-10, abs=1e-14)
